@@ -69,7 +69,7 @@ class User:
         self.document.update(method=self.dice.choice(["camns", "nmf", "ica"]))
 
     def draw_mask(self):
-        self.document.draw(mask=self.dice.choice([None, self._box(28), self._box(34)]))
+        self.document.apply_edit(mask=self.dice.choice([None, self._box(28), self._box(34)]))
 
     def draw_region(self):
         self._add_region(self._box(20), fitted=self.dice.random() < 0.3)
@@ -120,7 +120,7 @@ class User:
         regions = self.document.workspace.regions
         region = Region(f"Region {len(regions) + 1}", "#ff4d6d", voxels, **details)
         if voxels.any():
-            self.document.draw(regions=(*regions, region))
+            self.document.apply_edit(regions=(*regions, region))
 
 
 def assert_same_outputs(first, second):
@@ -150,7 +150,7 @@ def test_random_work_in_the_window_replays_through_every_interface(
         qtbot.waitUntil(lambda: not document.worker.busy, timeout=60_000)
     assert not failures and len(document.workspace.measurements) == 1, script
     window = tmp_path / "window"
-    bss_gui.export(document.as_shown(), window)
+    bss_gui.export(document.workspace_with_display(), window)
 
     command = "separate" if document.run else "measure"
     words = [command, scan, "--recipe", window, "--out", tmp_path / "command", "--quiet"]

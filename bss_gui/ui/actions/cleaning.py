@@ -12,9 +12,9 @@ from bss_gui.ui.widgets.controls import open_dialog
 
 
 class Cleaning(QObject):
-    """Keeps the selection in the current run. `told` gives a status message."""
+    """Keeps the selection in the current run. `status_message` is for the status bar."""
 
-    told = Signal(str)
+    status_message = Signal(str)
 
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
@@ -29,7 +29,7 @@ class Cleaning(QObject):
         open_dialog(dialog)
 
     def toggle(self, source: int) -> None:
-        """Add the source to those that are removed, or take it off the list."""
+        """Add the source to those that are removed, or restore it if it already is."""
         if (run := self._document.run) and run.result.mixing is not None:
             removed = tuple(sorted(set(run.removed) ^ {source}))
             self._document.replace_run(replace(run, removed=removed))
@@ -40,7 +40,7 @@ class Cleaning(QObject):
         run = self._document.run
         if run is None:
             return
-        kinds = {label: [end] for label, end in cleaned_suffixes(run.result.data).items()}
+        kinds = {label: [suffix] for label, suffix in cleaned_suffixes(run.result.data).items()}
         path = paths.ask_new_file(self._window, "Save cleaned data", CLEANED, kinds)
         if path is None:
             return
@@ -54,5 +54,8 @@ class Cleaning(QObject):
             )
 
         self._document.worker.start(
-            "Saving the cleaned data", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
+            "Saving the cleaned data",
+            write,
+            lambda _: self.status_message.emit(f"Saved {path}"),
+            writes=True,
         )

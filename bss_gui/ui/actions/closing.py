@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Closing(QObject):
     """Decides whether the window may close, and closes it later if it has to wait."""
 
-    told = Signal(str)  # A message for the status bar.
+    status_message = Signal(str)  # A message for the status bar.
 
     def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
         super().__init__(window)
@@ -44,9 +44,11 @@ class Closing(QObject):
         is_discarded = self._discarded is not None and self._discarded() is workspace
         if worker.writing:
             self._waiting = self._waiting_for_files = True
-            self.told.emit("The window closes once the files are written. Cancel keeps it open.")
+            self.status_message.emit(
+                "The window closes once the files are written. Cancel keeps it open."
+            )
         elif workspace and self._document.unsaved and not is_discarded:
-            self._saving.before_leaving(lambda: self._discard_and_close(workspace))
+            self._saving.confirm_close(lambda: self._discard_and_close(workspace))
         elif worker.busy:  # A running thread must end before its window does.
             self._waiting = True
             worker.cancel()

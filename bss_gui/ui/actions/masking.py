@@ -89,7 +89,7 @@ class MaskActions:
             )
 
     def _set_mask(self, voxels: np.ndarray) -> None:
-        self._document.draw(mask=voxels if voxels.any() else None)
+        self._document.apply_edit(mask=voxels if voxels.any() else None)
 
     def _add_loaded(self, regions: tuple[Region, ...]) -> None:
         from bss_gui.workflow.regions.files import UNNAMED

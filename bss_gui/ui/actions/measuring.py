@@ -1,4 +1,4 @@
-"""Measure: asking what to measure, and doing it in the worker."""
+"""The Measure action, which opens its dialog and starts the measurement in the worker."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ class Measuring:
     def __init__(self, window: QWidget, document: Document) -> None:
         self._window, self._document = window, document
         self._dialog: MeasureDialog | None = None
-        document.data_changed.connect(self._forget)
+        document.data_changed.connect(self._delete_dialog)
 
     def ask(self) -> None:
-        """The dialog lasts as long as the data, so that nothing need be typed twice."""
+        """Open the dialog. It is reused while the data is open, so that its entries are kept."""
         from bss_gui.methods.quantities.catalogue import models_for
         from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
         from bss_gui.ui.views.numbers import NO_AXIS
@@ -29,20 +29,21 @@ class Measuring:
         if (data := self._document.data) is None:
             return
         if not models_for(data.acquisition):
-            table = " If a table has a curve in each column, choose its rows as the channels."
-            show_error(self._window, "Measure", BssError(NO_AXIS + table * data.is_signal))
+            hint = " If a table has a curve in each column, choose its rows as the channels."
+            message = NO_AXIS + hint if data.is_signal else NO_AXIS
+            show_error(self._window, "Measure", BssError(message))
             return
         if self._dialog is None:
             self._dialog = MeasureDialog(self._document, self._window)
-            self._dialog.accepted.connect(self._accepted)
+            self._dialog.accepted.connect(self._on_accepted)
         self._dialog.refresh()
         self._dialog.open()
 
-    def _accepted(self) -> None:
+    def _on_accepted(self) -> None:
         if dialog := self._dialog:
             self._document.commands.measure(dialog.request, **dialog.given)
 
-    def _forget(self) -> None:
+    def _delete_dialog(self) -> None:
         if self._dialog:
             self._dialog.deleteLater()
             self._dialog = None

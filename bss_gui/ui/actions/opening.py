@@ -46,11 +46,11 @@ class Opening:
         from bss_gui.workflow.batch.inputs import is_study
 
         if len(files) == 1 and files[0].suffix.lower() == PROJECT_SUFFIX:
-            self._saving.before_leaving(partial(self.open_project, files[0]))
+            self._saving.confirm_close(partial(self.open_project, files[0]))
         elif len(files) == 1 and is_study(files[0]):
             self._studies.open(files[0])
         elif files:
-            self._saving.before_leaving(partial(self._load, files))
+            self._saving.confirm_close(partial(self._load, files))
 
     def open_example(self, name: str) -> None:
         from bss_gui.workflow.workspace import Workspace
@@ -61,26 +61,28 @@ class Opening:
 
         if not self._document.worker.busy:
             start = partial(self._document.worker.start, replaces_workspace=True)
-            self._saving.before_leaving(partial(start, "Making the example", make, self._separate))
+            self._saving.confirm_close(
+                partial(start, "Making the example", make, self._open_and_separate)
+            )
 
     def mix_your_own(self) -> None:
         from bss_gui.ui.dialogs.mixing.dialog import MixingDialog
 
         def use_mixtures() -> None:
             if workspace := dialog.workspace:
-                self._saving.before_leaving(partial(self._separate, workspace))
+                self._saving.confirm_close(partial(self._open_and_separate, workspace))
 
         dialog = MixingDialog(self._window)
         dialog.accepted.connect(use_mixtures)
         open_dialog(dialog)
 
-    def _separate(self, workspace: Workspace) -> None:
+    def _open_and_separate(self, workspace: Workspace) -> None:
         """Open generated data and separate it. It can be made again, so it need not be saved."""
         self._document.open(workspace)
         self._document.commands.separate(disposable=True)
 
     def close_data(self) -> None:
-        self._saving.before_leaving(lambda: self._document.open(None))
+        self._saving.confirm_close(lambda: self._document.open(None))
 
     def change_import_options(self) -> None:
         if data := self._document.data:
@@ -100,7 +102,7 @@ class Opening:
             self._document.open(workspace, path)
             self._saving.stamp = stamp
             if recovered:
-                self._saving.take_over(path)
+                self._saving.adopt_recovery_copy(path)
                 return
             paths.note_recent([path])
             # The project is detached from its file, because saving over that would lose the parts
@@ -108,11 +110,11 @@ class Opening:
             if options:
                 self._document.mark_saved(None, None if "accept_changed" in options else path)
 
-        def retry_with(found: list[Path]) -> None:
-            if found:
-                retry(data_paths=found)
+        def retry_with(data_paths: list[Path]) -> None:
+            if data_paths:
+                retry(data_paths=data_paths)
 
-        def failed(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             window, title = self._window, "Opening the project"
             locate_actions = {
                 "Find the files…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
@@ -130,27 +132,29 @@ class Opening:
             "Opening the project",
             lambda: open_project(path, **options),
             show,
-            failed,
+            on_failure,
             replaces_workspace=True,
         )
 
     def _load(self, files: Sequence[Path]) -> None:
-        def loaded(data: Dataset) -> None:
+        def on_loaded(data: Dataset) -> None:
             if data.origin.choices:
                 self._ask_import_options(
-                    files, data.origin.options, data.origin.choices, data, self._show
+                    files, data.origin.options, data.origin.choices, data, self._open_dataset
                 )
             else:
-                self._show(data)
+                self._open_dataset(data)
 
-        def failed(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             if isinstance(error, AmbiguousInput) and error.choices:
-                self._ask_import_options(files, LoadOptions(), error.choices, None, self._show)
+                self._ask_import_options(
+                    files, LoadOptions(), error.choices, None, self._open_dataset
+                )
             else:
                 show_error(self._window, "Opening", error)
 
         self._document.worker.start(
-            "Opening", lambda: bss_gui.load(files), loaded, failed, replaces_workspace=True
+            "Opening", lambda: bss_gui.load(files), on_loaded, on_failure, replaces_workspace=True
         )
 
     def _ask_import_options(
@@ -159,23 +163,23 @@ class Opening:
         options: LoadOptions,
         choices: Sequence[Choice],
         data: Dataset | None,
-        use: Callable[[Dataset], None],
+        on_accepted: Callable[[Dataset], None],
     ) -> None:
         from bss_gui.ui.dialogs.importing.dialog import ImportDialog
 
         dialog = ImportDialog(files, options, choices, data, self._window)
-        dialog.accepted.connect(lambda: use(dialog.data) if dialog.data else None)
+        dialog.accepted.connect(lambda: on_accepted(dialog.data) if dialog.data else None)
         open_dialog(dialog)
 
     def _reopen(self, data: Dataset) -> None:
         """Apply new import options. The current work is kept if only the labels have changed."""
         workspace = self._document.workspace
         if workspace is None or not workspace.reads_like(data):
-            self._saving.before_leaving(partial(self._show, data))
+            self._saving.confirm_close(partial(self._open_dataset, data))
         elif data is not workspace.data:
             self._document.relabel(workspace.labelled_like(data))
 
-    def _show(self, data: Dataset) -> None:
+    def _open_dataset(self, data: Dataset) -> None:
         from bss_gui.workflow.workspace import workspace_for
 
         self._document.open(workspace_for(data))

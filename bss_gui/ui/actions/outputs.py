@@ -15,10 +15,10 @@ from bss_gui.workflow.figure.layout import FigureLayout
 class Outputs(QObject):
     """Opens each command's dialog, and writes on the worker thread.
 
-    `told` gives a status message.
+    `status_message` carries text for the status bar.
     """
 
-    told = Signal(str)
+    status_message = Signal(str)
 
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
@@ -27,7 +27,7 @@ class Outputs(QObject):
     def export(self) -> None:
         from bss_gui.ui.dialogs.export_dialog import ExportDialog
 
-        workspace = self._document.as_shown()
+        workspace = self._document.workspace_with_display()
         dialog = ExportDialog(workspace, self._window)
 
         def start() -> None:
@@ -35,7 +35,7 @@ class Outputs(QObject):
             self._document.worker.start(
                 "Exporting",
                 lambda: bss_gui.export(workspace, folder, **options),
-                lambda files: self.told.emit(f"Exported {len(files)} files to {folder}"),
+                lambda files: self.status_message.emit(f"Exported {len(files)} files to {folder}"),
                 writes=True,
             )
 
@@ -45,7 +45,7 @@ class Outputs(QObject):
     def figure(self) -> None:
         from bss_gui.ui.dialogs.figure.dialog import FigureDialog
 
-        workspace = self._document.as_shown()
+        workspace = self._document.workspace_with_display()
 
         def save(layout: FigureLayout, path: Path) -> None:
             def write() -> None:
@@ -54,7 +54,10 @@ class Outputs(QObject):
                 save_figure(workspace, layout, path)
 
             self._document.worker.start(
-                "Saving the figure", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
+                "Saving the figure",
+                write,
+                lambda _: self.status_message.emit(f"Saved {path}"),
+                writes=True,
             )
 
         dialog = FigureDialog(workspace, self._window)
@@ -63,7 +66,7 @@ class Outputs(QObject):
         open_dialog(dialog)
 
     def report(self) -> None:
-        workspace = self._document.as_shown()
+        workspace = self._document.workspace_with_display()
         path = paths.ask_new_file(self._window, "Save report", "report", {"Web page": [".html"]})
         if path:
 
@@ -75,7 +78,7 @@ class Outputs(QObject):
             self._document.worker.start(
                 "Writing the report",
                 write,
-                lambda _: self.told.emit(f"Saved the report {path}"),
+                lambda _: self.status_message.emit(f"Saved the report {path}"),
                 writes=True,
             )
 

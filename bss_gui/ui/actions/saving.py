@@ -33,9 +33,9 @@ def _lock_of(path: Path) -> QLockFile:
 def _is_abandoned(path: Path) -> bool:
     """Whether the program that wrote this recovery copy is no longer running."""
     lock = _lock_of(path)
-    free = lock.tryLock(0)
+    is_unlocked = lock.tryLock(0)
     lock.unlock()
-    return free
+    return is_unlocked
 
 
 def _delete_recovery_copy(path: Path) -> None:
@@ -46,39 +46,39 @@ def _delete_recovery_copy(path: Path) -> None:
 class Saving(QObject):
     """The Save commands, the question about unsaved work, and the recovery copy."""
 
-    told = Signal(str)  # A message for the status bar.
+    status_message = Signal(str)  # A message for the status bar.
 
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
         self._window, self._document = window, document
-        self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
-        self._lock = _lock_of(self._recovery)
+        self._recovery_path = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
+        self._lock = _lock_of(self._recovery_path)
         self._arrays: ExternalArrays | None = None
-        # Of the project file, when it was last read or written.
+        # This identifies the project file's version when it was last read or written.
         self.stamp: FileStamp | None = None
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
         self.timer.timeout.connect(self._write_recovery_copy)
         document.changed.connect(self._schedule_recovery_copy)
 
-    def save(self, then: Callable[[], object] | None = None) -> None:
+    def save(self, on_saved: Callable[[], object] | None = None) -> None:
         if self._document.path is None:
-            self.save_as(then)
+            self.save_as(on_saved)
         else:
-            self._write(self._document.path, then, self.stamp)
+            self._write(self._document.path, on_saved, self.stamp)
 
-    def save_as(self, then: Callable[[], object] | None = None) -> None:
+    def save_as(self, on_saved: Callable[[], object] | None = None) -> None:
         if data := self._document.data:
             stem = self._document.path.stem if self._document.path else data.name
             if path := paths.ask_new_file(
                 self._window, "Save project", stem, {"Project": [PROJECT_SUFFIX]}
             ):
-                self._write(path, then, file_stamp(path))
+                self._write(path, on_saved, file_stamp(path))
 
-    def before_leaving(self, leave: Callable[[], object]) -> None:
-        """Call `leave` once no work would be lost by it, or the user accepts the loss."""
+    def confirm_close(self, proceed: Callable[[], object]) -> None:
+        """Call `proceed` once no work would be lost by it, or the user accepts the loss."""
         if self._document.unsaved:
-            answers: Answers = {"Save": partial(self.save, leave), "Discard": leave}
+            answers: Answers = {"Save": partial(self.save, proceed), "Discard": proceed}
             ask(
                 self._window,
                 "Unsaved work",
@@ -86,80 +86,85 @@ class Saving(QObject):
                 answers,
             )
         else:
-            leave()
+            proceed()
 
     def offer_recovery(
-        self, reopen: Callable[[Path], object], otherwise: Callable[[], object], instead: str = ""
+        self,
+        reopen: Callable[[Path], object],
+        on_declined: Callable[[], object],
+        requested_file: str = "",
     ) -> None:
-        """Offer to reopen the work that a crash left behind, and call `otherwise` if not.
+        """Offer to reopen the work that a crash left behind, and call `on_declined` if not.
 
-        `instead` is the name of the file that `otherwise` would open, for the question.
+        `requested_file` is the name of the file that `on_declined` would open.
         """
-        for folder in self._recovery.parent.glob(f"*{ARRAY_FOLDER_SUFFIX}"):
+        for folder in self._recovery_path.parent.glob(f"*{ARRAY_FOLDER_SUFFIX}"):
             copy = folder.with_suffix(PROJECT_SUFFIX)
             if not copy.exists() and _is_abandoned(copy):  # The crash interrupted the first copy.
                 _delete_recovery_copy(copy)
         path = next(
-            filter(_is_abandoned, sorted(self._recovery.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))),
+            filter(
+                _is_abandoned, sorted(self._recovery_path.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))
+            ),
             None,
         )
         if path is None:
-            otherwise()
+            on_declined()
             return
 
         def discard() -> None:
             _delete_recovery_copy(path)
-            otherwise()
+            on_declined()
 
-        text = "The program ended last time with work that was not saved. Bring it back"
-        text += f" instead of opening {instead}?" if instead else "?"
+        text = "The last session ended with unsaved work. Recover it"
+        text += f" instead of opening {requested_file}?" if requested_file else "?"
         answers: Answers = {"Recover": partial(reopen, path), "Discard": discard}
-        ask(self._window, "Recover work", text, answers, ("Ask me next time", otherwise))
+        ask(self._window, "Recover work", text, answers, ("Ask me next time", on_declined))
 
-    def take_over(self, recovered: Path) -> None:
+    def adopt_recovery_copy(self, recovered: Path) -> None:
         """Adopt a recovered file as this window's copy, to be deleted once the work is saved."""
         self.close()
-        self._recovery, self._lock = recovered, _lock_of(recovered)
+        self._recovery_path, self._lock = recovered, _lock_of(recovered)
         self._lock.tryLock(0)
         self._document.mark_saved(None, None)
 
     def close(self) -> None:
         self.timer.stop()
         self.worker.stop()
-        _delete_recovery_copy(self._recovery)
+        _delete_recovery_copy(self._recovery_path)
         self._arrays = None
         self._lock.unlock()
 
     def _write(
-        self, path: Path, then: Callable[[], object] | None, stamp: FileStamp | None
+        self, path: Path, on_saved: Callable[[], object] | None, stamp: FileStamp | None
     ) -> None:
         from bss_gui.workflow.storage.project import save_project
 
-        workspace = self._document.as_shown()
+        workspace = self._document.workspace_with_display()
         if self._document.tissue_editor.is_fitting:
             # Otherwise the project would hold clicks that its maps do not show.
             def retry() -> None:
                 if self._document.data is workspace.data:
-                    self._write(path, then, stamp)
+                    self._write(path, on_saved, stamp)
 
             self._document.worker.when_idle(retry)
             return
 
-        def saved(written: FileStamp | None) -> None:
-            self.stamp = written
+        def saved(new_stamp: FileStamp | None) -> None:
+            self.stamp = new_stamp
             self._document.mark_saved(workspace, path)
             paths.note_recent([path])
-            self.told.emit(f"Saved {path.name}.")
-            if then:
-                then()
+            self.status_message.emit(f"Saved {path.name}.")
+            if on_saved:
+                on_saved()
 
-        def failed(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             if not isinstance(error, FileChanged):
                 self._document.worker.failed.emit("Saving the project", error)
                 return
             answers: Answers = {
-                "Save under another name…": partial(self.save_as, then),
-                "Replace it": partial(self._write, path, then, file_stamp(path)),
+                "Save under another name…": partial(self.save_as, on_saved),
+                "Replace it": partial(self._write, path, on_saved, file_stamp(path)),
             }
             ask(self._window, "Saving the project", str(error), answers)
 
@@ -167,9 +172,9 @@ class Saving(QObject):
             "Saving the project",
             lambda: save_project(workspace, path, expected_stamp=stamp),
             saved,
-            failed,
+            on_failure,
             writes=True,
-            replaces_workspace=then is not None,  # The caller is about to close this work.
+            replaces_workspace=on_saved is not None,  # The caller is about to close this work.
         )
 
     def _schedule_recovery_copy(self) -> None:
@@ -182,11 +187,11 @@ class Saving(QObject):
         from bss_gui.workflow.storage.archive import ExternalArrays
         from bss_gui.workflow.storage.project import save_recovery_copy
 
-        path = self._recovery
+        path = self._recovery_path
         if self.worker.busy:
             self.timer.start()
         elif self._document.unsaved:
-            workspace = self._document.as_shown()
+            workspace = self._document.workspace_with_display()
             arrays = self._arrays = self._arrays or ExternalArrays(path)
 
             def write() -> None:
@@ -201,4 +206,4 @@ class Saving(QObject):
 
     def _report_failure(self, error: Exception) -> None:
         logging.getLogger("bss_gui").warning("No recovery copy", exc_info=error)
-        self.told.emit(f"No recovery copy could be written, so save your work. {error}")
+        self.status_message.emit(f"No recovery copy could be written, so save your work. {error}")

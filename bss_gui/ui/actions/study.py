@@ -32,8 +32,8 @@ class Studies:
     def __init__(self, window: QMainWindow, document: Document, saving: Saving) -> None:
         self._window, self._document, self._saving = window, document, saving
         self.view: StudyView | None = None
-        # The study's folder and the subject's name, while the main window holds a subject.
-        self._open: tuple[Path, str] | None = None
+        # The study's folder and the subject's name, while a subject is open in the main window.
+        self._current_subject: tuple[Path, str] | None = None
         self._refresh_queued: Path | None = None
         self.bar, self._bar_label = QToolBar("Study", window, movable=False), QLabel()
         self._bar_label.setTextFormat(Qt.TextFormat.PlainText)
@@ -49,14 +49,16 @@ class Studies:
         self.bar.toggleViewAction().setVisible(False)
         window.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.bar)
         self.bar.hide()
-        document.opening.connect(lambda: self._set_open(None))
+        document.opening.connect(lambda: self._set_current_subject(None))
         document.worker.busy_changed.connect(self._on_busy_changed)
 
     def batch(self) -> None:
         from bss_gui.ui.dialogs.batch.dialog import BatchDialog
 
         document = self._document
-        dialog = BatchDialog(document.workspace and document.as_shown(), self._window)
+        dialog = BatchDialog(
+            document.workspace_with_display() if document.workspace else None, self._window
+        )
         dialog.study_requested.connect(self.open)
         open_dialog(dialog)
 
@@ -73,9 +75,9 @@ class Studies:
             _ = study.curves, study.far_out
             return study
 
-        self._document.worker.start("Opening the study", read, self._show)
+        self._document.worker.start("Opening the study", read, self._show_study)
 
-    def _show(self, study: Study) -> None:
+    def _show_study(self, study: Study) -> None:
         from bss_gui.ui.dialogs.study.view import StudyView
 
         if self.view is not None:
@@ -83,7 +85,7 @@ class Studies:
             self.view.deleteLater()
         view = self.view = StudyView(study)
         view.setWindowIcon(self._window.windowIcon())
-        view.subject_requested.connect(self._request)
+        view.subject_requested.connect(self._request_subject)
         view.reviewed.connect(self._review_subject)
         view.groups_requested.connect(self._choose_groups)
         view.export_requested.connect(self._export_table)
@@ -134,11 +136,11 @@ class Studies:
 
         assert self.view is not None
         try:
-            groups = read_groups(path, [one.name for one in self._study.outcomes], column)
+            groups = read_groups(path, [outcome.name for outcome in self._study.outcomes], column)
         except GroupColumnNeeded as error:
             dialog = QInputDialog(self.view)
             dialog.setWindowTitle("Read groups")
-            dialog.setLabelText("Which column holds the groups?")
+            dialog.setLabelText("Which column contains the groups?")
             dialog.setComboBoxItems(error.columns)
             dialog.textValueSelected.connect(partial(self._read_groups, path))
             open_dialog(dialog)
@@ -158,65 +160,70 @@ class Studies:
                 title, lambda: write_csv(path, *study.long_table()), writes=True
             )
 
-    def _set_open(self, subject: tuple[Path, str] | None) -> None:
-        self._open = subject
+    def _set_current_subject(self, subject: tuple[Path, str] | None) -> None:
+        self._current_subject = subject
         self.bar.setVisible(subject is not None)
         if subject:
             self._bar_label.setText(f"Subject {subject[1]} of the study {subject[0].name}  ")
 
-    def _save_correction(self, then: Callable[[], object] | None = None) -> None:
+    def _save_correction(self, on_saved: Callable[[], object] | None = None) -> None:
         from bss_gui.workflow.batch.correcting import save_correction
         from bss_gui.workflow.batch.outputs import refresh_outputs
         from bss_gui.workflow.batch.review import read_review
 
-        if (subject := self._open) is None or not commit_text_edit():
+        if (subject := self._current_subject) is None or not commit_text_edit():
             return
         if self._document.worker.busy:  # A click or a separation may still be changing the maps.
             self._document.worker.when_idle(
-                lambda: self._save_correction(then) if self._open is subject else None
+                lambda: (
+                    self._save_correction(on_saved) if self._current_subject is subject else None
+                )
             )
             return
-        (folder, name), workspace = subject, self._document.as_shown()
+        (folder, name), workspace = subject, self._document.workspace_with_display()
 
         def save() -> Study:
             save_correction(folder, name, workspace)
             return refresh_outputs(folder)
 
         def saved(study: Study) -> None:
-            if self._open == (folder, name) and self._document.path is None:
+            if self._current_subject == (folder, name) and self._document.path is None:
                 self._document.mark_saved(workspace, None)
             if self.view and self._study.folder == folder:
                 self.view.show_study(replace(study, review=read_review(folder)))
-            (then or self._return_to_study)()
+            (on_saved or self._return_to_study)()
 
         self._document.worker.start(f"Saving {name} to the study", save, saved, writes=True)
 
     def _return_to_study(self) -> None:
-        if self.view and self._open and self._study.folder == self._open[0]:
+        if self.view and self._current_subject and self._study.folder == self._current_subject[0]:
             self.view.show()
             self.view.raise_()
             self.view.activateWindow()
-        elif self._open:
-            self.open(self._open[0])
+        elif self._current_subject:
+            self.open(self._current_subject[0])
 
-    def _request(self, index: int) -> None:
+    def _request_subject(self, index: int) -> None:
         self._window.raise_()
         self._window.activateWindow()
         if self._document.worker.replacing_workspace:
             return
-        leave = partial(self._open_subject, self._study, index)
-        if self._open and self._document.unsaved:
+        proceed = partial(self._open_subject, self._study, index)
+        if self._current_subject and self._document.unsaved:
             answers: Answers = {
-                "Save to study": partial(self._save_correction, leave),
-                "Discard": leave,
+                "Save to study": partial(self._save_correction, proceed),
+                "Discard": proceed,
             }
             ask(
-                self._window, "Unsaved work", f"Save the changes to {self._open[1]} first?", answers
+                self._window,
+                "Unsaved work",
+                f"Save the changes to {self._current_subject[1]} first?",
+                answers,
             )
         else:
-            self._saving.before_leaving(leave)
+            self._saving.confirm_close(proceed)
 
-    def _open_subject(self, study: Study, index: int, found: Sequence[Path] = ()) -> None:
+    def _open_subject(self, study: Study, index: int, data_paths: Sequence[Path] = ()) -> None:
         from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject
 
         window, title = self._window, f"Opening {study.outcomes[index].name}"
@@ -225,7 +232,7 @@ class Studies:
             if files:
                 self._open_subject(study, index, files)
 
-        def failed(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             locate_actions = {
                 "Find the file…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
                 "Find the folder…": lambda: retry_with(paths.ask_folder(window, title)),
@@ -235,9 +242,9 @@ class Studies:
             else:
                 show_error(window, title, error)
 
-        def opened(workspace: Workspace) -> None:
+        def on_opened(workspace: Workspace) -> None:
             self._document.open(workspace)
-            self._set_open((study.folder, study.outcomes[index].name))
+            self._set_current_subject((study.folder, study.outcomes[index].name))
 
-        job = partial(open_subject, study, index, found)
-        self._document.worker.start(title, job, opened, failed, replaces_workspace=True)
+        job = partial(open_subject, study, index, data_paths)
+        self._document.worker.start(title, job, on_opened, on_failure, replaces_workspace=True)

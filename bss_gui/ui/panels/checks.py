@@ -31,8 +31,8 @@ from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.settings import every_setting
 
-SIGNS = {"warning": "▲", "note": "●", "good": "✔"}
-SIGN_WIDTH = 20
+LEVEL_SYMBOLS = {"warning": "▲", "note": "●", "good": "✔"}
+SYMBOL_WIDTH = 20
 
 
 class ChecksPanel(QWidget):
@@ -45,11 +45,13 @@ class ChecksPanel(QWidget):
         self.attention.setLayout(self._rows)
         self._passed, self._evidence = _rich_text(), _rich_text()
         self.pure = QCheckBox("Mark what defines each source on the images")
-        self.candidates = CandidateList(("", "Residual", "Split-half r"), _figures, _explanation)
-        key = caption(f"{STAR} is the automatic choice. Click another to see its maps.")
+        self.candidates = CandidateList(
+            ("", "Residual", "Split-half r"), _candidate_scores, _candidate_tooltip
+        )
+        legend = caption(f"{STAR} is the automatic choice. Click another to see its maps.")
         self.passed = Section("Passed", self._passed)
         self.sources = Section("Each source", self._evidence, self.pure)
-        self.alternatives = Section("Alternatives that were tried", self.candidates, key)
+        self.alternatives = Section("Alternatives that were tried", self.candidates, legend)
         parts = self.attention, self.passed, self.sources, self.alternatives
         self.setLayout(column(scroll_area(*parts, margin=6)))
 
@@ -80,35 +82,34 @@ class ChecksPanel(QWidget):
 
     def _add_rows(self, check: Check, result: Result) -> None:
         self._rows.addWidget(_rich_text(self._as_html(check)))
-        used = {**result.settings, "method": result.method}
-        if any(used.get(name, value) != value for name, value in check.remedy.items()):
-            button = push_button(f"Separate with {_in_words(check.remedy)}")
-            button.clicked.connect(partial(self._apply, used | dict(check.remedy)))
+        run_settings = {**result.settings, "method": result.method}
+        if any(run_settings.get(name, value) != value for name, value in check.remedy.items()):
+            button = push_button(f"Separate with {_describe_remedy(check.remedy)}")
+            button.clicked.connect(partial(self._apply_remedy, run_settings | dict(check.remedy)))
             self.remedies.append(button)
-            holder = QWidget()
-            holder.setLayout(layout := row(button, None))
-            layout.setContentsMargins(SIGN_WIDTH + 2, 0, 0, 4)
-            self._rows.addWidget(holder)
+            container = QWidget()
+            container.setLayout(layout := row(button, None))
+            layout.setContentsMargins(SYMBOL_WIDTH + 2, 0, 0, 4)
+            self._rows.addWidget(container)
 
     def _show_controls(self) -> None:
         result, busy = self._document.result, self._document.worker.busy
         fit = result.fit if result else None
-        marks = bool(result and result.fit.defining_samples and not result.data.is_signal)
-        self.pure.setVisible(marks)
+        has_pure_pixels = bool(result and result.fit.defining_samples and not result.data.is_signal)
+        self.pure.setVisible(has_pure_pixels)
         self.pure.setChecked(self._document.view.options["pure"])
-        self.sources.setVisible(marks or bool(self._evidence.text()))
+        self.sources.setVisible(has_pure_pixels or bool(self._evidence.text()))
         # Methods whose sources are not abundances list their candidates in the Model panel.
-        listed = bool(fit and fit.model.gives_abundances and len(fit.candidates) > 1)
-        self.alternatives.setVisible(listed)
-        if (
-            fit and listed and not busy
-        ):  # Redrawing once idle clears the highlight of a choice that was cancelled.
+        shows_candidates = bool(fit and fit.model.gives_abundances and len(fit.candidates) > 1)
+        self.alternatives.setVisible(shows_candidates)
+        # Redrawing once idle clears the highlight of a choice that was cancelled.
+        if fit and shows_candidates and not busy:
             self.candidates.show_fit(fit)
             self.candidates.fit_height_to_rows()
         for button in self.remedies:
             button.setEnabled(not busy)
 
-    def _apply(self, keywords: Mapping[str, Any], *_: object) -> None:
+    def _apply_remedy(self, keywords: Mapping[str, Any], *_: object) -> None:
         """Separate again with the current run's settings and a remedy, ignoring the form."""
         workspace, settings = self._document.workspace, dict(keywords)
         if workspace and commit_text_edit():
@@ -121,8 +122,9 @@ class ChecksPanel(QWidget):
         colour = {"warning": theme.warning, "note": theme.muted, "good": theme.good}[check.level]
         topic = f"<b>{escape(check.topic)}.</b> " if check.topic else ""
         return (
-            f'<table cellspacing="0" cellpadding="1"><tr><td width="{SIGN_WIDTH}" '
-            f'style="color:{colour}">{SIGNS[check.level]}</td><td>{topic}{escape(check.finding)} '
+            f'<table cellspacing="0" cellpadding="1"><tr><td width="{SYMBOL_WIDTH}" '
+            f'style="color:{colour}">{LEVEL_SYMBOLS[check.level]}</td>'
+            f"<td>{topic}{escape(check.finding)} "
             f'<span style="color:{theme.muted}">{escape(check.advice)}</span></td></tr></table>'
         )
 
@@ -133,7 +135,7 @@ def _rich_text(text: str = "") -> QLabel:
     return label
 
 
-def _in_words(remedy: Mapping[str, Any]) -> str:
+def _describe_remedy(remedy: Mapping[str, Any]) -> str:
     """Describe a remedy, to complete the button text "Separate with ..."."""
     phrases = []
     for name, value in remedy.items():
@@ -148,12 +150,12 @@ def _in_words(remedy: Mapping[str, Any]) -> str:
     return " and ".join(phrases)
 
 
-def _figures(candidate: Candidate) -> tuple[str, str]:
+def _candidate_scores(candidate: Candidate) -> tuple[str, str]:
     correlations = candidate.repeatability.correlations if candidate.repeatability else None
     return f"{candidate.score:.2%}", "" if correlations is None else f"{correlations.min():.2f}"
 
 
-def _explanation(candidate: Candidate, is_chosen: bool) -> str:
+def _candidate_tooltip(candidate: Candidate, is_chosen: bool) -> str:
     lines = (
         "The automatic choice." if is_chosen else candidate.remark,
         "Residual: the relative RMS error on pixels that it was not fitted to.",

@@ -66,16 +66,18 @@ class DataPanel(QWidget):
         self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.channels.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.channels.setUniformItemSizes(True)
-        self.used = QLineEdit(placeholderText="All, or such as 1-20, 25")
-        self.used.setAccessibleName("Channels to use")
-        self._used_row = QWidget()
-        self._used_row.setLayout(row(QLabel("Use"), self.used, grow=self.used))
+        self.channel_ranges = QLineEdit(placeholderText="All, or e.g. 1-20, 25")
+        self.channel_ranges.setAccessibleName("Channels to use")
+        self._ranges_row = QWidget()
+        self._ranges_row.setLayout(
+            row(QLabel("Use"), self.channel_ranges, grow=self.channel_ranges)
+        )
         self._last_checked_row = 0
         header = row(column(self.summary, self.size_line), self.options)
         header.setStretch(0, 1)
-        parts = header, self.notes, self._used_row, self.channels
+        parts = header, self.notes, self._ranges_row, self.channels
         self.setLayout(column(*parts, margin=6, grow=self.channels))
-        self.used.editingFinished.connect(self._on_range_typed)
+        self.channel_ranges.editingFinished.connect(self._on_range_typed)
         self.channels.currentRowChanged.connect(document.view.set_channel)
         self.channels.itemChanged.connect(self._on_item_checked)
         # The data must not be reloaded while a job is using it.
@@ -104,7 +106,7 @@ class DataPanel(QWidget):
         self._last_checked_row = 0
         self.summary.setText(describe_acquisition(data))
         self.size_line.setText(_size_description(data))
-        self._used_row.setVisible(data.n_channels > FEW_CHANNELS)
+        self._ranges_row.setVisible(data.n_channels > FEW_CHANNELS)
         self.options.setVisible(bool(data.origin.paths))
         self._show_notes()
 
@@ -119,10 +121,10 @@ class DataPanel(QWidget):
         text, colour = shorten(notes[0], MAX_NOTE_LENGTH, placeholder="…"), theme.muted
         if data and data.origin.cut_short:
             text, colour = f"▲ {text}", theme.warning
-        link = f' <a href="notes" style="color:{theme.accent}">{len(notes) - 1:,}&nbsp;more</a>'
-        self.notes.setText(
-            f'<span style="color:{colour}">{escape_html(text)}</span>{link * (len(notes) > 1)}'
-        )
+        link = ""
+        if n_more := len(notes) - 1:
+            link = f' <a href="notes" style="color:{theme.accent}">{n_more:,}&nbsp;more</a>'
+        self.notes.setText(f'<span style="color:{colour}">{escape_html(text)}</span>{link}')
         self.notes.setToolTip("<br>".join(map(escape_html, notes[:12])))
 
     def _show_current(self) -> None:
@@ -137,27 +139,35 @@ class DataPanel(QWidget):
         with QSignalBlocker(self.channels):
             for i in range(self.channels.count()):
                 self.channels.item(i).setCheckState(UNCHECKED if i + 1 in left_out else CHECKED)
-        self.used.setText(ranges_text(self._numbers() - left_out) if left_out else "")
+        self.channel_ranges.setText(
+            ranges_text(self._channel_numbers() - left_out) if left_out else ""
+        )
 
-    def _numbers(self) -> set[int]:
+    def _channel_numbers(self) -> set[int]:
         return set(range(1, self.channels.count() + 1))
 
     def _on_item_checked(self, item: QListWidgetItem) -> None:
-        ends = [self.channels.row(item)] * 2
+        clicked_row = anchor_row = self.channels.row(item)
         if QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
-            ends[0] = self._last_checked_row
-        self._last_checked_row, span = ends[1], set(range(min(ends) + 1, max(ends) + 2))
+            anchor_row = self._last_checked_row
+        self._last_checked_row = clicked_row
+        first_row, last_row = sorted((anchor_row, clicked_row))
+        span = set(range(first_row + 1, last_row + 2))  # Channels are numbered from 1.
         left_out = self._left_out()
         self._leave_out(left_out - span if item.checkState() == CHECKED else left_out | span)
 
     def _on_range_typed(self) -> None:
-        if not self.used.isModified():
+        if not self.channel_ranges.isModified():
             return
         try:
-            self._leave_out(self._numbers() - parse_ranges(self.used.text(), self.channels.count()))
+            self._leave_out(
+                self._channel_numbers()
+                - parse_ranges(self.channel_ranges.text(), self.channels.count())
+            )
         except BssError as error:
             QToolTip.showText(
-                self.used.mapToGlobal(self.used.rect().bottomLeft()), escape_html(str(error))
+                self.channel_ranges.mapToGlobal(self.channel_ranges.rect().bottomLeft()),
+                escape_html(str(error)),
             )
         self._update_checks()
 

@@ -65,11 +65,13 @@ class KnownSignatures(QWidget):
         workspace = self._document.workspace
         assert workspace is not None
         self.menu.clear()
-        for old in self.menu.findChildren(QMenu):
-            old.deleteLater()
+        for submenu in self.menu.findChildren(QMenu):
+            submenu.deleteLater()
         self.menu.addAction("From a file…", self._ask_for_files)
         if not workspace.data.is_signal:
-            regions = [known_signatures(each)[0] for each in workspace.regions if each.voxels.any()]
+            regions = [
+                known_signatures(region)[0] for region in workspace.regions if region.voxels.any()
+            ]
             self._add_entries(self.menu.addMenu("From a region"), regions)
         runs = self.menu.addMenu("From a run")
         for run in workspace.runs:
@@ -98,22 +100,22 @@ class KnownSignatures(QWidget):
 
         def read() -> tuple[KnownSignature, ...]:
             with reading_for(workspace.data):
-                found = known_signatures(files)
+                signatures = known_signatures(files)
             # Validate the file now, so that it does not fail at every run.
             if not workspace.keywords["leave_out"]:
-                known_curves(found, workspace.data, workspace.data, ())
-            return found
+                known_curves(signatures, workspace.data, workspace.data, ())
+            return signatures
 
         self._document.worker.start("Reading the signatures", read, self._add_signatures)
 
     def _add_signatures(self, signatures: Sequence[KnownSignature]) -> None:
         if workspace := self._document.workspace:
-            self._document.draw(signatures=(*workspace.signatures, *signatures))
+            self._document.apply_edit(signatures=(*workspace.signatures, *signatures))
 
     def _remove(self, signature: KnownSignature) -> None:
         if workspace := self._document.workspace:
-            kept = tuple(each for each in workspace.signatures if each is not signature)
-            self._document.draw(signatures=kept)
+            kept = tuple(other for other in workspace.signatures if other is not signature)
+            self._document.apply_edit(signatures=kept)
 
 
 def _escape_ampersands(name: str) -> str:

@@ -95,10 +95,8 @@ class MethodPanel(QWidget):
         self.method.setToolTip(escape_html(METHODS[workspace.method].help))
         for name, form in self.advanced.items():
             form.setVisible(name == workspace.method)
-        is_non_negative, is_signal = (
-            METHODS[workspace.method].gives_abundances,
-            workspace.data.is_signal,
-        )
+        is_non_negative = METHODS[workspace.method].gives_abundances
+        is_signal = workspace.data.is_signal
         advanced = self.advanced[workspace.method]
         for form in (self.general, self.preparation, advanced):
             form.show_values({**workspace.settings, "denoise": workspace.keywords["denoise"]})

@@ -47,7 +47,7 @@ class RegionsPanel(QWidget):
         selection.setContentsMargins(2, 0, 4, 0)
         self.setLayout(layout := column(buttons, selection, self.values, grow=self.values))
         layout.setSpacing(0)
-        self.fitted.clicked.connect(lambda on: self._edit_region(fitted=on))
+        self.fitted.clicked.connect(lambda checked: self._edit_region(fitted=checked))
         Refresher(self, self._show_selection, self._editor.changed, document.changed)
 
     @property
@@ -65,7 +65,7 @@ class RegionsPanel(QWidget):
         self.fitted.setChecked(index is not None and editor.regions[index].fitted)
         self.hint.setForegroundRole(Role.WindowText if editor.notice else Role.PlaceholderText)
         self.hint.setText(editor.notice or self._hint())
-        self.hint.setToolTip(editor.notice and escape_html(editor.notice))
+        self.hint.setToolTip(escape_html(editor.notice) if editor.notice else "")
 
     def _hint(self) -> str:
         editor = self._editor

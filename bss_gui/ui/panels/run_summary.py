@@ -53,14 +53,14 @@ class RunSummary(QLabel):
         """`warnings` also counts those of measurements and regions, which the verdict ignores."""
         theme, metrics = theme_of(self), self.fontMetrics()
         width = self.contentsRect().width()
-        words = metrics.elidedText(_headline(result.verdict, warnings), ELIDE, width)
+        plain_text = metrics.elidedText(_headline(result.verdict, warnings), ELIDE, width)
         style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
-        parts = [f'<a href="checks" style="{style}">{escape(words)}</a>']
+        parts = [f'<a href="checks" style="{style}">{escape(plain_text)}</a>']
         if (score := self._document.scores.of(result)) is not None:
             parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
-            words += f" · Score {score:.4f}"
-        room = width - metrics.horizontalAdvance(f"{words} · ")
-        if facts := metrics.elidedText(" · ".join(_facts(result)), ELIDE, room):
+            plain_text += f" · Score {score:.4f}"
+        remaining_width = width - metrics.horizontalAdvance(f"{plain_text} · ")
+        if facts := metrics.elidedText(" · ".join(_facts(result)), ELIDE, remaining_width):
             parts.append(escape(facts))
         return f'<span style="color:{theme.muted}">{" · ".join(parts)}</span>'
 
@@ -79,7 +79,7 @@ def _facts(result: Result) -> list[str]:
     label = method.label_for(result.fit)
     return [
         counted(len(result.sources), "tissue" if result.fit.model.gives_memberships else "source"),
-        *[label] * (label != method.label),
+        *([label] if label != method.label else []),
         *steps_taken(result.corrections, weighted=result.fit.used_noise_weights),
     ]
 

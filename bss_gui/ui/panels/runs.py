@@ -19,7 +19,7 @@ from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
 
 # Each item stores its run's number and its source's index, which is -1 for the run's own item.
-KEY = Qt.ItemDataRole.UserRole
+KEY_ROLE = Qt.ItemDataRole.UserRole
 
 
 def _settings_tooltip(run: Run) -> str:
@@ -29,8 +29,10 @@ def _settings_tooltip(run: Run) -> str:
         for group in groups_of(result.method)
         for setting in declared(group)
     ]
-    lines += ["Within a mask"] * (result.mask is not None)
-    lines += ["Fitted on a part of the data"] * (result.fit_mask is not None)
+    if result.mask is not None:
+        lines.append("Within a mask")
+    if result.fit_mask is not None:
+        lines.append("Fitted on a part of the data")
     return "<br>".join(map(escape_html, lines))
 
 
@@ -49,7 +51,7 @@ class RunsPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self._source = 0
+        self._selected_source = 0
         self.tree = with_properties(
             QTreeWidget(), columnCount=2, headerHidden=True, rootIsDecorated=False
         )
@@ -62,7 +64,7 @@ class RunsPanel(QWidget):
         self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.rename = tool_button("rename", "Rename the source (or double-click it)", self._rename)
         self.colour = tool_button("colour", "Change the source's colour", self._recolour)
-        self.restore = tool_button("undo", "Go back to this run's settings", self._restore)
+        self.restore = tool_button("undo", "Go back to this run's settings", self._restore_settings)
         self.delete = tool_button("delete", "Delete this run", self._delete)
         self.compare = tool_button(
             "compare", "Compare two runs side by side", self.compare_requested.emit, "Compare"
@@ -90,7 +92,7 @@ class RunsPanel(QWidget):
             self.tree.clear()
             for run in runs:
                 item = QTreeWidgetItem(self.tree, [run_title(run, runs, "\n    ")])
-                item.setData(0, KEY, (run.number, -1))
+                item.setData(0, KEY_ROLE, (run.number, -1))
                 item.setToolTip(0, _settings_tooltip(run))
                 if run is current:
                     self._list_sources(item, run)
@@ -102,7 +104,7 @@ class RunsPanel(QWidget):
         parent.setFont(0, font)
         for source, name in enumerate(run.result.names):
             item = QTreeWidgetItem(parent, [name])
-            item.setData(0, KEY, (run.number, source))
+            item.setData(0, KEY_ROLE, (run.number, source))
             item.setIcon(0, swatch(run.result.colours[source]))
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
             item.setFirstColumnSpanned(True)
@@ -110,11 +112,13 @@ class RunsPanel(QWidget):
             item.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
             item.setToolTip(0, _source_tooltip(run.result, source))
         parent.setExpanded(True)
-        keep_selection = self._shown_fit is run.result.fit and self._source >= 0
+        keep_selection = self._shown_fit is run.result.fit and self._selected_source >= 0
         self._shown_fit = run.result.fit
         self.tree.scrollToItem(item)
-        self.tree.setCurrentItem(parent.child(self._source) or parent if keep_selection else parent)
-        self._source = self._source if keep_selection else -1
+        self.tree.setCurrentItem(
+            parent.child(self._selected_source) or parent if keep_selection else parent
+        )
+        self._selected_source = self._selected_source if keep_selection else -1
 
     def _show_scores(self) -> None:
         workspace = self._document.workspace
@@ -128,12 +132,12 @@ class RunsPanel(QWidget):
     def _on_selected(self, item: QTreeWidgetItem | None) -> None:
         workspace = self._document.workspace
         if item and workspace:
-            number, self._source = item.data(0, KEY)
+            number, self._selected_source = item.data(0, KEY_ROLE)
             if number != workspace.current:
                 self._document.update(current=number)
 
     def _on_edited(self, item: QTreeWidgetItem) -> None:
-        number, source = item.data(0, KEY)
+        number, source = item.data(0, KEY_ROLE)
         if source >= 0 and (run := self._find_run(number)):
             hidden = set(run.hidden) - {source}
             if item.checkState(0) == Qt.CheckState.Unchecked:
@@ -161,17 +165,17 @@ class RunsPanel(QWidget):
     def _recolour(self) -> None:
         run = self._document.run
         if run and self._source_item():
-            source = self._source
+            source = self._selected_source
 
-            def chosen(colour: str) -> None:
-                if now := self._find_run(run.number):
-                    colours = _replace_item(now.result.colours, source, colour)
-                    result = replace(now.result, colours=colours)
-                    self._document.replace_run(replace(now, result=result))
+            def set_colour(colour: str) -> None:
+                if current_run := self._find_run(run.number):
+                    colours = _replace_item(current_run.result.colours, source, colour)
+                    result = replace(current_run.result, colours=colours)
+                    self._document.replace_run(replace(current_run, result=result))
 
-            ask_colour(self, run.result.colours[source], chosen)
+            ask_colour(self, run.result.colours[source], set_colour)
 
-    def _restore(self) -> None:
+    def _restore_settings(self) -> None:
         if result := self._document.result:
             self._document.update(method=result.method, settings=dict(result.settings))
 

@@ -60,7 +60,12 @@ class ActionRegistry(QObject):
     ) -> QAction:
         """Add an action that is enabled while the space-separated conditions in `needs` hold."""
         action = menu.addAction(text)
-        action.triggered.connect(lambda: commit_text_edit() and callback())
+
+        def on_triggered() -> None:
+            if commit_text_edit():
+                callback()
+
+        action.triggered.connect(on_triggered)
         action.setShortcuts(QKeySequence.listFromString(key) if key else [])
         name = text.replace("&", "").rstrip("…")
         action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)

@@ -52,10 +52,15 @@ class DockLayouts(QObject):
         self._arrange()
 
     def resize_side_column(self, *, settings_expanded: bool) -> None:
-        height, line = self._workbench.height(), self._workbench.fontMetrics().height()
-        method = height * 56 // 100 if settings_expanded else METHOD_LINES * line
-        rest = height - method
-        self._resize(VERTICAL, Data=rest * 58 // 100, Method=method, Runs=rest * 42 // 100)
+        height, line_height = self._workbench.height(), self._workbench.fontMetrics().height()
+        method_height = height * 56 // 100 if settings_expanded else METHOD_LINES * line_height
+        remaining_height = height - method_height
+        self._resize(
+            VERTICAL,
+            Data=remaining_height * 58 // 100,
+            Method=method_height,
+            Runs=remaining_height * 42 // 100,
+        )
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if watched is not self._workbench:
@@ -86,7 +91,7 @@ class DockLayouts(QObject):
         self._arranging = False
 
     @property
-    def _by_size(self) -> tuple[str, str, str]:
+    def _docks_by_size(self) -> tuple[str, str, str]:
         """The primary dock, then the two small ones."""
         if self.mode == "Polytope":
             return "Polytope", "Sources", "Mixtures"
@@ -95,7 +100,7 @@ class DockLayouts(QObject):
         return "Mixtures", "Sources", "Polytope"
 
     def _splits(self) -> list[tuple[str, str, Qt.Orientation]]:
-        primary, secondary, third = self._by_size
+        primary, secondary, third = self._docks_by_size
         side = [
             ("Data", primary, HORIZONTAL),
             ("Data", "Method", VERTICAL),
@@ -116,37 +121,42 @@ class DockLayouts(QObject):
         ]
 
     def _resize_docks(self) -> None:
-        digit, height = (
+        digit_width, height = (
             self._workbench.fontMetrics().horizontalAdvance("0"),
             self._workbench.height(),
         )
-        side = max(SIDE_DIGITS * digit, self._workbench.width() // 7)
-        width, (primary, secondary, third) = self._workbench.width() - side, self._by_size
+        side_width = max(SIDE_DIGITS * digit_width, self._workbench.width() // 7)
+        width, (primary, secondary, third) = (
+            self._workbench.width() - side_width,
+            self._docks_by_size,
+        )
         # All sizes in one direction are set in one call, because Qt sizes a group of docks by the
         # sum that was given last.
         # The two trace views share a time axis, so their widths must match.
         if self.mode == "signals":
             self._resize(VERTICAL, Mixtures=height * 58 // 100, Polytope=height * 42 // 100)
             halves = dict.fromkeys(("Polytope", "Details", primary, secondary), width // 2)
-            self._resize(HORIZONTAL, Data=side, **halves)
+            self._resize(HORIZONTAL, Data=side_width, **halves)
         elif self.mode == "Polytope":  # The maps stay large enough to follow a dragged corner.
-            right = max(DETAILS_DIGITS * digit, width * 34 // 100)
+            right_width = max(DETAILS_DIGITS * digit_width, width * 34 // 100)
             self._resize(
                 VERTICAL,
                 Sources=height * 40 // 100,
                 Mixtures=height * 26 // 100,
                 Details=height * 34 // 100,
             )
-            self._resize(HORIZONTAL, Data=side, Polytope=width - right, Sources=right)
+            self._resize(
+                HORIZONTAL, Data=side_width, Polytope=width - right_width, Sources=right_width
+            )
         else:
-            right = max(DETAILS_DIGITS * digit, width * 38 // 100)
+            right_width = max(DETAILS_DIGITS * digit_width, width * 38 // 100)
             self._resize(VERTICAL, **{secondary: height * 46 // 100, "Details": height * 54 // 100})
             widths = {
-                primary: width - right,
-                secondary: right * 53 // 100,
-                third: right * 47 // 100,
+                primary: width - right_width,
+                secondary: right_width * 53 // 100,
+                third: right_width * 47 // 100,
             }
-            self._resize(HORIZONTAL, Data=side, **widths)
+            self._resize(HORIZONTAL, Data=side_width, **widths)
         self.resize_side_column(settings_expanded=False)
 
     def _resize(self, direction: Qt.Orientation, **sizes: int) -> None:

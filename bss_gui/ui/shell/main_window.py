@@ -81,7 +81,7 @@ class MainWindow(QMainWindow):
         self.welcome.mixing_requested.connect(self.opening.mix_your_own)
         self.welcome.recent_chosen.connect(self.opening.open)
         for part in (self.saving, self.outputs, self.cleaning, self._closing):
-            part.told.connect(self.status.tell)
+            part.status_message.connect(self.status.show_status)
         document.worker.failed.connect(self.show_error)
         document.worker.busy_changed.connect(self.welcome.setDisabled)
         document.opening.connect(self._show_page)

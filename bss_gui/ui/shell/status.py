@@ -20,7 +20,7 @@ def _position_text(data: Dataset, position: tuple[int, ...]) -> str:
         return data.sample_axis.in_words(position[0])
     names = ("slice", "row", "column")[-len(position) :]
     steps = zip(names, position, data.grid, strict=True)
-    text = ", ".join(f"{name} {at + 1}" for name, at, size in steps if size > 1).capitalize()
+    text = ", ".join(f"{name} {index + 1}" for name, index, size in steps if size > 1).capitalize()
     if data.affine is not None and data.oriented:
         x, y, z, _ = data.affine @ [*position, 1]
         text += f"  (x {x:z.1f}, y {y:z.1f}, z {z:z.1f} mm)"
@@ -45,7 +45,7 @@ class StatusBar(QStatusBar):
         self.cancel.clicked.connect(worker.cancel)
         worker.busy_changed.connect(self._show_busy)
         worker.progressed.connect(self._show_progress)
-        worker.cancelled.connect(lambda: self.tell("Cancelled. Nothing was changed."))
+        worker.cancelled.connect(lambda: self.show_status("Cancelled. Nothing was changed."))
         view.cursor_changed.connect(self.clearMessage)
         Refresher(
             self,
@@ -60,7 +60,7 @@ class StatusBar(QStatusBar):
         )
         self._show_busy(False)
 
-    def tell(self, text: str) -> None:
+    def show_status(self, text: str) -> None:
         self.showMessage(text, MESSAGE_MILLISECONDS)
 
     def _show_busy(self, busy: bool) -> None:
@@ -93,7 +93,8 @@ class StatusBar(QStatusBar):
                 f"{data.channel_label(view.channel)}{loaded}: {reading}",
             ]
         if workspace and view.display_options.mode == "measured":
-            for layer in (each for each in layers_of(workspace) if each.kind == "measured"):
+            measured_layers = [layer for layer in layers_of(workspace) if layer.kind == "measured"]
+            for layer in measured_layers:
                 value = float(layer.read(view.probe))
                 number = (
                     "no value"
@@ -107,8 +108,12 @@ class StatusBar(QStatusBar):
             parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
         elif run and run.result.fit.model.gives_memberships:
             maps, names = run.result.sources, run.result.names
-            at = [(float(maps[i][view.probe]), names[i]) for i in run.shown]
-            parts += [f"{name}: {p:.2f}" for p, name in sorted(at, reverse=True) if p >= 0.005]
+            memberships = [(float(maps[i][view.probe]), names[i]) for i in run.shown]
+            parts += [
+                f"{name}: {membership:.2f}"
+                for membership, name in sorted(memberships, reverse=True)
+                if membership >= 0.005
+            ]
         elif run:
             values = [source[view.probe] for source in run.result.sources]
             listed = run.shown[:MAX_LISTED_SOURCES]

@@ -97,9 +97,9 @@ class DrawingToolBar(QToolBar):
 
     def _update_controls(self) -> None:
         editor, data = self._editor, self._document.data
-        images = data is not None and not data.is_signal
-        self._group.setEnabled(images)
-        self.target.setEnabled(images)
+        has_images = data is not None and not data.is_signal
+        self._group.setEnabled(has_images)
+        self.target.setEnabled(has_images)
         self.tools.get(editor.tool, self.tools["cursor"]).setChecked(True)
         self.brush_width.setValue(editor.width)
         self._width_action.setVisible(editor.tool in (*BRUSHES, TISSUE))
@@ -111,12 +111,13 @@ class DrawingToolBar(QToolBar):
         colours: dict[EditTarget, str]
         if editor.tool == TISSUE:
             classes = workspace.classes if workspace else None
-            known = {each.name: each.colour for each in classes.tissues} if classes else {}
+            class_colours = {item.name: item.colour for item in classes.tissues} if classes else {}
             colours = {
-                EditTarget("tissue", n): known.get(n, editor.colour) for n in editor.tissue_names
+                EditTarget("tissue", name): class_colours.get(name, editor.colour)
+                for name in editor.tissue_names
             }
         else:
-            colours = {EditTarget("region", each.name): each.colour for each in editor.regions}
+            colours = {EditTarget("region", item.name): item.colour for item in editor.regions}
             colours[MASK] = MASK_COLOUR
         self._targets = [None, *colours]
         self.target.clear()
@@ -159,8 +160,9 @@ class Toolbars(QObject):
     def update_for(self, conditions: set[str]) -> None:
         """Show the drawing tools and Measure for images, and Remove sources for recordings."""
         self._drawing.setVisible("images" in conditions)
-        pair = self._actions["Measure"], self._actions["Remove sources"]
-        shown, other = pair[::-1] if "signals" in conditions else pair
+        shown, other = self._actions["Measure"], self._actions["Remove sources"]
+        if "signals" in conditions:
+            shown, other = other, shown
         if other in self._results.actions():
             self._results.insertAction(other, shown)
             self._results.removeAction(other)

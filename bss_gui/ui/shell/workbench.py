@@ -118,7 +118,7 @@ class Workbench(QMainWindow):
         TypeAheadFilter(self)
         self.summary.linkActivated.connect(lambda: self.show_details(self.checks))
         self.method.section_toggled.connect(
-            lambda on: self.layouts.resize_side_column(settings_expanded=on)
+            lambda expanded: self.layouts.resize_side_column(settings_expanded=expanded)
         )
         self.mixture_images.enlargement_requested.connect(
             partial(self._toggle_enlarged, "Mixtures")
@@ -127,7 +127,7 @@ class Workbench(QMainWindow):
         document.opening.connect(self._reset_panels)
         document.data_changed.connect(self._restore_visible_range)
         self.mixture_traces.range_changed.connect(
-            lambda s: document.view.record_visible_samples(s.samples)
+            lambda visible_range: document.view.record_visible_samples(visible_range.samples)
         )
         document.view.display_changed.connect(self._update_maps_title)
         document.changed.connect(self._on_workspace_changed)
@@ -177,9 +177,11 @@ class Workbench(QMainWindow):
             self.source_traces: "cleaning.md",
         }
         focused = QApplication.focusWidget()
-        pointed = (page for part, page in pages.items() if part.underMouse())
-        used = (page for part, page in pages.items() if focused and part.isAncestorOf(focused))
-        return next(chain(pointed, used), "window.md")
+        hovered_pages = (page for part, page in pages.items() if part.underMouse())
+        focused_pages = (
+            page for part, page in pages.items() if focused and part.isAncestorOf(focused)
+        )
+        return next(chain(hovered_pages, focused_pages), "window.md")
 
     def _reset_panels(self, has_data: bool) -> None:
         self._enlarged, self._previous_workspace = None, self._document.workspace
@@ -197,8 +199,8 @@ class Workbench(QMainWindow):
             self._document.view.move_to(workspace.display.position or self._document.view.position)
 
     def _update_maps_title(self) -> None:
-        of_sources = self._document.view.display_options.mode not in ("measured", "regions")
-        self.docks["Sources"].setWindowTitle("Sources" if of_sources else "Maps")
+        shows_sources = self._document.view.display_options.mode not in ("measured", "regions")
+        self.docks["Sources"].setWindowTitle("Sources" if shows_sources else "Maps")
 
     def _enlarge(self, dock: LayoutMode | None) -> None:
         self._enlarged = dock
@@ -218,13 +220,14 @@ class Workbench(QMainWindow):
         self.layouts.switch(mode)
         self.polytope.set_enlarged(mode == "Polytope")
         for name, button in self.enlarge.items():
-            button.setVisible(name == "Polytope" != mode or mode not in (name, "signals"))
+            # The two trace docks have equal widths, so only the polytope can be enlarged there.
+            button.setVisible(name != mode and (name == "Polytope" or mode != "signals"))
 
     def _show_floating_docks(self, shown: bool) -> None:
         """Hide or restore floating docks, which would otherwise outlast the open data."""
         if not shown:
             self._hidden_floating_docks += [
-                d for d in self.docks.values() if d.isFloating() and d.isVisible()
+                dock for dock in self.docks.values() if dock.isFloating() and dock.isVisible()
             ]
         for dock in self._hidden_floating_docks:
             dock.setVisible(shown)
@@ -241,42 +244,45 @@ class Workbench(QMainWindow):
         return dock
 
     def _on_workspace_changed(self) -> None:
-        before, now = self._previous_workspace, self._document.workspace
-        self._previous_workspace = now
-        if before and now:
-            self._show_new_output(before, now)
+        before, current = self._previous_workspace, self._document.workspace
+        self._previous_workspace = current
+        if before and current:
+            self._show_new_output(before, current)
             # The layout changes first, because traces in the narrow image dock would widen the
             # window.
-            if now.data.is_signal:
+            if current.data.is_signal:
                 self._apply_layout()
-            self._update_pages(now)
+            self._update_pages(current)
             self._apply_layout()
 
-    def _show_new_output(self, before: Workspace, now: Workspace) -> None:
+    def _show_new_output(self, before: Workspace, current: Workspace) -> None:
         """Switch the panels to a run, measurement or region that was just added."""
         view = self._document.view
-        if len(now.runs) > len(before.runs):
+        if len(current.runs) > len(before.runs):
             # Dragging a corner adds a run, and must not take the polytope away.
             if self._enlarged != "Polytope" and self._tool != TISSUE:
                 self._enlarged = None
             if view.display_options.mode in ("measured", "regions"):
                 view.set_display(mode="maps")
-        # A measurement that was only repeated, because its inputs had changed, is not news.
-        known = [*before.requests, *(each.request for each in before.measurements)]
-        if any(each.request not in known for each in now.measurements):
+        # A measurement that was only repeated, because its inputs changed, is not switched to.
+        known_requests = [
+            *before.requests,
+            *(measurement.request for measurement in before.measurements),
+        ]
+        if any(measurement.request not in known_requests for measurement in current.measurements):
             self._enlarged = None
             view.set_display(mode="measured")
             self.details.setCurrentWidget(self.numbers)
-        elif now.regions and not before.regions:
+        elif current.regions and not before.regions:
             self.details.setCurrentWidget(self.regions)
 
     def _update_pages(self, workspace: Workspace) -> None:
-        result, signal = self._document.result, workspace.data.is_signal
-        _show_stack_page(self._mixtures, signal)
-        _show_stack_page(self._sources, signal)
+        result, is_signal = self._document.result, workspace.data.is_signal
+        _show_stack_page(self._mixtures, is_signal)
+        _show_stack_page(self._sources, is_signal)
         self._update_maps_title()
         for page in (self.numbers, self.regions):
-            self.details.setTabVisible(self.details.indexOf(page), not signal)
+            self.details.setTabVisible(self.details.indexOf(page), not is_signal)
         method = METHODS[(result or workspace).method]
         if method.gives_abundances:
             view: QWidget

@@ -66,16 +66,24 @@ class ColourScales(QObject):
     def reset(self) -> None:
         """Restore the automatic limits and thresholds, but keep the chosen colour maps."""
         styles = self._document.view.display_options.styles
-        kept = {key: Style(colour_map=s.colour_map) for key, s in styles.items() if s.colour_map}
+        kept = {
+            key: Style(colour_map=style.colour_map)
+            for key, style in styles.items()
+            if style.colour_map
+        }
         self._document.view.set_display(styles=kept)
 
     def _drop_deleted_run_styles(self) -> None:
         """Drop the styles of deleted runs, because a later run may reuse their numbers."""
         workspace, view = self._document.workspace, self._document.view
-        runs = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
+        run_prefixes = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
         styles = view.display_options.styles.items()
         view.set_display(
-            styles={k: s for k, s in styles if k.startswith(runs) or not k.startswith("run/")}
+            styles={
+                key: style
+                for key, style in styles
+                if key.startswith(run_prefixes) or not key.startswith("run/")
+            }
         )
 
 

@@ -1,4 +1,4 @@
-"""The analyses that views and buttons ask for. Each builds a plan, and runs it in the worker."""
+"""The analyses that views and buttons request. Each builds a plan, and runs it in the worker."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
 
 
-def _separation() -> Any:
+def _import_separation() -> Any:
     """Import the solvers in the worker, so that their libraries never delay the window."""
     from bss_gui.workflow import separation
 
@@ -40,17 +40,19 @@ def _run_with_current_settings(
 
     preparation, inputs = build(Preparation, workspace.settings), workspace.inputs
     if request is None:
-        separates = True
+        should_separate = True
     elif workspace.run:
-        separates = inputs.settings != preparation or not same_mask(inputs.mask, workspace.mask)
+        should_separate = inputs.settings != preparation or not same_mask(
+            inputs.mask, workspace.mask
+        )
     else:
-        separates = needs_separation((request,), measure_options)
-    step = Separation(
+        should_separate = needs_separation((request,), measure_options)
+    separation = Separation(
         method=workspace.method, settings=workspace.keywords, signatures=workspace.held_signatures
     )
     plan = Plan(
         preparation=preparation,
-        separation=step if separates else None,
+        separation=separation if should_separate else None,
         measurements=(request,) if request else (),
     )
     subject = Subject(
@@ -59,7 +61,7 @@ def _run_with_current_settings(
     return run_plan(plan, subject, workspace)
 
 
-def separate_as_shown(workspace: Workspace) -> Workspace:
+def separate_with_current_settings(workspace: Workspace) -> Workspace:
     """Add a run with the workspace's method, settings and masks. Call it within a job."""
     return _run_with_current_settings(workspace)
 
@@ -81,42 +83,46 @@ class Commands:
         document.measurements_outdated.connect(self._repeat_measurements)
 
     def separate(self, *, disposable: bool = False) -> None:
-        """Add a run. A disposable one, like the first of an example, is not worth saving."""
+        """Add a run. A `disposable` run, such as an example's first, is not unsaved work."""
         workspace = self._document.workspace
         if workspace is None:
             return
 
         def job() -> Result:
-            return separate_as_shown(workspace).runs[-1].result
+            return separate_with_current_settings(workspace).runs[-1].result
 
         def add(result: Result) -> None:
-            untouched = not self._document.unsaved
-            self._add(result)
-            if disposable and untouched:
+            was_saved = not self._document.unsaved
+            self._add_run(result)
+            if disposable and was_saved:
                 self._document.mark_saved(self._document.workspace, None)
 
         self._document.worker.start("Separating", job, add)
 
     def measure(self, request: MeasureRequest, **options: Any) -> None:
         """Add a measurement. `options` are the keywords of `quantify`."""
-        self._start_measuring(lambda now: _run_with_current_settings(now, request, **options))
+        self._start_measuring(
+            lambda workspace: _run_with_current_settings(workspace, request, **options)
+        )
 
     def _repeat_measurements(self, requests: tuple[MeasureRequest, ...]) -> None:
-        def repeat(request: MeasureRequest, now: Workspace) -> Workspace | None:
+        def repeat(request: MeasureRequest, workspace: Workspace) -> Workspace | None:
             # A job that was queued before this one may have made the measurement already.
-            return _repeat_measurement(now, request) if request in now.requests else None
+            return (
+                _repeat_measurement(workspace, request) if request in workspace.requests else None
+            )
 
         for request in requests:
             self._start_measuring(partial(repeat, request))
 
-    def _start_measuring(self, run: Callable[[Workspace], Workspace | None]) -> None:
+    def _start_measuring(self, measure_step: Callable[[Workspace], Workspace | None]) -> None:
         document = self._document
 
         def job() -> tuple[Workspace | None, Workspace | None]:
             before = document.workspace  # Read only now, as an earlier job may have added a run.
-            return before, before and run(before)
+            return before, measure_step(before) if before else None
 
-        def keep(outcome: tuple[Workspace | None, Workspace | None]) -> None:
+        def store_results(outcome: tuple[Workspace | None, Workspace | None]) -> None:
             before, after = outcome
             if not (before and after and after.data is document.data):
                 return
@@ -124,22 +130,22 @@ class Commands:
                 document.add_run(after.runs[-1].result)
             document.add_measurement(after.measurements[-1], before)
 
-        document.worker.start("Measuring", job, keep)
+        document.worker.start("Measuring", job, store_results)
 
     def adjust(self, model: Model, fit: Fit | None = None) -> None:
-        """Add a run like the one on show, with a model chosen by hand.
+        """Add a run like the current one, with a manually chosen model.
 
-        Without `fit`, the method describes the model afresh. It checks it either way.
+        Without `fit`, the method builds a new description of the model. The checks always run.
         """
         if result := self._document.result:
             self._document.worker.start(
                 "Adjusting",
-                lambda: _separation().adjust(result, model, fit=fit),
-                self._add,
+                lambda: _import_separation().adjust(result, model, fit=fit),
+                self._add_run,
             )
 
     def choose_candidate(self, index: int) -> None:
-        """Show the run with another of the models that the fit tried, making it if need be."""
+        """Switch to the run that uses this candidate model, creating the run if necessary."""
         workspace, result = self._document.workspace, self._document.result
         if workspace is None or result is None:
             return
@@ -151,10 +157,10 @@ class Commands:
                 return
         self._document.worker.start(
             "Solving the maps",
-            lambda: _separation().with_candidate(result, index),
-            self._add,
+            lambda: _import_separation().with_candidate(result, index),
+            self._add_run,
         )
 
-    def _add(self, result: Result) -> None:
+    def _add_run(self, result: Result) -> None:
         if result.data is self._document.data:
             self._document.add_run(result)

@@ -63,7 +63,7 @@ class Scores(QObject):
 
 
 class Document(OpenWork):
-    inputs_changed = Signal()  # `workspace.inputs` holds another corrected dataset.
+    inputs_changed = Signal()  # The corrected dataset in `workspace.inputs` has changed.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""Edits of a workspace that can be undone, and the undo and redo stacks that hold them."""
+"""Edits of a workspace that can be undone, and the undo and redo stacks that store them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ import numpy as np
 if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Run, Workspace
 
-MAX_BYTES = 1 << 29
-Label = tuple[str, str]  # A source's name and colour.
+MAX_BYTES = 1 << 29  # The oldest undo steps are dropped when their arrays exceed this size.
+SourceLabel = tuple[str, str]  # A source's name and colour.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class SetFields:
         signatures = self.values.get("signatures", ())
         arrays = [
             self.values.get("mask"),
-            *(each.voxels for each in (*self.values.get("regions", ()), *signatures)),
-            *(each.counter_voxels for each in signatures),
+            *(item.voxels for item in (*self.values.get("regions", ()), *signatures)),
+            *(item.counter_voxels for item in signatures),
         ]
         return [array for array in arrays if array is not None]
 
@@ -45,7 +45,9 @@ class RelabelSources:
     """
 
     run: int
-    pairs: tuple[tuple[Label, Label], ...]  # The old and the new label of each changed source.
+    pairs: tuple[
+        tuple[SourceLabel, SourceLabel], ...
+    ]  # The old and the new label of each changed source.
 
     def changes(self, workspace: Workspace) -> Mapping[str, Any]:
         labels = {old[0]: new for old, new in self.pairs}
@@ -73,8 +75,10 @@ class RelabelSources:
         }
         if marked:
             changes["signatures"] = tuple(
-                replace(s, name=labels[s.name][0]) if s.is_marked and s.name in labels else s
-                for s in workspace.signatures
+                replace(signature, name=labels[signature.name][0])
+                if signature.is_marked and signature.name in labels
+                else signature
+                for signature in workspace.signatures
             )
         return changes
 
@@ -88,7 +92,7 @@ class RelabelSources:
 Edit = SetFields | RelabelSources
 
 
-def labels_of(run: Run) -> list[Label]:
+def labels_of(run: Run) -> list[SourceLabel]:
     return list(zip(run.result.names, run.result.colours, strict=True))
 
 
@@ -110,7 +114,7 @@ class History:
     def do(self, edit: Edit, workspace: Workspace) -> Mapping[str, Any]:
         self._undo_stack.append(edit.inverse(workspace))
         self._redo_stack.clear()
-        while len(self._undo_stack) > 1 and self._bytes() > MAX_BYTES:
+        while len(self._undo_stack) > 1 and self._total_bytes() > MAX_BYTES:
             del self._undo_stack[0]
         return edit.changes(workspace)
 
@@ -125,18 +129,18 @@ class History:
         return edit.changes(workspace)
 
     def revert(self, field: str, value: object) -> Mapping[str, Any]:
-        """Set a field back to an earlier value, and forget the edits of it that were made since."""
+        """Set a field back to an earlier value, and discard its later edits."""
         edits = [
             edit
             for edit in self._undo_stack
             if isinstance(edit, SetFields) and field in edit.values
         ]
-        starts = [i for i, edit in enumerate(edits) if edit.values[field] is value]
-        forgotten: Collection[Edit] = edits[starts[-1] :] if starts else ()
-        self._undo_stack = [edit for edit in self._undo_stack if edit not in forgotten]
+        matching_indices = [i for i, edit in enumerate(edits) if edit.values[field] is value]
+        discarded: Collection[Edit] = edits[matching_indices[-1] :] if matching_indices else ()
+        self._undo_stack = [edit for edit in self._undo_stack if edit not in discarded]
         return {field: value}
 
-    def _bytes(self) -> int:
+    def _total_bytes(self) -> int:
         # Edits share the arrays that did not change, so each array is counted once.
         arrays = {id(array): array.nbytes for edit in self._undo_stack for array in edit.arrays()}
         return sum(arrays.values())

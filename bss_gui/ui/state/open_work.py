@@ -1,4 +1,4 @@
-"""The open workspace, as the one state that every part of the window watches."""
+"""The open workspace, with the signals that notify the window's views of changes to it."""
 
 from __future__ import annotations
 
@@ -20,20 +20,22 @@ if TYPE_CHECKING:
     from bss_gui.workflow.measure.measurement import Measurement
     from bss_gui.workflow.workspace import Run, Workspace
 
-DRAWN = ("mask", "regions", "fit_range", "voxel_size")
-MADE = (*DRAWN, "runs", "signatures", "measurements", "figure")  # What closing could lose.
+REGION_FIELDS = ("mask", "regions", "fit_range", "voxel_size")
+# A change to any of these workspace fields counts as unsaved work.
+SAVED_FIELDS = (*REGION_FIELDS, "runs", "signatures", "measurements", "figure")
 
 
 class OpenWork(QObject):
-    opening = Signal(bool)  # Whether there is data; sent first, so that views can be built.
-    data_changed = Signal()  # Another workspace, or none. All the signals below follow it.
+    # This carries whether there is data. It is emitted first, so that views can be built.
+    opening = Signal(bool)
+    data_changed = Signal()  # A workspace was opened or closed. The signals below follow it.
     settings_changed = Signal()
     regions_changed = Signal()  # The mask, the regions or the range to fit on.
     runs_changed = Signal()  # The list of runs, or the reference sources.
-    run_changed = Signal()  # The run on show: another one, or new names, colours or checks.
+    run_changed = Signal()  # The current run, or its names, colours or checks.
     measured = Signal()  # The measurements.
-    measurements_outdated = Signal(object)  # The requests of those whose inputs have changed.
-    changed = Signal()  # Any of those, or whether the work is saved.
+    measurements_outdated = Signal(object)  # The requests whose inputs have changed.
+    changed = Signal()  # Any of the above, or whether the work is saved.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -56,20 +58,20 @@ class OpenWork(QObject):
     def result(self) -> Result | None:
         return self.run.result if self.run else None
 
-    def as_shown(self) -> Workspace:
-        """The workspace with the way that it is on show, which changes too often to keep in it."""
+    def workspace_with_display(self) -> Workspace:
+        """Return the workspace with the current view state, which is stored separately."""
         assert self.workspace is not None
         return replace(self.workspace, display=self.view.display)
 
     @property
     def unsaved(self) -> bool:
         """Whether closing would lose runs or drawings."""
-        now, saved = self.workspace, self._saved
-        if now is None:
+        current, saved = self.workspace, self._saved
+        if current is None:
             return False
         if saved is None:
             return True
-        return any(getattr(now, name) is not getattr(saved, name) for name in MADE)
+        return any(getattr(current, name) is not getattr(saved, name) for name in SAVED_FIELDS)
 
     def open(self, workspace: Workspace | None, path: Path | None = None) -> None:
         self.view.end_previews()
@@ -89,7 +91,7 @@ class OpenWork(QObject):
             signal.emit()
 
     def mark_saved(self, workspace: Workspace | None, path: Path | None) -> None:
-        """Note what is on disk. None means that nothing of the open work is."""
+        """Record the workspace that is on disk. None means that the open work is unsaved."""
         self._saved, self.path = workspace, path
         self.changed.emit()
 
@@ -103,11 +105,11 @@ class OpenWork(QObject):
         is_outdated = self.workspace is not changed
         if is_outdated:
             changes["measurements"] = self.workspace.measurements
-        if (run and run.number) != self.workspace.current:
+        if (run.number if run else None) != self.workspace.current:
             self.view.end_previews()
         for names, signal in (
             (("method", "settings", "signatures"), self.settings_changed),
-            (DRAWN, self.regions_changed),
+            (REGION_FIELDS, self.regions_changed),
             (("runs", "reference"), self.runs_changed),
             (("measurements",), self.measured),
         ):
@@ -128,14 +130,14 @@ class OpenWork(QObject):
         self.relabel(self.workspace.at_sample_rate(hertz))
 
     def relabel(self, workspace: Workspace) -> None:
-        """Show the same work with corrected times, keeping its file and what can be undone."""
+        """Reopen the workspace with corrected times, keeping its path and undo history."""
         saved, history = self._saved, self.history
         self.open(replace(workspace, display=self.view.display), self.path)
         self._saved, self.history = saved, history
         self.changed.emit()
         self.measurements_outdated.emit(workspace.requests)
 
-    def draw(self, **changes: Any) -> None:
+    def apply_edit(self, **changes: Any) -> None:
         """Like `update`, as one step that can be undone."""
         assert self.workspace is not None
         self.update(**self.history.do(SetFields(changes), self.workspace))
@@ -182,7 +184,9 @@ class OpenWork(QObject):
     def replace_run(self, run: Run) -> None:
         """Replace the run that has this number. A change of names or colours can be undone."""
         assert self.workspace is not None
-        old = next((each for each in self.workspace.runs if each.number == run.number), run)
+        old = next(
+            (existing for existing in self.workspace.runs if existing.number == run.number), run
+        )
         changes: Mapping[str, Any] = {}
         if old.result.fit is run.result.fit:
             run = _with_unique_names(run, old)
@@ -193,7 +197,9 @@ class OpenWork(QObject):
 
     def _runs_with(self, run: Run) -> tuple[Run, ...]:
         assert self.workspace is not None
-        return tuple(run if each.number == run.number else each for each in self.workspace.runs)
+        return tuple(
+            run if existing.number == run.number else existing for existing in self.workspace.runs
+        )
 
     def delete_run(self, number: int) -> None:
         assert self.workspace is not None

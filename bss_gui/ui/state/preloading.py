@@ -13,7 +13,7 @@ from bss_gui.ui.state.worker import import_lock
 DEBOUNCE_MILLISECONDS = 300
 
 
-def _load(names: list[str]) -> None:
+def _import_modules(names: list[str]) -> None:
     # An import error is reported later, by the run that needs the library.
     with suppress(Exception):
         for name in names:
@@ -44,4 +44,4 @@ class Preloader(QTimer):
             needed.append("skimage.restoration")
         names = [name for name in needed if name not in sys.modules]
         if names and import_lock.acquire(blocking=False):
-            Thread(target=_load, args=(names,)).start()
+            Thread(target=_import_modules, args=(names,)).start()

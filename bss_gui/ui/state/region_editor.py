@@ -61,7 +61,7 @@ class RegionEditor(QObject):
         self._run: Run | None = None
         self.tool = "cursor"
         # An example must stay inside a small lesion, so the tissue tool has a narrower brush.
-        self._widths = {"brush": 7, TISSUE: 3}
+        self._brush_widths = {"brush": 7, TISSUE: 3}
         self.all_slices = False
         self.stroke: Stroke | None = None
         self.notice = ""  # Why the last stroke had no effect, or what else it changed.
@@ -77,7 +77,7 @@ class RegionEditor(QObject):
         """The current classes, followed by any marked tissue that has no map yet."""
         if (workspace := self._document.workspace) is None:
             return []
-        marked = (each.name for each in workspace.signatures if each.is_marked)
+        marked = (signature.name for signature in workspace.signatures if signature.is_marked)
         return list(
             dict.fromkeys([*(workspace.classes.names if workspace.classes else ()), *marked])
         )
@@ -123,10 +123,10 @@ class RegionEditor(QObject):
     @property
     def width(self) -> int:
         """The width of the active tool's brush, in pixels of the image."""
-        return self._widths[TISSUE if self.tool == TISSUE else "brush"]
+        return self._brush_widths[TISSUE if self.tool == TISSUE else "brush"]
 
     def set_width(self, width: int) -> None:
-        self._widths[TISSUE if self.tool == TISSUE else "brush"] = width
+        self._brush_widths[TISSUE if self.tool == TISSUE else "brush"] = width
 
     def set_tool(self, tool: str) -> None:
         self.tool, self.notice = tool, ""
@@ -158,9 +158,9 @@ class RegionEditor(QObject):
         elif stroke.erases and self.voxels is None and self._selection is not MASK:
             self.notify("Select the region to erase from first.")
         else:
-            self.fill(self._painted(stroke))
+            self.fill(self._voxels_after_stroke(stroke))
 
-    def _painted(self, stroke: Stroke) -> np.ndarray:
+    def _voxels_after_stroke(self, stroke: Stroke) -> np.ndarray:
         # A missing mask includes every voxel, so the eraser starts from a full mask.
         before, plane = self.voxels, stroke.plane
         voxels = np.full(plane.grid, stroke.erases) if before is None else before.copy()
@@ -174,7 +174,7 @@ class RegionEditor(QObject):
     def fill(self, voxels: np.ndarray) -> None:
         """Give the selected region or mask these voxels, or else make a new region of them."""
         if self._selection is MASK:
-            self._document.draw(mask=voxels if voxels.any() else None)
+            self._document.apply_edit(mask=voxels if voxels.any() else None)
         elif (index := self.target) is not None:
             self.edit_region(index, voxels=voxels, steps=(ByHand(),))
         else:
@@ -183,8 +183,8 @@ class RegionEditor(QObject):
     def blank_region(self) -> Region:
         """Return an empty region with the next unused name and colour."""
         assert self._document.data is not None
-        taken = {region.name for region in self.regions}
-        name = next(f"Region {n}" for n in count(1) if f"Region {n}" not in taken)
+        used_names = {region.name for region in self.regions}
+        name = next(f"Region {n}" for n in count(1) if f"Region {n}" not in used_names)
         voxels = np.zeros(self._document.data.grid, bool)
         return Region(name, region_colour(len(self.regions)), voxels)
 
@@ -194,21 +194,21 @@ class RegionEditor(QObject):
         if voxels is None and self.tool not in (*SHAPES, "brush"):
             self.set_tool("ellipse")
 
-    def add_regions(self, new: Sequence[Region]) -> None:
+    def add_regions(self, new_regions: Sequence[Region]) -> None:
         """Add regions as one undo step.
 
         Tables and recipes identify regions by name, so a duplicate name is given a number.
         """
         regions = list(self.regions)
-        for region in new:
+        for region in new_regions:
             regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))
-        self._document.draw(regions=tuple(regions))
+        self._document.apply_edit(regions=tuple(regions))
         self.select(EditTarget("region", regions[-1].name))
 
     def edit_region(self, index: int, **changes: object) -> None:
         regions = list(self.regions)
         regions[index] = replace(regions[index], **changes)  # type: ignore[arg-type]
-        self._document.draw(regions=tuple(regions))
+        self._document.apply_edit(regions=tuple(regions))
 
     def rename_region(self, name: str) -> None:
         if (index := self.target) is not None:
@@ -219,9 +219,9 @@ class RegionEditor(QObject):
     def delete_target(self) -> None:
         """Delete the selected region or mask."""
         if (index := self.target) is not None:
-            self._document.draw(regions=self.regions[:index] + self.regions[index + 1 :])
+            self._document.apply_edit(regions=self.regions[:index] + self.regions[index + 1 :])
         elif self.voxels is not None:
-            self._document.draw(mask=None)
+            self._document.apply_edit(mask=None)
         self.select(None)
 
     def _follow_renamed_tissue(self) -> None:

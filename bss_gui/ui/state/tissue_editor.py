@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import Plane
-from bss_gui.ui.state.commands import separate_as_shown
+from bss_gui.ui.state.commands import separate_with_current_settings
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import (
     COUNTER_EXAMPLE_COLOUR,
@@ -41,18 +41,19 @@ class TissueEditor(QObject):
     def __init__(self, document: OpenWork, editor: RegionEditor) -> None:
         super().__init__(document)
         self._document, self._editor = document, editor
-        self._applied: tuple[KnownSignature, ...] = ()  # The signatures that the maps agree with.
+        # The signatures that the current maps were fitted with.
+        self._applied_signatures: tuple[KnownSignature, ...] = ()
         self._unmarked_runs: tuple[Run, ...] = ()  # The run as it was before its first mark.
         self.is_fitting = False
-        self._enlarged: str | None = None  # The layer that this tool enlarged.
-        self._shown: tuple[object, ...] = ()
+        self._enlarged_layer: str | None = None  # The layer that this tool enlarged.
+        self._highlight_state: tuple[object, ...] = ()
         editor.tissue_stroked.connect(self._add_stroke)
         editor.tool_chosen.connect(self._show_tissue_maps)
         editor.changed.connect(self._show_selection)
         document.opening.connect(self._reset)
-        document.settings_changed.connect(self._follow_marks)
+        document.settings_changed.connect(self._refit_if_marks_changed)
         document.changed.connect(self._show_selection)
-        document.worker.busy_changed.connect(self._revert_if_abandoned)
+        document.worker.busy_changed.connect(self._revert_if_not_applied)
 
     @property
     def selected_class(self) -> TissueClass | None:
@@ -79,7 +80,9 @@ class TissueEditor(QObject):
 
     def remove_marks(self) -> None:
         if marks := self.selected_marks:
-            self._document.draw(signatures=tuple(s for s in self._signatures if s is not marks))
+            self._document.apply_edit(
+                signatures=tuple(s for s in self._signatures if s is not marks)
+            )
 
     def relabel(self, *, name: str = "", colour: str = "") -> None:
         """Change the selected tissue's name or colour."""
@@ -114,8 +117,11 @@ class TissueEditor(QObject):
         return self._document.workspace.signatures if self._document.workspace else ()
 
     def _reset(self) -> None:
-        self._applied, self._unmarked_runs = self._signatures, ()
-        self.is_fitting, self._enlarged, self._shown = False, None, ()
+        self._applied_signatures = self._signatures
+        self._unmarked_runs = ()
+        self.is_fitting = False
+        self._enlarged_layer = None
+        self._highlight_state = ()
 
     def _show_tissue_maps(self) -> None:
         """Marks refer to the registered images, so the maps are made before the first click."""
@@ -131,10 +137,10 @@ class TissueEditor(QObject):
     def _add_stroke(self, stroke: Stroke) -> None:
         from bss_gui.workflow.marking import with_stroke
 
-        workspace, taken = self._document.workspace, self._editor.tissue_names
+        workspace, used_names = self._document.workspace, self._editor.tissue_names
         assert workspace is not None
         name = self._editor.tissue or next(
-            f"Tissue {n}" for n in count(1) if f"Tissue {n}" not in taken
+            f"Tissue {n}" for n in count(1) if f"Tissue {n}" not in used_names
         )
         try:
             signatures = with_stroke(
@@ -143,14 +149,14 @@ class TissueEditor(QObject):
         except BssError as error:
             self._editor.notify(str(error))
             return
-        self._document.draw(signatures=signatures)
+        self._document.apply_edit(signatures=signatures)
         self._editor.select(EditTarget("tissue", name))
 
-    def _follow_marks(self) -> None:
+    def _refit_if_marks_changed(self) -> None:
         if self.is_fitting:  # The marks are compared again when the running fit ends.
             return
-        if _mark_identities(self._signatures) == _mark_identities(self._applied):
-            self._applied = self._signatures
+        if _mark_identities(self._signatures) == _mark_identities(self._applied_signatures):
+            self._applied_signatures = self._signatures
         else:
             self._start_fit()
 
@@ -162,7 +168,7 @@ class TissueEditor(QObject):
             assert before is not None
             if run := editable_run(before):
                 return before, run, apply_marks(before, run, self._unmarked_runs)
-            return before, None, separate_as_shown(replace(before, method=METHOD))
+            return before, None, separate_with_current_settings(replace(before, method=METHOD))
 
         self.is_fitting = True
         self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
@@ -170,40 +176,44 @@ class TissueEditor(QObject):
     def _finish_fit(self, outcome: tuple[Workspace, Run | None, Workspace]) -> None:
         from bss_gui.workflow.regions.updating import describe_changes
 
-        (before, old, after), document = outcome, self._document
-        now = document.workspace
-        if now is None or now.data is not before.data:
+        before, old_run, after = outcome
+        document = self._document
+        current = document.workspace
+        if current is None or current.data is not before.data:
             return
         assert after.run is not None
-        if old is None:
+        if old_run is None:
             document.update(method=METHOD)
             document.add_run(after.run.result)
-        elif old in now.runs and now.regions is before.regions:
-            if not old.result.fit.held:
-                self._unmarked_runs = (old,)
+        elif old_run in current.runs and current.regions is before.regions:
+            if not old_run.result.fit.held:
+                self._unmarked_runs = (old_run,)
             document.correct_run(after.run, after.regions)
             self._editor.notify(describe_changes(before, after))
         else:  # The outcome would overwrite an edit that was made while it was being computed.
             self._start_fit()
             return
-        self._applied, self.is_fitting = before.signatures, False
-        self._follow_marks()
+        self._applied_signatures = before.signatures
+        self.is_fitting = False
+        self._refit_if_marks_changed()
 
-    def _revert_if_abandoned(self, busy: bool) -> None:
-        """After a fit failed or was cancelled, take back the marks that the maps do not show."""
+    def _revert_if_not_applied(self, busy: bool) -> None:
+        """After a fit failed or was cancelled, revert the marks that the maps do not show."""
         if self.is_fitting and not busy:
             self.is_fitting = False
-            self._document.update(**self._document.history.revert("signatures", self._applied))
+            self._document.update(
+                **self._document.history.revert("signatures", self._applied_signatures)
+            )
 
     def _show_selection(self) -> None:
         """Outline the selected tissue on every image. The tool also shows its marks and its map."""
         workspace, view, tissue = self._document.workspace, self._document.view, self.selected_class
         is_active = self._editor.tool == TISSUE
         marks = self.selected_marks if is_active else None
-        state = tissue, marks, is_active, tissue and self._document.run
-        if state == self._shown:
+        state = tissue, marks, is_active, self._document.run if tissue else None
+        if state == self._highlight_state:
             return
-        self._shown = state
+        self._highlight_state = state
         area = key = None
         if workspace and tissue and (classes := workspace.classes):
             label, labels = classes.tissues.index(tissue) + 1, classes.labels
@@ -211,14 +221,18 @@ class TissueEditor(QObject):
             key = f"source/{label - 1}" if is_active else None
         view.set_highlight("tissue", area)
         view.set_highlight("tissue marks", _marks_highlight(marks) if marks else None)
-        if key != self._enlarged:
-            self._enlarged = key
+        if key != self._enlarged_layer:
+            self._enlarged_layer = key
             view.set_display(enlarged=key)
 
 
 def _mark_identities(signatures: tuple[KnownSignature, ...]) -> list[tuple[int, int]]:
     """Marks are replaced and never modified, so equal identities mean equal marks."""
-    return [(id(each.voxels), id(each.counter_voxels)) for each in signatures if each.is_marked]
+    return [
+        (id(signature.voxels), id(signature.counter_voxels))
+        for signature in signatures
+        if signature.is_marked
+    ]
 
 
 def _marks_highlight(marks: KnownSignature) -> Highlight:

@@ -79,11 +79,15 @@ class ViewState(QObject):
     def reset(self, data: Dataset | None, display: Display | None = None) -> None:
         """Switch to another dataset, and restore as much of a saved `display` as still applies."""
         saved = self.display_options = display or Display()
-        self._data, self.hover, self.highlights = data, None, {}
+        self._data = data
+        self.hover = None
+        self.highlights = {}
         grid = data.grid if data else ()
         self.box = subject_box(data) if data and not data.is_signal else _whole_grid(grid)
-        start = saved.position if len(saved.position or ()) == len(grid) else None
-        self.position = self._clamp_to_grid(start or tuple(self._box_centre())) if data else ()
+        saved_position = saved.position if len(saved.position or ()) == len(grid) else None
+        self.position = (
+            self._clamp_to_grid(saved_position or tuple(self._box_centre())) if data else ()
+        )
         self.normal = acquired_normal(data) if data else None
         if self.is_volume and saved.normal in range(3):
             self.normal = saved.normal
@@ -162,8 +166,8 @@ class ViewState(QObject):
 
     def _clamp_to_grid(self, position: tuple[float, ...]) -> Position:
         assert self._data is not None
-        limits = zip(position, self._data.grid, strict=True)
-        return tuple(min(max(int(step), 0), size - 1) for step, size in limits)
+        pairs = zip(position, self._data.grid, strict=True)
+        return tuple(min(max(int(index), 0), size - 1) for index, size in pairs)
 
     def _slice_indices(self) -> Position:
         """Return the indices of the displayed slices. Images are redrawn only when these change."""
@@ -171,9 +175,11 @@ class ViewState(QObject):
             return self.position
         return () if self.normal is None else (self.position[self.normal],)
 
-    def set_slice_index(self, level: int, normal: int | None = None) -> None:
+    def set_slice_index(self, slice_index: int, normal: int | None = None) -> None:
         normal = self.normal if normal is None else normal
-        self.move_to(tuple(level if i == normal else at for i, at in enumerate(self.position)))
+        self.move_to(
+            tuple(slice_index if i == normal else index for i, index in enumerate(self.position))
+        )
 
     def step_slice(self, steps: int) -> None:
         if self.normal is not None:

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, QThread, Signal
 from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import reporting_to
 
-REPORT_SECONDS = 0.05
+PROGRESS_INTERVAL_SECONDS = 0.05
 
 # Held while the preloader imports modules. Jobs wait for it, because two threads that import the
 # same package can each see it partly initialised.
@@ -38,11 +38,11 @@ class _Thread(QThread):
         self.value: Any = None
         self.error: BaseException | None = None
         self.stopping = False
-        self._reported = 0.0
+        self._last_report_time = 0.0
 
     def run(self) -> None:
         try:
-            with import_lock:
+            with import_lock:  # This waits for the preloader to finish.
                 pass
             with reporting_to(self._report):
                 self.value = self.task.job()
@@ -52,8 +52,8 @@ class _Thread(QThread):
     def _report(self, fraction: float, step: str) -> None:
         if self.stopping:
             raise Cancelled
-        if time.monotonic() - self._reported > REPORT_SECONDS:
-            self._reported = time.monotonic()
+        if time.monotonic() - self._last_report_time > PROGRESS_INTERVAL_SECONDS:
+            self._last_report_time = time.monotonic()
             self.progressed.emit(fraction, step)
 
 
@@ -73,7 +73,7 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._waiting: deque[_Task] = deque()
+        self._queue: deque[_Task] = deque()
         self._thread: _Thread | None = None
         self.replacing_workspace = False  # The window allows no edits while this is true.
 
@@ -85,7 +85,7 @@ class Worker(QObject):
     def writing(self) -> bool:
         """Whether a job that writes the user's files is running or queued."""
         running = [self._thread.task] if self._thread and not self._thread.stopping else []
-        return any(task.writes for task in (*running, *self._waiting))
+        return any(task.writes for task in (*running, *self._queue))
 
     def start(
         self,
@@ -108,7 +108,7 @@ class Worker(QObject):
             replaces_workspace: `on_success` closes the open workspace, so any edit made while
                 the job is pending would be lost.
         """
-        self._waiting.append(_Task(title, job, on_success, on_failure, writes, replaces_workspace))
+        self._queue.append(_Task(title, job, on_success, on_failure, writes, replaces_workspace))
         self._update_replacing()
         if not self.busy:
             self._start_next()
@@ -128,7 +128,7 @@ class Worker(QObject):
 
         Their callbacks are not called, except for a job that has already written its files.
         """
-        self._waiting.clear()
+        self._queue.clear()
         if self._thread is not None:
             self._thread.stopping = True
 
@@ -140,13 +140,13 @@ class Worker(QObject):
 
     def _update_replacing(self) -> None:
         running = [self._thread.task] if self._thread else []
-        replacing = any(task.replaces_workspace for task in (*running, *self._waiting))
+        replacing = any(task.replaces_workspace for task in (*running, *self._queue))
         if replacing != self.replacing_workspace:
             self.replacing_workspace = replacing
             self.replacing_changed.emit(replacing)
 
     def _start_next(self) -> None:
-        self._thread = _Thread(self._waiting.popleft(), self)
+        self._thread = _Thread(self._queue.popleft(), self)
         self._thread.progressed.connect(self.progressed)
         self._thread.finished.connect(self._finish)
         self.progressed.emit(0.0, self._thread.task.title)
@@ -163,7 +163,7 @@ class Worker(QObject):
             thread.deleteLater()
             self._thread = None
             self._update_replacing()
-            if self._waiting:
+            if self._queue:
                 self._start_next()
             else:
                 self.busy_changed.emit(False)

@@ -88,7 +88,7 @@ def test_a_recovery_copy_is_written_while_a_job_runs(qtbot, window, tmp_path):
     finish = threading.Event()
     window.document.worker.start("Separating", lambda: finish.wait(60))
     try:
-        window.document.draw(mask=window.document.data.stored[0] > 0)
+        window.document.apply_edit(mask=window.document.data.stored[0] > 0)
         folder = state_folder() / "recovery"
         qtbot.waitUntil(lambda: any(folder.glob("[!.]*.bssproj")), timeout=20_000)
         assert window.document.worker.busy

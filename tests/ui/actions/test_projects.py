@@ -90,7 +90,7 @@ def test_someone_who_keeps_drawing_gets_a_recovery_copy(qtbot, window, tmp_path)
     open_scan(qtbot, window, tmp_path)
 
     def draw_and_look():
-        window.document.draw(mask=np.ones(window.document.data.grid, bool))
+        window.document.apply_edit(mask=np.ones(window.document.data.grid, bool))
         return any((state_folder() / "recovery").glob("[!.]*.bssproj"))
 
     qtbot.waitUntil(draw_and_look, timeout=20_000)

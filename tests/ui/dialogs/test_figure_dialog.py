@@ -61,7 +61,7 @@ def test_a_recording_opens_at_the_visible_range_and_takes_typed_times(qtbot, win
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
     assert window.document.workspace.figure.stretch == (4000, 4500)
 
-    kept = window.document.as_shown()
+    kept = window.document.workspace_with_display()
     window.document.open(None)
     window.document.open(kept)
     assert traces.visible_range.samples == (4000, 5000)

@@ -22,7 +22,7 @@ def accept(qtbot, window, dialog):
 def test_new_times_keep_the_work_and_a_new_order_asks_first(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path)
     document = window.document
-    document.draw(mask=(mask := np.ones(document.data.grid, bool)))
+    document.apply_edit(mask=(mask := np.ones(document.data.grid, bool)))
     document.set_setting("leave_out", (2,))
     press(qtbot, window, "Ctrl+R")
     sources = document.result.sources

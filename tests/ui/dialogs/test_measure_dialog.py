@@ -83,7 +83,7 @@ def test_a_region_is_the_artery_and_t1_a_file_without_any_separation(
     qtbot, window, subject, tmp_path, answer_file_dialogs
 ):
     names, voxels = ("<b>Aorta", "Lesion"), subject.fractions > 0.99
-    window.document.draw(
+    window.document.apply_edit(
         regions=tuple(Region(n, "#ff0000", voxels[i]) for i, n in enumerate(names))
     )
     np.save(tmp_path / "t1.npy", np.full((32, 32), 1200.0))

@@ -160,7 +160,7 @@ def test_the_automatic_mask_leaves_the_selected_region_alone(qtbot, window, docu
 
 
 def test_a_mask_is_saved_and_loaded(qtbot, window, document, tmp_path, answer_file_dialogs):
-    document.draw(mask=RIM)
+    document.apply_edit(mask=RIM)
     document.region_editor.select(MASK)
     answer_file_dialogs(tmp_path / "mask.nii.gz")
     for action in ("Save mask or region", "Delete mask or region", "Load mask", "Load regions"):

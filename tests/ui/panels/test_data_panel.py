@@ -29,10 +29,10 @@ def test_it_says_what_was_found_without_asking(panel):
 
 def test_a_typed_range_ticks_and_a_wrong_one_changes_nothing(window, panel):
     for text in ("2-4, 7 -", "5-99"):
-        panel.used.selectAll()
-        QTest.keyClicks(panel.used, text)
-        QTest.keyClick(panel.used, Qt.Key.Key_Return)
-        assert left_out(window) == (1, 5, 6) and panel.used.text() == "2–4, 7–8"
+        panel.channel_ranges.selectAll()
+        QTest.keyClicks(panel.channel_ranges, text)
+        QTest.keyClick(panel.channel_ranges, Qt.Key.Key_Return)
+        assert left_out(window) == (1, 5, 6) and panel.channel_ranges.text() == "2–4, 7–8"
 
 
 def test_shift_click_ticks_a_range(window, panel):

@@ -184,7 +184,7 @@ def test_a_recipe_repeats_the_regions_of_several_tissues_on_another_scan(user, t
         user.push(user.panel.add_tissue)
         user.click(position)
         user.push(user.panel.make_region)
-    work = user.document.as_shown()
+    work = user.document.workspace_with_display()
     bss_gui.export(work, tmp_path)
     recipe = bss_gui.read_recipe(tmp_path)
     again = run_plan(recipe, Subject(work.data))
@@ -199,7 +199,7 @@ def test_a_recipe_repeats_the_regions_of_several_tissues_on_another_scan(user, t
 def test_marks_are_saved_and_can_be_continued(user, tmp_path):
     user.click(LESION)
     user.click(TWIN, SHIFT)
-    save_project(user.document.as_shown(), tmp_path / "a.bssproj")
+    save_project(user.document.workspace_with_display(), tmp_path / "a.bssproj")
     user.document.open(bss_gui.open_project(tmp_path / "a.bssproj"))
     user.wait()
     user.press("T")
@@ -290,7 +290,7 @@ def test_the_panel_fits_a_small_screen_and_is_reached_by_keyboard(user):
 def test_a_recipe_keeps_the_marks_so_that_more_can_be_added(user, tmp_path):
     user.click(LESION)
     user.click(TWIN, SHIFT)
-    work = user.document.as_shown()
+    work = user.document.workspace_with_display()
     bss_gui.export(work, tmp_path)
     user.document.open(run_plan(bss_gui.read_recipe(tmp_path), Subject(work.data)))
     user.wait()
@@ -305,7 +305,7 @@ def test_a_recipe_does_not_miss_the_figure_panels_of_an_earlier_run(user):
     user.document.update(figure=default_layout(user.document.workspace))
     user.document.update(method="nmf", settings={"n_sources": 2})
     user.press("Ctrl+R")
-    work = user.document.as_shown()
+    work = user.document.workspace_with_display()
     again = run_plan(record_plan(work), Subject(work.data))
     assert "Figure" not in [check.topic for check in again.all_checks()]
 

@@ -49,7 +49,7 @@ def test_sizes_and_curves_come_before_a_run_and_values_after(qtbot, document, vi
     assert cells(view.table) == [["Lesion", "32", "128"], ["Mask", "128", "512"]]
     np.testing.assert_allclose(view.figure.curves[0].values, 400 * CURVES[:, 0])
     open_run(qtbot, document)
-    document.draw(regions=(rows(5, 9), rows(0, 0, "Empty")))
+    document.apply_edit(regions=(rows(5, 9), rows(0, 0, "Empty")))
     caught_up(qtbot, view)
     assert cells(view.table)[0][:6] == ["Lesion", "64", "256", "300", "175", "400"]
     assert cells(view.table)[1] == ["Empty", "0", "0", *"–––––"]
@@ -59,7 +59,7 @@ def test_sizes_and_curves_come_before_a_run_and_values_after(qtbot, document, vi
 
 def test_the_tables_copy_and_curves_may_be_relative(qtbot, document, view):
     open_run(qtbot, document)
-    document.draw(regions=(rows(0, 2, "=Lesion"),))
+    document.apply_edit(regions=(rows(0, 2, "=Lesion"),))
     caught_up(qtbot, view)
     export(view, "Copy region values")
     values = dict(zip(*pasted(), strict=True))
@@ -97,7 +97,7 @@ def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch)
     first = rows(0, 1)
     document.open(Workspace(two_tissues(), regions=(first, rows(0, 2))))
     caught_up(qtbot, view)
-    document.draw(regions=(replace(first, name="Rim"), rows(0, 3)))
+    document.apply_edit(regions=(replace(first, name="Rim"), rows(0, 3)))
     caught_up(qtbot, view)
     assert measured == [16, 32, 48]
     assert [row[:2] for row in cells(view.table)] == [["Rim", "16"], ["Lesion", "48"]]

@@ -37,7 +37,7 @@ from bss_gui.workflow.regions.steps import (
 from bss_gui.workflow.workspace import Workspace
 
 DEFAULT_MAX_DISTANCE = 30  # In millimetres, or in voxels if their size is unknown.
-MASK = -1  # Stands for the mask where a region's index is expected.
+MASK = -1  # This value denotes the mask where a region's index is expected.
 METHODS = {
     "threshold": "Threshold",
     "click": "Grow from a click",
@@ -66,7 +66,7 @@ class LimitsEditor(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._span = self._ends = (0.0, 1.0)
+        self._histogram_range = self._band_edges = (0.0, 1.0)
         self.edited = False  # Whether the user has changed the limits since `set_limits`.
         self.histogram = Histogram("Histogram of the map", compact=True)
         self.histogram.setFixedHeight(96)
@@ -81,25 +81,27 @@ class LimitsEditor(QWidget):
         self.setLayout(
             column(self.histogram, row(QLabel("From"), self.low, QLabel("to"), self.high))
         )
-        self.band.sigRegionChanged.connect(self._dragged)
+        self.band.sigRegionChanged.connect(self._on_dragged)
         for field in (self.low, self.high):
-            field.textEdited.connect(self._typed)
+            field.textEdited.connect(self._on_typed)
 
     @property
     def limits(self) -> Limits:
-        return _number(self.low.text()), _number(self.high.text())
+        return _parse_limit(self.low.text()), _parse_limit(self.high.text())
 
     def show_values(self, sample: np.ndarray) -> None:
-        self._span = self.histogram.show_samples([(sample, self.histogram.theme.muted)])
+        self._histogram_range = self.histogram.show_samples([(sample, self.histogram.theme.muted)])
         self._place_band()
 
     def set_limits(self, limits: Limits) -> None:
         """Set the limits, rounded outwards to exclude no voxel, without emitting `changed`."""
-        step = 10.0 ** math.floor(math.log10((self._span[1] - self._span[0]) / 200))
-        for field, limit, outwards in zip(
+        step = 10.0 ** math.floor(
+            math.log10((self._histogram_range[1] - self._histogram_range[0]) / 200)
+        )
+        for field, limit, round_outwards in zip(
             (self.low, self.high), limits, (math.floor, math.ceil), strict=True
         ):
-            field.setText("" if limit is None else f"{outwards(limit / step) * step:.9g}")
+            field.setText("" if limit is None else f"{round_outwards(limit / step) * step:.9g}")
         self.edited = False
         self._place_band()
 
@@ -110,30 +112,36 @@ class LimitsEditor(QWidget):
         except BssError:
             return
         with QSignalBlocker(self.band):
-            self.band.setBounds(self._span)
-            ends = [end if at is None else at for at, end in zip(limits, self._span, strict=True)]
-            self.band.setRegion(np.clip(ends, *self._span).tolist())
-        self._ends = self.band.getRegion()
+            self.band.setBounds(self._histogram_range)
+            edges = [
+                bound if limit is None else limit
+                for limit, bound in zip(limits, self._histogram_range, strict=True)
+            ]
+            self.band.setRegion(np.clip(edges, *self._histogram_range).tolist())
+        self._band_edges = self.band.getRegion()
 
-    def _typed(self) -> None:
+    def _on_typed(self) -> None:
         self.edited = True
         self._place_band()
         self.changed.emit()
 
-    def _dragged(self) -> None:
+    def _on_dragged(self) -> None:
         """Copy dragged edges to the fields. An edge at the end of the histogram means no limit."""
-        digits = -math.floor(math.log10((self._span[1] - self._span[0]) / 200))
-        now = self.band.getRegion()
-        for field, at, was, end in zip(
-            (self.low, self.high), now, self._ends, self._span, strict=True
+        digits = -math.floor(
+            math.log10((self._histogram_range[1] - self._histogram_range[0]) / 200)
+        )
+        edges = self.band.getRegion()
+        for field, edge, previous_edge, bound in zip(
+            (self.low, self.high), edges, self._band_edges, self._histogram_range, strict=True
         ):
-            if at != was:
-                field.setText("" if at == end else f"{round(at, digits):.9g}")
-        self._ends, self.edited = now, True
+            if edge != previous_edge:
+                field.setText("" if edge == bound else f"{round(edge, digits):.9g}")
+        self._band_edges = edges
+        self.edited = True
         self.changed.emit()
 
 
-def _number(text: str) -> float | None:
+def _parse_limit(text: str) -> float | None:
     if not text.strip():
         return None
     try:
@@ -152,8 +160,12 @@ class RegionForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.method, self.parts, self.outcome = _box(METHODS), _box(PARTS), _box(OUTCOMES)
-        self.map, self.source, self.region, self.target = (_box({}) for _ in range(4))
+        self.method, self.parts, self.outcome = (
+            _combo_box(METHODS),
+            _combo_box(PARTS),
+            _combo_box(OUTCOMES),
+        )
+        self.map, self.source, self.region, self.target = (_combo_box({}) for _ in range(4))
         self.limits = LimitsEditor()
         self.min_size = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
         self.max_distance = QSpinBox(minimum=1, maximum=9999, value=DEFAULT_MAX_DISTANCE)
@@ -203,7 +215,7 @@ class RegionForm(QWidget):
         sources = [layer for layer in layers if layer.kind == "source"]
         _refill(self.source, list(enumerate(layer.name for layer in sources)))
         regions = list(enumerate(region.name for region in workspace.regions))
-        _refill(self.region, regions + [(MASK, "Mask")] * (workspace.mask is not None))
+        _refill(self.region, regions if workspace.mask is None else [*regions, (MASK, "Mask")])
         _refill(self.target, [*regions, (MASK, "Mask")])
         for field in (self.margin, self.max_distance):
             field.setSuffix(f" {_distance_unit(workspace)}")
@@ -253,7 +265,7 @@ def choose(box: QComboBox, value: object) -> None:
         box.setCurrentIndex(index)
 
 
-def _box(entries: dict[str, str]) -> QComboBox:
+def _combo_box(entries: dict[str, str]) -> QComboBox:
     box = with_properties(QComboBox(), minimumContentsLength=10)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     _refill(box, list(entries.items()))
@@ -261,9 +273,9 @@ def _box(entries: dict[str, str]) -> QComboBox:
 
 
 def _refill(box: QComboBox, entries: Sequence[tuple[object, str]]) -> None:
-    chosen = box.currentData()
+    selected_value = box.currentData()
     with QSignalBlocker(box):
         box.clear()
         for value, text in entries:
             box.addItem(text, value)
-        choose(box, chosen)
+        choose(box, selected_value)

@@ -35,7 +35,7 @@ Job = Callable[[], Region]
 
 
 @dataclass(frozen=True, eq=False)
-class _Map:
+class _LoadedMap:
     """A layer read in full, with the sample of its values that the histogram shows."""
 
     key: str
@@ -56,10 +56,12 @@ class RegionDialog(ToolDialog):
     def __init__(self, document: Document, window: QWidget, *, refining: bool = False) -> None:
         super().__init__("Refine region" if refining else "Region from a map", document, window)
         self.worker = Worker(self)
-        self._map: _Map | None = None
+        self._map: _LoadedMap | None = None
         self._clicked: list[Position] = []
         self._preview: Region | None = None
-        self._stale, self._accepting, self._needs_new_limits = True, False, False
+        self._stale = True
+        self._accept_pending = False
+        self._needs_new_limits = False
         self.form, self.status = RegionForm(), caption()
         self.form.setFixedWidth(WIDTH - 16)
         self.status.setForegroundRole(Role.WindowText)
@@ -80,12 +82,12 @@ class RegionDialog(ToolDialog):
         self.buttons.rejected.connect(self.reject)
         self.finished.connect(self.worker.stop)
 
-    def follow(self) -> None:
+    def on_workspace_changed(self) -> None:
         self.form.list_choices(self.workspace)
         self._invalidate()
 
-    def pick(self, position: Position, adding: bool, layer: str) -> None:
-        self._clicked = [*(self._clicked if adding else ()), tuple(map(int, position))]
+    def pick(self, position: Position, with_shift: bool, layer: str) -> None:
+        self._clicked = [*(self._clicked if with_shift else ()), tuple(map(int, position))]
         if len(self._clicked) == 1 and self.form.method.currentData() == "click":
             self._needs_new_limits = True
             choose(self.form.map, layer)
@@ -118,7 +120,7 @@ class RegionDialog(ToolDialog):
         self._refresher.request()
 
     def _accept_when_ready(self) -> None:
-        self._accepting = True
+        self._accept_pending = True
         self._refresher.request()
 
     def _advance(self) -> None:
@@ -130,47 +132,55 @@ class RegionDialog(ToolDialog):
         elif self._stale:
             self._stale = False
             try:
-                self.worker.start("Making the region", self._job(), self._show, self._show_error)
+                self.worker.start(
+                    "Making the region", self._region_job(), self._show, self._show_error
+                )
             except BssError as error:
                 self._show_error(error)
-        elif self._accepting and self._preview:
+        elif self._accept_pending and self._preview:
             self._apply(self._preview)
 
     def _has_map(self) -> bool:
-        now = self.form.map.currentData(), _identity(self.workspace)
+        required = self.form.map.currentData(), _identity(self.workspace)
         cached = self._map
         return bool(
             cached
-            and (cached.key, cached.identity) == now
-            and cached.within is self._split_region()
+            and (cached.key, cached.identity) == required
+            and cached.within is self._region_to_split()
         )
 
-    def _split_region(self) -> np.ndarray | None:
+    def _region_to_split(self) -> np.ndarray | None:
         """Return the region that the threshold will split, to which the histogram is limited."""
         form, index = self.form, self.form.target.currentData()
-        cuts = form.outcome.currentData() in ("intersect", "subtract")
-        if not cuts or form.method.currentData() != "threshold":
+        splits_target = form.outcome.currentData() in ("intersect", "subtract")
+        if not splits_target or form.method.currentData() != "threshold":
             return None
         return self.workspace.mask if index == MASK else self.workspace.regions[index].voxels
 
     def _read_map(self) -> None:
-        workspace, key, within = self.workspace, self.form.map.currentData(), self._split_region()
+        workspace, key, within = (
+            self.workspace,
+            self.form.map.currentData(),
+            self._region_to_split(),
+        )
 
-        def read() -> _Map:
+        def read() -> _LoadedMap:
             values = whole_map(workspace, key)
             sample = levels.typical_values(values if within is None else values[within])
-            return _Map(key, _identity(workspace), values, within, sample)
+            return _LoadedMap(key, _identity(workspace), values, within, sample)
 
-        def store(found: _Map) -> None:
+        def store(loaded_map: _LoadedMap) -> None:
             limits = self.form.limits
-            limits.show_values(found.sample)
+            limits.show_values(loaded_map.sample)
             is_other_map = self._map is None or self._map.key != key
             if is_other_map or (self._map and self._map.within is not within and not limits.edited):
                 is_membership = layer_named(workspace, key).is_membership
-                level = MEMBERSHIP_THRESHOLD if is_membership else levels.otsu_level(found.sample)
+                level = (
+                    MEMBERSHIP_THRESHOLD if is_membership else levels.otsu_level(loaded_map.sample)
+                )
                 limits.set_limits((level, None))
                 self._needs_new_limits = True
-            self._map = found
+            self._map = loaded_map
 
         def on_failure(error: Exception) -> None:
             self.document.worker.failed.emit("Reading the map", error)
@@ -178,9 +188,12 @@ class RegionDialog(ToolDialog):
 
         self.worker.start("Reading the map", read, store, on_failure)
 
-    def _job(self) -> Job:
+    def _region_job(self) -> Job:
         workspace, outcome = self.workspace, self.form.outcome.currentData()
-        start, steps = self._initial_job(), self.form.refinements(workspace, self._clicked)
+        make_initial_region, steps = (
+            self._initial_job(),
+            self.form.refinements(workspace, self._clicked),
+        )
         is_new = outcome == "new"
         target = (
             self.document.region_editor.blank_region()
@@ -189,7 +202,7 @@ class RegionDialog(ToolDialog):
         )
 
         def job() -> Region:
-            region = start()
+            region = make_initial_region()
             if not region.voxels.any():
                 raise BssError("This selects no voxel. Widen the limits, or start from elsewhere.")
             region = with_steps(region, steps, workspace)
@@ -238,13 +251,13 @@ class RegionDialog(ToolDialog):
 
     def _show(self, region: Region) -> None:
         self._preview = region
-        self.mark(Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4))
+        self.set_highlight(Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4))
         self.status.setText(extent_text(self.workspace, int(np.count_nonzero(region.voxels))))
         self.buttons.button(Button.Ok).setEnabled(True)
 
     def _show_error(self, error: Exception) -> None:
-        self._preview, self._accepting = None, False
-        self.mark(None)
+        self._preview, self._accept_pending = None, False
+        self.set_highlight(None)
         self.status.setText(str(error))
         self.buttons.button(Button.Ok).setEnabled(False)
         if not isinstance(error, BssError):
@@ -256,6 +269,6 @@ class RegionDialog(ToolDialog):
         if self.form.outcome.currentData() == "new":
             editor.add_regions([replace(region, name=self.form.name.text().strip() or region.name)])
         elif target == MASK:
-            self.document.draw(mask=region.voxels)
+            self.document.apply_edit(mask=region.voxels)
         else:
             editor.edit_region(target, voxels=region.voxels, steps=region.steps)

@@ -24,8 +24,8 @@ class ToolDialog(QDialog):
         self.document, self._window = document, window
         self.is_open = True
         document.region_editor.set_tool(PICK)
-        document.view.picked.connect(self._picked)
-        document.changed.connect(self._changed)
+        document.view.picked.connect(self._forward_pick)
+        document.changed.connect(self._forward_change)
         document.data_changed.connect(self.reject)
         document.worker.replacing_changed.connect(self.setDisabled)
 
@@ -34,19 +34,19 @@ class ToolDialog(QDialog):
         assert self.document.workspace is not None
         return self.document.workspace
 
-    def mark(self, highlight: Highlight | None) -> None:
+    def set_highlight(self, highlight: Highlight | None) -> None:
         self.document.view.set_highlight("region tool", highlight)
 
-    def pick(self, position: Position, adding: bool, layer: str) -> None:
-        """Handle a click on an image. `adding` is whether Shift was held."""
+    def pick(self, position: Position, with_shift: bool, layer: str) -> None:
+        """Handle a click on an image. `with_shift` is whether Shift was held."""
 
-    def follow(self) -> None:
+    def on_workspace_changed(self) -> None:
         """Handle a change in the workspace."""
 
     def done(self, result: int) -> None:
         if self.is_open:
             self.is_open = False
-            self.mark(None)
+            self.set_highlight(None)
             if self.document.region_editor.tool == PICK:
                 self.document.region_editor.set_tool("cursor")
             super().done(result)
@@ -58,10 +58,10 @@ class ToolDialog(QDialog):
             self.move(self._window.mapToGlobal(QPoint(0, max(self._window.height() - HEIGHT, 0))))
         super().showEvent(event)
 
-    def _picked(self, position: Position, adding: bool, layer: str) -> None:
+    def _forward_pick(self, position: Position, with_shift: bool, layer: str) -> None:
         if self.is_open:
-            self.pick(position, adding, layer)
+            self.pick(position, with_shift, layer)
 
-    def _changed(self) -> None:
+    def _forward_change(self) -> None:
         if self.is_open:
-            self.follow()
+            self.on_workspace_changed()

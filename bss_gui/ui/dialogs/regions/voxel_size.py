@@ -41,9 +41,9 @@ class VoxelSizeDialog(QDialog):
         self.fields[0].selectAll()
 
     def _apply(self) -> None:
-        self._document.draw(voxel_size=tuple(field.value() for field in self.fields[::-1]))
+        self._document.apply_edit(voxel_size=tuple(field.value() for field in self.fields[::-1]))
         self.accept()
 
     def _restore(self) -> None:
-        self._document.draw(voxel_size=None)
+        self._document.apply_edit(voxel_size=None)
         self.accept()

@@ -32,14 +32,14 @@ MAX_LINES = 4
 def wrap_labels(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
     """Wrap the labels onto at most `MAX_LINES` lines of the given width."""
     lines: list[Labels] = [()]
-    used = 0
+    line_width = 0
     for label in labels:
-        needed = metrics.horizontalAdvance(label[0]) + SWATCH_SIZE + 5 + LABEL_GAP
-        if lines[-1] and used + needed > width and len(lines) < MAX_LINES:
+        label_width = metrics.horizontalAdvance(label[0]) + SWATCH_SIZE + 5 + LABEL_GAP
+        if lines[-1] and line_width + label_width > width and len(lines) < MAX_LINES:
             lines.append(())
-            used = 0
+            line_width = 0
         lines[-1] += (label,)
-        used += needed
+        line_width += label_width
     return lines
 
 
@@ -52,7 +52,7 @@ class Caption(QGraphicsRectItem):
         self.theme, self.font = THEMES["light"], QFont()
         self._state: object = None
 
-    def _show(self, area: QRectF, theme: Theme, font: QFont, content: object) -> None:
+    def _set_content(self, area: QRectF, theme: Theme, font: QFont, content: object) -> None:
         if (state := (area, theme, font, content)) != self._state:
             self._state, self.theme, self.font = state, theme, font
             self.setRect(area)
@@ -78,7 +78,9 @@ class Title(Caption):
     ) -> None:
         self.labels, self.description = labels, description
         self._description_height = description_height
-        self._show(area, theme, font, labels and (labels, description, description_height))
+        self._set_content(
+            area, theme, font, (labels, description, description_height) if labels else ()
+        )
 
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self.font)
@@ -110,19 +112,19 @@ class Title(Caption):
 
     def _paint_line(self, painter: QPainter, labels: Labels, area: QRectF) -> None:
         metrics = painter.fontMetrics()
-        needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
-        if len(labels) == 1 and needed > area.width() + LABEL_GAP // 2:
+        needed_width = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
+        if len(labels) == 1 and needed_width > area.width() + LABEL_GAP // 2:
             # A remark in brackets matters less than the name, so it is dropped before eliding.
             labels = tuple((re.sub(r" \([^()]*\)$", "", text), colour) for text, colour in labels)
-        if len(labels) > 2 and needed > area.width():
+        if len(labels) > 2 and needed_width > area.width():
             # Elided names could all look the same, so the words that they share are dropped first.
             names, colours = zip(*labels, strict=True)
             labels = tuple(zip(strip_common_words(names), colours, strict=True))
         indents = [SWATCH_SIZE + 4 if colour else 0 for _, colour in labels]
-        fixed = sum(indents) + LABEL_GAP * (len(labels) - 1)
+        fixed_width = sum(indents) + LABEL_GAP * (len(labels) - 1)
         widths = [metrics.horizontalAdvance(text) + 1 for text, _ in labels]
-        shrink = min((area.width() - fixed) / max(sum(widths), 1), 1)
-        x, middle = area.center().x() - (sum(widths) * shrink + fixed) / 2, area.center().y()
+        shrink = min((area.width() - fixed_width) / max(sum(widths), 1), 1)
+        x, middle = area.center().x() - (sum(widths) * shrink + fixed_width) / 2, area.center().y()
         baseline = middle + (metrics.ascent() - metrics.descent()) / 2
         painter.setPen(QColor(self.theme.foreground))
         for (text, colour), width, indent in zip(labels, widths, indents, strict=True):
@@ -130,56 +132,58 @@ class Title(Caption):
                 painter.fillRect(
                     QRectF(x, middle - SWATCH_SIZE / 2, SWATCH_SIZE, SWATCH_SIZE), QColor(colour)
                 )
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * shrink))
-            painter.drawText(QPointF(x + indent, baseline), shown)
+            elided = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * shrink))
+            painter.drawText(QPointF(x + indent, baseline), elided)
             x += indent + width * shrink + LABEL_GAP
 
 
 class ColourBar(Caption):
-    """A light colour bar. pyqtgraph's is a full plot, and too slow to build for each of 32 maps."""
+    """A lightweight colour bar. pyqtgraph's is a full plot, too slow to build for every map."""
 
     bar: ColourBarSpec | None = None
 
     def __init__(
         self,
-        dragged: Callable[[ColourBarSpec, Any], None],
-        clicked: Callable[[ColourBarSpec], None],
+        on_drag: Callable[[ColourBarSpec, Any], None],
+        on_click: Callable[[ColourBarSpec], None],
     ) -> None:
         super().__init__()
-        self._dragged, self._clicked = dragged, clicked
+        self._on_drag, self._on_click = on_drag, on_click
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Click to set the limits and colours. Drag to change the contrast.")
 
     def show_bar(self, bar: ColourBarSpec | None, area: QRectF, theme: Theme, font: QFont) -> None:
         self.bar = bar
-        self._show(area, theme, font, bar and (bar.scale, bar.unit, bar.thresholded))
+        self._set_content(
+            area, theme, font, (bar.scale, bar.unit, bar.thresholded) if bar else None
+        )
 
     def mouseDragEvent(self, event: Any) -> None:
         if self.bar:
             event.accept()
-            self._dragged(self.bar, event)
+            self._on_drag(self.bar, event)
 
     def mouseClickEvent(self, event: Any) -> None:
         if self.bar and event.button() == Qt.MouseButton.LeftButton:
             event.accept()
-            self._clicked(self.bar)
+            self._on_click(self.bar)
 
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.bar is None:
             return
         area, scale = self.rect(), self.bar.scale
-        table, (low, high) = (
-            (scale.over_anatomy if self.bar.thresholded else scale).table,
-            scale.limits,
-        )
+        table = (scale.over_anatomy if self.bar.thresholded else scale).table
+        low, high = scale.limits
         strip = QRectF(area.left(), area.top() + 1, area.width() - 1, STRIP_HEIGHT)
-        shown = QRectF(strip)
+        visible_strip = QRectF(strip)
         if self.bar.thresholded and scale.threshold > low:
             # Values below the threshold are transparent, so that part of the bar is left empty.
-            hidden = float(normalise_to_limits(np.array([scale.threshold]), scale.limits)[0])
-            table = table[int(255 * hidden) :]
-            shown.setLeft(strip.left() + hidden * strip.width())
-        painter.drawImage(shown, as_image(table[None]))
+            hidden_fraction = float(
+                normalise_to_limits(np.array([scale.threshold]), scale.limits)[0]
+            )
+            table = table[int(255 * hidden_fraction) :]
+            visible_strip.setLeft(strip.left() + hidden_fraction * strip.width())
+        painter.drawImage(visible_strip, as_image(table[None]))
         painter.setPen(QColor(self.theme.line))
         painter.drawRect(strip)
         if high > low:
@@ -193,12 +197,12 @@ class ColourBar(Caption):
         for unit, ticks in product((bar.unit, ""), list(round_ticks(bar.scale.limits))):
             texts = [format_number(tick, 6) for tick in ticks]
             texts[-1] = with_unit(texts[-1], unit)
-            places = strip.left() + strip.width() * (np.array(ticks) - low) / (high - low)
+            tick_x = strip.left() + strip.width() * (np.array(ticks) - low) / (high - low)
             widths = np.array([metrics.horizontalAdvance(text) for text in texts])
-            lefts = np.clip(places - widths / 2, strip.left(), strip.right() - widths)
+            lefts = np.clip(tick_x - widths / 2, strip.left(), strip.right() - widths)
             if (lefts[1:] - lefts[:-1] - widths[:-1] >= LABEL_GAP).all():
                 bottom = strip.bottom() + TICK_LENGTH
-                for text, x, left in zip(texts, places.tolist(), lefts.tolist(), strict=True):
+                for text, x, left in zip(texts, tick_x.tolist(), lefts.tolist(), strict=True):
                     painter.drawLine(QPointF(x, strip.bottom()), QPointF(x, bottom))
                     painter.drawText(QPointF(left, bottom + metrics.ascent()), text)
                 return

@@ -34,11 +34,10 @@ def channel_image(document: Document, channel: int) -> ChannelImage:
     remark = "left out" if document.shows_corrected and data is loaded else ""
     # Both versions share a grey scale so that they can be compared, unless an offset was removed.
     has_own_scale = data is not loaded and workspace.inputs.corrections.dark_levels is not None
-    scaled_like, prefix = (
-        ((data, index), "corrected/") if has_own_scale else ((loaded, channel), "")
-    )
-    key, scale = document.colour_scales.channel_scale(*scaled_like, prefix)
+    scale_source = (data, index) if has_own_scale else (loaded, channel)
+    prefix = "corrected/" if has_own_scale else ""
+    key, scale = document.colour_scales.channel_scale(*scale_source, prefix)
     unit = (loaded.channel_units[channel] if loaded.channel_units else "") or ARBITRARY_UNITS
     name = "All channels" if loaded.axis else loaded.channel_names[channel]
-    bar = ColourBarSpec(scale, unit, name, key, partial(channel_values, *scaled_like))
+    bar = ColourBarSpec(scale, unit, name, key, partial(channel_values, *scale_source))
     return ChannelImage(data, index, bar, remark)

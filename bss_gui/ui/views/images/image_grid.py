@@ -75,7 +75,7 @@ class ImageGrid(Figure):
         view = document.view
         changes = document.run_changed, view.display_changed, view.slice_changed
         self.refresher = Refresher(self, self._rebuild, *changes, document.inputs_changed)
-        self._more_boxes = Refresher(self, self._arrange)
+        self._deferred_arrange = Refresher(self, self._arrange)
         overlay_changes = document.regions_changed, view.selection_changed, view.highlights_changed
         Refresher(
             self,
@@ -95,13 +95,15 @@ class ImageGrid(Figure):
         self.menu_opening.connect(self._fill_menu)
         self.tools.menu_requested.connect(self.show_menu)
 
-    def edit_scale(self, chosen: ColourBarSpec | None = None, at: QPoint | None = None) -> None:
-        """Open the colour scale editor for the displayed layers, with `chosen` selected."""
-        every = (bar for tile in self.tiles if tile for bar in (tile.bar, *tile.mixed))
-        bars = {bar.key: bar for bar in every if bar and bar.key}
+    def edit_scale(
+        self, selected_bar: ColourBarSpec | None = None, global_position: QPoint | None = None
+    ) -> None:
+        """Open the colour scale editor for the displayed layers, with `selected_bar` selected."""
+        all_bars = (bar for tile in self.tiles if tile for bar in (tile.bar, *tile.composite_bars))
+        bars = {bar.key: bar for bar in all_bars if bar and bar.key}
         if bars and self.isVisible():
-            editor = ScaleEditor(self._document, list(bars.values()), chosen, self)
-            editor.popup(at or QCursor.pos())
+            editor = ScaleEditor(self._document, list(bars.values()), selected_bar, self)
+            editor.popup(global_position or QCursor.pos())
 
     def draw(self, painter: QPainter) -> None:
         """Render for export, without the cursors."""
@@ -166,17 +168,23 @@ class ImageGrid(Figure):
     def _arrange(self) -> None:
         view, theme, font = self._document.view, self.theme, self.font()
         tiles = [tile for tile in self.tiles if tile]
-        line = self.fontMetrics().height() + 2 if len(self.tiles) <= MAX_TITLED_TILES else 0
-        key = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
-        small = scaled_font(font, SMALL_FONT)
-        small_line = QFontMetrics(small).height() if line else 0
-        title_height = line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics()))
-        bar_height = small_line + BAR_HEIGHT if line and any(tile.bar for tile in tiles) else 0
+        line_height = self.fontMetrics().height() + 2 if len(self.tiles) <= MAX_TITLED_TILES else 0
+        legend_labels = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
+        small_font = scaled_font(font, SMALL_FONT)
+        small_line_height = QFontMetrics(small_font).height() if line_height else 0
+        title_height = line_height * len(
+            wrap_labels(legend_labels, self.width() - GAP, self.fontMetrics())
+        )
+        bar_height = (
+            small_line_height + BAR_HEIGHT if line_height and any(tile.bar for tile in tiles) else 0
+        )
         # Every tile reserves the same height for its description, so that the images line up.
-        described = DESCRIPTION_LINES * small_line if any(t.description for t in tiles) else 0
-        cells = self._cells(title_height + described, bar_height)
-        if described and cells[0].title.width() < MIN_DESCRIPTION_WIDTH:
-            cells, described = self._cells(title_height, bar_height), 0
+        description_height = (
+            DESCRIPTION_LINES * small_line_height if any(t.description for t in tiles) else 0
+        )
+        cells = self._cells(title_height + description_height, bar_height)
+        if description_height and cells[0].title.width() < MIN_DESCRIPTION_WIDTH:
+            cells, description_height = self._cells(title_height, bar_height), 0
         self._build_slots(len(tiles))
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
@@ -185,11 +193,13 @@ class ImageGrid(Figure):
                 if cell.frame.width() >= MIN_OVERLAY_WIDTH
                 else Overlays()
             )
-            slot.box.overlays.set_overlays(tile, overlays, slot.box.childGroup.transform(), small)
-            slot.title.show_labels(
-                tile.labels, cell.title, theme, font, tile.description, described
+            slot.box.overlays.set_overlays(
+                tile, overlays, slot.box.childGroup.transform(), small_font
             )
-            slot.title.setToolTip(tile.tooltip and escape_html(tile.tooltip))
+            slot.title.show_labels(
+                tile.labels, cell.title, theme, font, tile.description, description_height
+            )
+            slot.title.setToolTip(escape_html(tile.tooltip) if tile.tooltip else "")
             slot.bar.show_bar(tile.bar, cell.bar, theme, font)
         for slot in self._slots[len(tiles) : len(self.boxes)]:
             slot.box.release()
@@ -201,20 +211,20 @@ class ImageGrid(Figure):
         self.boxes = [slot.box for slot in self._slots[: len(tiles)]]
         # Magnified pixels are left sharp, but reducing an image without smoothing would drop
         # pixels.
-        shrunk = any(min(cell.magnification) < 1.5 for cell in cells)
-        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
+        needs_smoothing = any(min(cell.magnification) < 1.5 for cell in cells)
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, needs_smoothing)
         self._show_cursors()
         self._show_stroke()
 
-    def _cells(self, above: int, below: int) -> list[Cell]:
+    def _cells(self, title_height: int, bar_height: int) -> list[Cell]:
         view = self._document.view
         return arrange(
             [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
             box=view.box,
             zoom=view.zoom,
-            above=above,
-            below=below,
+            title_height=title_height,
+            bar_height=bar_height,
             columns=self.columns,
         )
 
@@ -228,7 +238,7 @@ class ImageGrid(Figure):
             self.tools.attach(slot.box)
             self._slots.append(slot)
         if len(self._slots) < count:
-            self._more_boxes.request()
+            self._deferred_arrange.request()
 
     def _overlays_on(self, plane: Plane) -> Overlays:
         if plane not in self._overlays:
@@ -241,29 +251,32 @@ class ImageGrid(Figure):
         )
 
     def _show_cursors(self) -> None:
-        view, chosen = self._document.view, None
+        view, current_box = self._document.view, None
         for box in self.boxes:
             plane = box.tile.plane
             shown = view.options["crosshair"] and box.frame.width() >= MIN_OVERLAY_WIDTH
-            here = view.hover and (plane.normal is None or view.hover[plane.normal] == plane.level)
+            hover_is_on_slice = view.hover and (
+                plane.normal is None or view.hover[plane.normal] == plane.level
+            )
             box.place_cursor(box.crosshair, view.position if shown else None)
-            box.place_cursor(box.pointer, view.hover if shown and here else None)
-            chosen = box if box.tile.channel == view.channel else chosen
-        self._current_frame.setVisible(chosen is not None)
-        if chosen is not None:
+            box.place_cursor(box.pointer, view.hover if shown and hover_is_on_slice else None)
+            current_box = box if box.tile.channel == view.channel else current_box
+        self._current_frame.setVisible(current_box is not None)
+        if current_box is not None:
             self._current_frame.setPen(pen(self.theme.accent, 2))
-            self._current_frame.setRect(chosen.frame.adjusted(-1, -1, 1, 1))
+            self._current_frame.setRect(current_box.frame.adjusted(-1, -1, 1, 1))
 
     def _show_stroke(self) -> None:
-        stroke, image, corner = self._document.region_editor.stroke, None, QPointF()
+        stroke = self._document.region_editor.stroke
+        image, corner = None, QPointF()
         if stroke and self.boxes and stroke.pixels.any():
             # The image is cropped to the stroke's bounding box, so that only that part is
             # repainted.
             rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
             covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             editor = self._document.region_editor
-            erasing = COUNTER_EXAMPLE_COLOUR if editor.tool == TISSUE else "#000000"
-            colour = erasing if stroke.erases else editor.colour
+            erase_colour = COUNTER_EXAMPLE_COLOUR if editor.tool == TISSUE else "#000000"
+            colour = erase_colour if stroke.erases else editor.colour
             image, corner = label_image(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
         for box in self.boxes:
             box.show_stroke(image if stroke and stroke.plane == box.tile.plane else None, corner)

@@ -25,6 +25,7 @@ KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured":
 OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
 
 
+# A live preview adapts its number of pixels so that solving one slice takes about this long.
 FRAME_SECONDS = 0.008
 INITIAL_PIXELS = 2500
 
@@ -33,26 +34,28 @@ class PreviewMaps:
     """Applies a preview model to the visible slice while a polytope corner is dragged."""
 
     def __init__(self) -> None:
-        self._pixels = float(INITIAL_PIXELS)
+        self._pixel_budget = float(INITIAL_PIXELS)
 
     def reset(self) -> None:
-        self._pixels = INITIAL_PIXELS
+        self._pixel_budget = INITIAL_PIXELS
 
-    def solve(self, model: Model, result: Result, plane: Plane, planes: int) -> np.ndarray:
+    def solve(self, model: Model, result: Result, plane: Plane, n_planes: int) -> np.ndarray:
         """Return the model's maps (n, rows, columns) of a slice, subsampled if that is slow."""
-        step = math.ceil(math.sqrt(planes * math.prod(plane.shape) / self._pixels))
+        step = math.ceil(math.sqrt(n_planes * math.prod(plane.shape) / self._pixel_budget))
         start = time.perf_counter()
         channels = plane.read(result.prepared, step=step)
         maps = model.apply(channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
-        affordable = channels[0].size * FRAME_SECONDS / (time.perf_counter() - start)
-        self._pixels = max(math.sqrt(self._pixels * affordable), INITIAL_PIXELS / 4)
+        pixels_per_frame = channels[0].size * FRAME_SECONDS / (time.perf_counter() - start)
+        self._pixel_budget = max(
+            math.sqrt(self._pixel_budget * pixels_per_frame), INITIAL_PIXELS / 4
+        )
         rows, columns = plane.shape
         maps = maps.repeat(step, 2).repeat(step, 1)[:, :rows, :columns]
         return maps if result.mask is None else maps * plane.cut(result.mask)
 
 
 def is_offered(workspace: Workspace, mode: str) -> bool:
-    """Memberships are shares already, and they do not model the signal, so leave no residual."""
+    """Whether a display mode applies. Tissue memberships have neither shares nor a residual."""
     is_tissues = workspace.run and workspace.run.result.fit.model.gives_memberships
     return not (is_tissues and mode in ("shares", "residual"))
 
@@ -97,17 +100,19 @@ class MapTiles:
     def tiles_on(self, plane: Plane) -> list[Tile]:
         options = self._document.view.display_options
         if options.mode == "regions":
-            return [self._regions(plane)]
+            return [self._regions_tile(plane)]
         preview = self._preview_maps(plane)
         if options.mode == "residual":
-            return [self._residual(plane, preview)]
+            return [self._residual_tile(plane, preview)]
         layers = self.layers()
         layers = [layer for layer in layers if layer.key == options.enlarged] or layers
         values = [self._values(layer, plane, preview) for layer in layers]
         anatomy = None if options.backdrop == "none" else self._anatomy(plane)
         if options.mode == "composite":
-            return [self._composite(plane, layers, values, anatomy)]
-        return [self._single(plane, *pair, anatomy) for pair in zip(layers, values, strict=True)]
+            return [self._composite_tile(plane, layers, values, anatomy)]
+        return [
+            self._layer_tile(plane, *pair, anatomy) for pair in zip(layers, values, strict=True)
+        ]
 
     @property
     def _workspace(self) -> Workspace:
@@ -131,13 +136,11 @@ class MapTiles:
         maps = 100 * shares_of(preview, model.mixing) if layer.kind == "share" else preview
         return maps[layer_index(layer)]
 
-    def _single(
+    def _layer_tile(
         self, plane: Plane, layer: Layer, values: np.ndarray, anatomy: np.ndarray | None
     ) -> Tile:
-        options, bar = (
-            self._document.view.display_options,
-            layer_bar(self._document, self._workspace, layer),
-        )
+        options = self._document.view.display_options
+        bar = layer_bar(self._document, self._workspace, layer)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
             colours = bar.scale.paint(values)
@@ -178,21 +181,19 @@ class MapTiles:
         description = self._description(layer)
         return f"{verdict} Contrast pattern: {description}." if description else verdict
 
-    def _composite(
+    def _composite_tile(
         self,
         plane: Plane,
         layers: list[Layer],
         values: list[np.ndarray],
         anatomy: np.ndarray | None,
     ) -> Tile:
-        options, colours = (
-            self._document.view.display_options,
-            [layer.colour or "" for layer in layers],
-        )
+        options = self._document.view.display_options
+        colours = [layer.colour or "" for layer in layers]
         bars = [layer_bar(self._document, self._workspace, layer) for layer in layers]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
         labels = tuple((self._title(layer), layer.colour) for layer in layers)
-        mixed = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
+        composite_bars = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
             image = rendering.composite(values, colours, [scale.limits for scale in scales])
@@ -203,14 +204,14 @@ class MapTiles:
             outlines = tuple(
                 (s.passes(v), s.colour_map) for s, v in zip(scales, values, strict=True)
             )
-        return Tile(plane, image, labels, outlines=outlines, mixed=mixed)
+        return Tile(plane, image, labels, outlines=outlines, composite_bars=composite_bars)
 
-    def _regions(self, plane: Plane) -> Tile:
+    def _regions_tile(self, plane: Plane) -> Tile:
         areas = [area for kind in AREA_KINDS for area in areas_on(self._workspace, kind, plane)]
         image = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 
-    def _residual(self, plane: Plane, preview: np.ndarray | None) -> Tile:
+    def _residual_tile(self, plane: Plane, preview: np.ndarray | None) -> Tile:
         run = self._document.run
         assert run is not None
         mixing = (self._document.view.preview_model or run.result.fit.model).mixing

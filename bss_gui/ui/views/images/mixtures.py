@@ -26,8 +26,8 @@ CINE_FRAME_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
 # Negative values smaller than this fraction of the white level count as noise, and are not marked.
 NEGATIVE_TOLERANCE = 0.03
-MONTAGE_PIXELS = 600_000
-MONTAGE_PAGE = 64  # With more channels, the montage shows the page that holds the current one.
+MONTAGE_PIXELS = 600_000  # A montage is subsampled to about this many pixels in total.
+MONTAGE_PAGE = 64  # With more channels, the montage shows the page with the current one.
 MAX_NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
 # A preview subsamples the slice so as to read at most this many values.
 MAX_BLEND_VALUES = 8_000_000
@@ -92,7 +92,10 @@ class MixtureImages(QWidget):
         self._set_playing(not self._cine.isActive())
 
     def _set_playing(self, playing: bool) -> None:
-        (self._cine.start if playing else self._cine.stop)()
+        if playing:
+            self._cine.start()
+        else:
+            self._cine.stop()
         set_icon(self.play, "pause" if playing else "play")
 
     def _next_frame(self) -> None:
@@ -135,13 +138,13 @@ class MixtureImages(QWidget):
 
     def _update_controls(self) -> None:
         document = self._document
-        images = document.data is not None and not document.data.is_signal
+        has_images = document.data is not None and not document.data.is_signal
         self.show_all.setChecked(document.view.display_options.all_channels)
         # An exam has no use for a cine loop, and a small panel has no room for both controls.
-        self.comparison.setVisible(is_exam := images and can_compare(document))
+        self.comparison.setVisible(is_exam := has_images and can_compare(document))
         self.play.setVisible(not is_exam)
         self.stage.setCurrentIndex(document.shows_corrected)
-        self.stage.setVisible(images and document.is_corrected)
+        self.stage.setVisible(has_images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.
         self.stage.setEnabled(document.region_editor.tool not in (PICK, TISSUE))
 
@@ -185,7 +188,8 @@ class MixtureImages(QWidget):
         numbers = range(data.n_channels)[self._page * MONTAGE_PAGE :][:MONTAGE_PAGE]
         pixels = len(numbers) * math.prod(plane.shape) / max(view.zoom, 1) ** 2
         step = math.ceil(math.sqrt(pixels / MONTAGE_PIXELS))
-        is_named, tiles = data.n_channels <= MAX_NAMED_CHANNELS, list[Tile | None]()
+        is_named = data.n_channels <= MAX_NAMED_CHANNELS
+        tiles: list[Tile | None] = []
         for i in numbers:
             channel = channel_image(self._document, i)
             title = ((data.channel_names[i] if is_named else str(i + 1), None),)
@@ -199,12 +203,12 @@ class MixtureImages(QWidget):
 def _blend_tile(blend: Blend, data: Dataset, plane: Plane) -> Tile:
     step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / MAX_BLEND_VALUES))
     image = np.einsum("c,crk->rk", blend.weights.astype(np.float32), plane.read(data, step=step))
-    white = max(map(abs, display_limits(image[::3, ::3])))
-    scale = ColourScale((0.0, white))
+    white_level = max(map(abs, display_limits(image[::3, ::3])))
+    scale = ColourScale((0.0, white_level))
     colours = scale.paint(image)
-    negative = image < -NEGATIVE_TOLERANCE * white
-    depth = np.minimum(0.35 - 2 * image[negative] / white, 1)
-    colours[negative] = depth[:, None] * rgb(NEGATIVE_COLOUR)
+    negative = image < -NEGATIVE_TOLERANCE * white_level
+    redness = np.minimum(0.35 - 2 * image[negative] / white_level, 1)
+    colours[negative] = redness[:, None] * rgb(NEGATIVE_COLOUR)
     return Tile(
         plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), ColourBarSpec(scale)
     )

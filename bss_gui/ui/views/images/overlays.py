@@ -81,8 +81,8 @@ def overlays_for(document: Document, plane: Plane) -> Overlays:
     if result and view.selection:
         samples = plane.read(result.prepared).reshape(result.prepared.n_channels, -1)
         selected = view.selection(samples).reshape(plane.shape)
-        for limit in (result.mask, None if result.fit_mask is not None else result.fit.foreground):
-            selected = selected if limit is None else selected & plane.cut(limit)
+        for mask in (result.mask, None if result.fit_mask is not None else result.fit.foreground):
+            selected = selected if mask is None else selected & plane.cut(mask)
         highlights.append(label_image(selected, (SELECTION_COLOUR,), 0.75))
     aif_bounds = None
     for measurement in workspace.measurements if view.options["outlines"] else ():
@@ -100,8 +100,8 @@ def overlays_for(document: Document, plane: Plane) -> Overlays:
 
 def _pure_pixels(result: Result, plane: Plane) -> list[tuple[list[QPointF], str]]:
     marks = []
-    for flat, colour in zip(result.fit.defining_samples, result.colours, strict=False):
-        positions = np.transpose(np.unravel_index(flat, plane.grid))
+    for flat_indices, colour in zip(result.fit.defining_samples, result.colours, strict=False):
+        positions = np.transpose(np.unravel_index(flat_indices, plane.grid))
         if plane.normal is not None:
             positions = positions[positions[:, plane.normal] == plane.level]
         cells = (plane.from_grid(tuple(position)) for position in positions[:MAX_PURE_PIXELS])
@@ -120,63 +120,70 @@ class OverlayItem(QGraphicsRectItem):
         self._from_plane, self._font = QTransform(), QFont()
 
     def set_overlays(
-        self, tile: Tile, marks: Overlays, from_plane: QTransform, font: QFont
+        self, tile: Tile, overlays: Overlays, from_plane: QTransform, font: QFont
     ) -> None:
-        before, same = self._tile, (marks, from_plane) == (self._overlays, self._from_plane)
+        previous, same_overlays = (
+            self._tile,
+            (overlays, from_plane) == (self._overlays, self._from_plane),
+        )
         if (
-            not (same and before and (before.plane, before.sources) == (tile.plane, tile.sources))
+            not (
+                same_overlays
+                and previous
+                and (previous.plane, previous.sources) == (tile.plane, tile.sources)
+            )
             or self._tile_outlines
             or tile.outlines
         ):
             self.update()
-        if tile is not before:
+        if tile is not previous:
             self._tile_outlines = [
                 (outline(area), colour) for area, colour in tile.outlines if area.any()
             ]
-        self._tile, self._overlays, self._from_plane, self._font = tile, marks, from_plane, font
+        self._tile, self._overlays, self._from_plane, self._font = tile, overlays, from_plane, font
 
     def clear(self) -> None:
         self._tile, self._overlays = None, Overlays()
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        tile, marks, area = self._tile, self._overlays, self.rect()
+        tile, overlays, area = self._tile, self._overlays, self.rect()
         if tile is None:
             return
-        if marks.highlights or marks.outlines or marks.pure_pixels or self._tile_outlines:
+        if overlays.highlights or overlays.outlines or overlays.pure_pixels or self._tile_outlines:
             painter.save()
-            self._paint_on_plane(painter, tile, marks)
+            self._paint_on_plane(painter, tile, overlays)
             painter.restore()
         if min(area.width(), area.height()) < MIN_SIZE_FOR_LETTERS:
             return
         painter.setFont(self._font)
         for letter, side in zip(tile.plane.marks, SIDES, strict=False):
             _draw_label(painter, area.adjusted(3, 1, -3, -1), side, letter)
-        if marks.aif_bounds is not None:
-            ring = self._from_plane.mapRect(marks.aif_bounds).adjusted(-6, -6, 6, 6)
+        if overlays.aif_bounds is not None:
+            ring = self._from_plane.mapRect(overlays.aif_bounds).adjusted(-6, -6, 6, 6)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(pen(AIF_COLOUR, 1.2))
             painter.drawRoundedRect(ring, 8, 8)
-            above = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
-            _draw_label(painter, above, SIDES[1], "AIF")
+            label_rect = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
+            _draw_label(painter, label_rect, SIDES[1], "AIF")
 
-    def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Overlays) -> None:
+    def _paint_on_plane(self, painter: QPainter, tile: Tile, overlays: Overlays) -> None:
         # A cosmetic pen's width is in device pixels, so it is scaled up for exported images.
         device_pixel = round(painter.deviceTransform().m11(), 2)
         painter.setTransform(self._from_plane, combine=True)
-        for image in marks.highlights:
+        for image in overlays.highlights:
             painter.drawImage(plane_rect(tile.plane), image)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for path, colour in (*self._tile_outlines, *marks.outlines):
+        for path, colour in (*self._tile_outlines, *overlays.outlines):
             painter.strokePath(path, cosmetic_pen(colour, device_pixel))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for source, (points, colour) in enumerate(marks.pure_pixels):
+        for source, (points, colour) in enumerate(overlays.pure_pixels):
             # PySide crashes when it is asked to draw an empty list of points.
             if points and (tile.sources is None or source in tile.sources):
                 # A source's colour would be invisible on its own map, so white is used there.
-                inner = colour if tile.sources is None else "#ffffff"
+                fill_colour = colour if tile.sources is None else "#ffffff"
                 for stroke in (
                     cosmetic_pen("#000000", 4.5 * device_pixel),
-                    cosmetic_pen(inner, 3 * device_pixel),
+                    cosmetic_pen(fill_colour, 3 * device_pixel),
                 ):
                     painter.setPen(stroke)
                     painter.drawPoints(QPolygonF(points))

@@ -22,7 +22,7 @@ from bss_gui.ui.widgets.text import caption, set_coloured_text
 
 WIDTH = 320
 BINS = 80
-STRIP = QSize(56, 12)
+COLOUR_STRIP_SIZE = QSize(56, 12)
 
 
 class ScaleEditor(QFrame):
@@ -30,7 +30,7 @@ class ScaleEditor(QFrame):
         self,
         document: Document,
         bars: Sequence[ColourBarSpec],
-        chosen: ColourBarSpec | None,
+        selected_bar: ColourBarSpec | None,
         parent: QWidget,
     ) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
@@ -41,41 +41,45 @@ class ScaleEditor(QFrame):
         self.layer = with_properties(QComboBox(self), accessibleName="Map", visible=len(bars) > 1)
         for bar in bars:
             self.layer.addItem(bar.name, bar.key)
-        self.layer.setCurrentIndex(max(self.layer.findData(chosen.key if chosen else ""), 0))
+        self.layer.setCurrentIndex(
+            max(self.layer.findData(selected_bar.key if selected_bar else ""), 0)
+        )
         self.low, self.high, self.threshold = (
             with_properties(QLineEdit(), accessibleName=name)
             for name in ("Lower limit", "Upper limit", "Threshold")
         )
         self.threshold.setPlaceholderText("None")
-        self.colour_map = with_properties(QComboBox(), iconSize=STRIP, accessibleName="Colour map")
+        self.colour_map = with_properties(
+            QComboBox(), iconSize=COLOUR_STRIP_SIZE, accessibleName="Colour map"
+        )
         self.opacity = with_properties(QSlider(Qt.Orientation.Horizontal), minimum=10, maximum=100)
         self.automatic = push_button("Automatic", "Restore the automatic limits and threshold")
-        self._unit, self._percent, self._error_label = (
-            caption(wrap=False),
-            caption(wrap=False),
-            caption(),
-        )
+        self._unit = caption(wrap=False)
+        self._opacity_label = caption(wrap=False)
+        self._error_label = caption()
         self._build_histogram()
         self._lay_out()
         self.layer.currentIndexChanged.connect(self._show_layer)
         for field in (self.low, self.high, self.threshold):
             field.editingFinished.connect(self._read_fields)
         self.colour_map.activated.connect(
-            lambda: self._set(colour_map=self.colour_map.currentData())
+            lambda: self._set_style(colour_map=self.colour_map.currentData())
         )
         self.opacity.valueChanged.connect(lambda value: self._view.set_display(opacity=value / 100))
-        self.automatic.clicked.connect(lambda: self._set(limits=None, threshold=None))
+        self.automatic.clicked.connect(lambda: self._set_style(limits=None, threshold=None))
         self._view.display_changed.connect(self._show_scale)
         document.run_changed.connect(self.close)
         self._show_layer()
 
-    def popup(self, at: QPoint) -> None:
+    def popup(self, anchor: QPoint) -> None:
         """Show the popup below the point if there is room, else above it, and inside the window."""
         self.resize(WIDTH, self.sizeHint().height())
         screen, size = self._window.geometry() & self.screen().availableGeometry(), self.size()
-        x = min(max(at.x() - size.width() // 2, screen.left()), screen.right() - size.width())
-        below = at.y() + 12 + size.height() <= screen.bottom()
-        self.move(x, at.y() + 12 if below else max(at.y() - 12 - size.height(), screen.top()))
+        x = min(max(anchor.x() - size.width() // 2, screen.left()), screen.right() - size.width())
+        fits_below = anchor.y() + 12 + size.height() <= screen.bottom()
+        self.move(
+            x, anchor.y() + 12 if fits_below else max(anchor.y() - 12 - size.height(), screen.top())
+        )
         self.show()
 
     @property
@@ -98,18 +102,20 @@ class ScaleEditor(QFrame):
         self.limits = pg.LinearRegionItem(
             pen=pg.mkPen(theme.accent, width=2), brush=tint(theme.accent, 0.12), swapMode="block"
         )
-        self.cut = pg.InfiniteLine(pen=pg.mkPen(theme.warning, width=2), movable=True)
-        self.cut.setZValue(20)
-        for item in (self.limits, self.cut):
+        self.threshold_line = pg.InfiniteLine(pen=pg.mkPen(theme.warning, width=2), movable=True)
+        self.threshold_line.setZValue(20)
+        for item in (self.limits, self.threshold_line):
             self._plot.addItem(item, ignoreBounds=True)
         self.limits.sigRegionChanged.connect(self._read_region)
-        self.cut.sigDragged.connect(lambda: self._set(threshold=float(self.cut.value())))
+        self.threshold_line.sigDragged.connect(
+            lambda: self._set_style(threshold=float(self.threshold_line.value()))
+        )
 
     def _lay_out(self) -> None:
         self._form = QFormLayout()
         self._form.addRow("Limits", row(self.low, QLabel("to"), self.high, self._unit))
         self._form.addRow("Threshold", self.threshold)
-        self._form.addRow("Opacity", row(self.opacity, self._percent))
+        self._form.addRow("Opacity", row(self.opacity, self._opacity_label))
         self._form.addRow("Colours", row(self.colour_map, self.automatic, grow=self.colour_map))
         self._error_label.hide()
         self.setLayout(column(self.layer, self.histogram, self._form, self._error_label, margin=8))
@@ -125,7 +131,7 @@ class ScaleEditor(QFrame):
         for name in dict.fromkeys(
             [self._colour_scales.automatic(bar.key).colour_map, *COLOUR_MAPS]
         ):
-            strip = QPixmap.fromImage(as_image(colour_table(name)[None]).scaled(STRIP))
+            strip = QPixmap.fromImage(as_image(colour_table(name)[None]).scaled(COLOUR_STRIP_SIZE))
             label = name.capitalize() if name in COLOUR_MAPS else "Source colour"
             self.colour_map.addItem(QIcon(strip), label, name)
         limits = [*self._colour_scales.automatic(bar.key).limits, *self._scale.limits]
@@ -137,29 +143,29 @@ class ScaleEditor(QFrame):
         self._show_scale()
 
     def _show_scale(self) -> None:
-        scale, cut = self._scale, math.isfinite(self._scale.threshold)
+        scale, has_threshold = self._scale, math.isfinite(self._scale.threshold)
         self.low.setText(_editable_text(scale.limits[0]))
         self.high.setText(_editable_text(scale.limits[1]))
-        self.threshold.setText(_editable_text(scale.threshold) if cut else "")
+        self.threshold.setText(_editable_text(scale.threshold) if has_threshold else "")
         self.colour_map.setCurrentIndex(self.colour_map.findData(scale.colour_map))
-        self._percent.setText(f"{self._view.display_options.opacity:.0%}")
-        self.cut.setVisible(self._bar.thresholded)
+        self._opacity_label.setText(f"{self._view.display_options.opacity:.0%}")
+        self.threshold_line.setVisible(self._bar.thresholded)
         with QSignalBlocker(self.limits), QSignalBlocker(self.opacity):
             if not self.limits.moving and not any(line.moving for line in self.limits.lines):
                 self.limits.lines[0].setValue(min(scale.limits[0], self.limits.getRegion()[0]))
                 self.limits.lines[1].setValue(scale.limits[1])
                 self.limits.lines[0].setValue(scale.limits[0])
-            self.cut.setValue(scale.threshold if cut else scale.limits[0])
+            self.threshold_line.setValue(scale.threshold if has_threshold else scale.limits[0])
             self.opacity.setValue(round(100 * self._view.display_options.opacity))
 
-    def _set(self, **changes: object) -> None:
+    def _set_style(self, **changes: object) -> None:
         self._error_label.hide()
         self._view.set_style(self._bar.key, **changes)
 
     def _read_region(self) -> None:
         low, high = map(float, self.limits.getRegion())
         if high > low:
-            self._set(limits=(low, high))
+            self._set_style(limits=(low, high))
 
     def _read_fields(self) -> None:
         scale = self._scale
@@ -178,7 +184,7 @@ class ScaleEditor(QFrame):
             self._show_error("The upper limit must be above the lower one.")
         elif typed != scale:
             names = ("limits", "threshold")
-            self._set(
+            self._set_style(
                 **{n: getattr(typed, n) for n in names if getattr(typed, n) != getattr(scale, n)}
             )
 
@@ -191,10 +197,10 @@ def _editable_text(value: float) -> str:
     return f"{float(f'{value:.4g}'):.10g}"
 
 
-def _read_number(field: QLineEdit, before: float) -> float:
-    """Return the number in a field, or the unrounded `before` if the field was not edited."""
+def _read_number(field: QLineEdit, current_value: float) -> float:
+    """Return the number in a field, or the unrounded `current_value` if it was not edited."""
     if not field.isModified() or not field.text().strip():
-        return before
+        return current_value
     value = float(field.text().replace("−", "-").replace(",", "."))
     if not abs(value) < 1e30:
         raise ValueError(value)

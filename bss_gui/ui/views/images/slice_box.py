@@ -43,7 +43,9 @@ class SliceViewBox(pg.ViewBox):
             QGraphicsPixmapItem(self.childGroup),
             QGraphicsPathItem(self.childGroup),
         )
-        self.crosshair, self.pointer = (self._cursor(colour) for colour in ("#7dffb0", "#ffffff"))
+        self.crosshair, self.pointer = (
+            self._make_crosshair(colour) for colour in ("#7dffb0", "#ffffff")
+        )
         self.stroke.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
         self.cursors = self.stroke, self.guide, self.crosshair, self.pointer
         for item in self.cursors:
@@ -62,22 +64,24 @@ class SliceViewBox(pg.ViewBox):
 
     def show_tile(self, tile: Tile, cell: Cell, centre: np.ndarray) -> None:
         """Display a tile in a cell, centred on the grid coordinates `centre`."""
-        plane, before = tile.plane, self._tile
+        plane, previous = tile.plane, self._tile
         self._tile = tile
-        if not (before and before.plane == plane and np.array_equal(before.colours, tile.colours)):
+        if not (
+            previous and previous.plane == plane and np.array_equal(previous.colours, tile.colours)
+        ):
             self.image.setImage(tile.colours, autoLevels=False)
-            if not before or (before.plane.shape, before.colours.shape) != (
+            if not previous or (previous.plane.shape, previous.colours.shape) != (
                 plane.shape,
                 tile.colours.shape,
             ):
                 self.image.setRect(plane_rect(plane))
-        down, right = (
+        centre_y, centre_x = (
             plane.grid[axis] - centre[axis] if flip else centre[axis]
             for axis, flip in zip(plane.axes, plane.flips, strict=True)
         )
-        tall, wide = cell.magnification
-        view_rect = QRectF(0, 0, cell.frame.width() / wide, cell.frame.height() / tall)
-        view_rect.moveCenter(QPointF(right, down))
+        y_scale, x_scale = cell.magnification
+        view_rect = QRectF(0, 0, cell.frame.width() / x_scale, cell.frame.height() / y_scale)
+        view_rect.moveCenter(QPointF(centre_x, centre_y))
         if cell.frame != self.geometry() or view_rect != self.viewRect():
             self.setGeometry(cell.frame)
             self.overlays.setRect(self.rect())
@@ -92,13 +96,13 @@ class SliceViewBox(pg.ViewBox):
         self.overlays.clear()
         self.hide()
 
-    def moved_view(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
+    def view_after_gesture(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
         """After a pan or zoom, return the relative change in zoom and the new value of `centre`."""
-        plane, visible, moved = self.tile.plane, self.viewRect(), centre.copy()
+        plane, visible, new_centre = self.tile.plane, self.viewRect(), centre.copy()
         middle = visible.center().y(), visible.center().x()
-        for axis, flip, at in zip(plane.axes, plane.flips, middle, strict=True):
-            moved[axis] = plane.grid[axis] - at if flip else at
-        return round(self._range.width() / visible.width(), 9), moved
+        for axis, flip, coordinate in zip(plane.axes, plane.flips, middle, strict=True):
+            new_centre[axis] = plane.grid[axis] - coordinate if flip else coordinate
+        return round(self._range.width() / visible.width(), 9), new_centre
 
     def position_at(self, scene_point: QPointF) -> Position:
         """Return the grid position of the slice's voxel that is nearest to a point in the scene."""
@@ -151,7 +155,7 @@ class SliceViewBox(pg.ViewBox):
             event.accept()
             signal.emit(self, event)
 
-    def _cursor(self, colour: str) -> QGraphicsPixmapItem:
+    def _make_crosshair(self, colour: str) -> QGraphicsPixmapItem:
         item = QGraphicsPixmapItem(
             _crosshair(colour, self.getViewWidget().devicePixelRatioF()), self.childGroup
         )

@@ -16,7 +16,7 @@ from bss_gui.ui.widgets.controls import column, row, tool_button, with_propertie
 from bss_gui.ui.widgets.refresh import Refresher
 
 # In a panel narrower than this many digit widths, the buttons show only their icons.
-NARROW_DIGITS = 55
+NARROW_WIDTH_IN_CHARACTERS = 55
 MODE_LABELS = {
     "maps": ("Source maps", "Each source's abundance, or each tissue's membership from 0 to 1"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
@@ -27,8 +27,8 @@ MODE_LABELS = {
 }
 BACKDROP_LABELS = {
     "none": ("Alone", "The whole of each map"),
-    "overlay": ("Over the anatomy", "What passes a threshold, in colour over a channel"),
-    "outline": ("As outlines", "The edge of what passes a threshold, over a channel"),
+    "overlay": ("Over the anatomy", "The thresholded map, in colour over a channel"),
+    "outline": ("As outlines", "The outline of the thresholded map, over a channel"),
 }
 
 
@@ -54,10 +54,19 @@ class SourceImages(QWidget):
             minimumContentsLength=11,
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
         )
-        self.back = tool_button("all-maps", "Show all the maps again", self._show_all, "All")
-        self.colours = tool_button("colour", "Limits, threshold and colours", self._edit, "Colours")
+        self.show_all_button = tool_button(
+            "all-maps", "Show all the maps again", self._show_all, "All"
+        )
+        self.colours = tool_button(
+            "colour", "Limits, threshold and colours", self._edit_scale, "Colours"
+        )
         controls = row(
-            self.mode, self.backdrop, self.background_channel, None, self.back, self.colours
+            self.mode,
+            self.backdrop,
+            self.background_channel,
+            None,
+            self.show_all_button,
+            self.colours,
         )
         controls.setStretchFactor(self.background_channel, 4)
         controls.setContentsMargins(4, 0, 2, 2)
@@ -76,9 +85,11 @@ class SourceImages(QWidget):
         self._list_channels()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_narrow = self.width() < NARROW_DIGITS * self.fontMetrics().horizontalAdvance("0")
+        is_narrow = (
+            self.width() < NARROW_WIDTH_IN_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
+        )
         styles = Qt.ToolButtonStyle
-        for button in (self.back, self.colours):
+        for button in (self.show_all_button, self.colours):
             button.setToolButtonStyle(
                 styles.ToolButtonIconOnly if is_narrow else styles.ToolButtonTextBesideIcon
             )
@@ -87,9 +98,9 @@ class SourceImages(QWidget):
         if box.currentData() != getattr(self._document.view.display_options, name):
             self._document.view.set_display(**{name: box.currentData()})
 
-    def _edit(self) -> None:
+    def _edit_scale(self) -> None:
         beside_the_maps = self.rect().bottomRight() + QPoint(WIDTH // 2, 0)
-        self.image_grid.edit_scale(at=self.mapToGlobal(beside_the_maps))
+        self.image_grid.edit_scale(global_position=self.mapToGlobal(beside_the_maps))
 
     def _show_all(self) -> None:
         self._document.view.set_display(enlarged=None)
@@ -137,7 +148,7 @@ class SourceImages(QWidget):
         self.background_channel.setVisible(shown and self._shows_anatomy)
         self.colours.setVisible(shown and options.mode != "regions")
         keys = [layer.key for layer in self._maps.layers()] if options.enlarged else []
-        self.back.setVisible(options.enlarged in keys and len(keys) > 1)
+        self.show_all_button.setVisible(options.enlarged in keys and len(keys) > 1)
 
     def _on_channel_changed(self) -> None:
         self.background_channel.setCurrentIndex(self._document.view.channel)
@@ -154,13 +165,13 @@ class SourceImages(QWidget):
         self.image_grid.placeholder = empty_message(workspace, view.display_options.mode)
         if self.image_grid.placeholder:
             return []
-        first, *others = (self._maps.tiles_on(plane) for plane in view.planes())
-        self.image_grid.columns = (len(first),) if others and len(first) > 1 else ()
+        first, *other_planes = (self._maps.tiles_on(plane) for plane in view.planes())
+        self.image_grid.columns = (len(first),) if other_planes and len(first) > 1 else ()
         # Only the first plane's tiles are titled with the layer names. The others show the plane's
         # name.
-        named = (
-            replace(t, labels=((t.plane.name, None),), description="")
-            for tiles in others
-            for t in tiles
+        other_tiles = (
+            replace(tile, labels=((tile.plane.name, None),), description="")
+            for tiles in other_planes
+            for tile in tiles
         )
-        return [*first, *named]
+        return [*first, *other_tiles]

@@ -47,7 +47,7 @@ class Tile:
     # Boolean masks of the slice to outline, with their colours.
     outlines: tuple[tuple[np.ndarray, str], ...] = ()
     # The scales of the layers in a composite, which has no colour bar of its own.
-    mixed: tuple[ColourBarSpec, ...] = ()
+    composite_bars: tuple[ColourBarSpec, ...] = ()
     description: str = ""  # Shown below the labels, such as a tissue's contrast pattern.
     tooltip: str = ""
 
@@ -74,45 +74,48 @@ def arrange(
     *,
     box: Box,
     zoom: float,
-    above: float,
-    below: float,
+    title_height: float,
+    bar_height: float,
     columns: Sequence[int] = (),
 ) -> list[Cell]:
     """Lay the planes out in a grid at one common scale, as large as fits in `area`.
 
     The number of columns is the best of `columns`, or of all counts if that is empty. A None in
-    `planes` leaves a gap. `above` and `below` are the heights reserved for titles and colour bars.
+    `planes` leaves a gap. `title_height` and `bar_height` are reserved above and below each image.
     Images in a row share their height and images in a column their width, so the edges line up.
     """
     if not any(planes):
         return []
-    pixels = {plane: pixel_size(plane) for plane in set(planes) if plane}
-    extents = {p: size * [box[a].stop - box[a].start for a in p.axes] for p, size in pixels.items()}
+    pixel_sizes = {plane: pixel_size(plane) for plane in set(planes) if plane}
+    extents = {
+        p: size * [box[a].stop - box[a].start for a in p.axes] for p, size in pixel_sizes.items()
+    }
     sizes = np.array([extents[plane] if plane else (0, 0) for plane in planes])
 
-    def lengths(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    def row_and_column_sizes(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the row heights and column widths, in the units of the voxel spacing."""
         table = np.zeros((math.ceil(len(sizes) / n_columns), n_columns, 2))
         table.reshape(-1, 2)[: len(sizes)] = sizes
         return table[..., 0].max(1), table[..., 1].max(0)
 
-    def scales(heights: np.ndarray, widths: np.ndarray) -> tuple[float, float]:
-        free_height = max(area.height() - len(heights) * (GAP + above + below), 1)
+    def max_scales(heights: np.ndarray, widths: np.ndarray) -> tuple[float, float]:
+        free_height = max(area.height() - len(heights) * (GAP + title_height + bar_height), 1)
         return free_height / heights.sum(), max(area.width() - len(widths) * GAP, 1) / widths.sum()
 
-    n_columns = max(columns or range(1, len(planes) + 1), key=lambda n: min(scales(*lengths(n))))
-    heights, widths = lengths(n_columns)
-    down, right = scales(heights, widths)
-    scale = min(down, right)
-    # Zooming in first fills the spare space. Columns always keep their full width, for long titles.
-    grown = scale * max(zoom, 1)
-    heights, column_widths, widths = (
-        heights * min(grown, down),
-        widths * right,
-        widths * min(grown, right),
+    n_columns = max(
+        columns or range(1, len(planes) + 1),
+        key=lambda n: min(max_scales(*row_and_column_sizes(n))),
     )
-    tops = np.cumsum(np.r_[0, heights + GAP + above + below])
-    tops += area.center().y() - tops[-1] / 2 + GAP / 2 + above
+    heights, widths = row_and_column_sizes(n_columns)
+    max_y_scale, max_x_scale = max_scales(heights, widths)
+    scale = min(max_y_scale, max_x_scale)
+    # Zooming in first fills the spare space. Columns always keep their full width, for long titles.
+    zoomed_scale = scale * max(zoom, 1)
+    heights = heights * min(zoomed_scale, max_y_scale)
+    column_widths = widths * max_x_scale
+    widths = widths * min(zoomed_scale, max_x_scale)
+    tops = np.cumsum(np.r_[0, heights + GAP + title_height + bar_height])
+    tops += area.center().y() - tops[-1] / 2 + GAP / 2 + title_height
     lefts = area.left() + GAP / 2 + np.cumsum(np.r_[0, column_widths + GAP])
     cells = []
     for number, plane in enumerate(planes):
@@ -120,7 +123,7 @@ def arrange(
             i, j = divmod(number, n_columns)
             corner = round(lefts[j] + (column_widths[j] - widths[j]) / 2), round(tops[i])
             frame = QRectF(*corner, max(int(widths[j]), 1), max(int(heights[i]), 1))
-            title = QRectF(lefts[j], frame.top() - above, column_widths[j], above)
-            bar = QRectF(frame.left(), frame.bottom() + 1, frame.width(), below)
-            cells.append(Cell(frame, title, bar, tuple(pixels[plane] * scale * zoom)))
+            title = QRectF(lefts[j], frame.top() - title_height, column_widths[j], title_height)
+            bar = QRectF(frame.left(), frame.bottom() + 1, frame.width(), bar_height)
+            cells.append(Cell(frame, title, bar, tuple(pixel_sizes[plane] * scale * zoom)))
     return cells

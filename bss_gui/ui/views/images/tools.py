@@ -16,7 +16,7 @@ from bss_gui.ui.widgets import paint
 Button, Key, Modifier = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier
 ARROWS = {Key.Key_Up: (-1, 0), Key.Key_Down: (1, 0), Key.Key_Left: (0, -1), Key.Key_Right: (0, 1)}
 PAINTING_TOOLS = (*BRUSHES, TISSUE)
-WHEEL_STEP = 120
+WHEEL_STEP = 120  # Qt's angle units for one step of a mouse wheel.
 # A click within this many pixels of the first or last vertex closes a polygon.
 CLOSING_DISTANCE = 8
 DOUBLING_DISTANCE = 120  # A horizontal drag of this many pixels doubles the contrast.
@@ -90,7 +90,7 @@ class ImageTools(QObject):
         self.drawing: ShapeInProgress | None = None
         self._box_with_guide: SliceViewBox | None = None
         self._dragged_bar: ColourBarSpec | None = None  # The colour scale at the start of the drag.
-        self._wheel = 0
+        self._wheel_remainder = 0
         self._editor.tool_chosen.connect(self.cancel_drawing)
 
     def attach(self, box: SliceViewBox) -> None:
@@ -111,11 +111,11 @@ class ImageTools(QObject):
         if key == Key.Key_Escape and self.drawing:
             self.cancel_drawing()
         elif key in (Key.Key_Return, Key.Key_Enter) and self.drawing:
-            self._finish()
+            self._finish_shape()
         elif key in ARROWS:
-            plane, (down, right) = self._view.plane(), ARROWS[Key(key)]
+            plane, (row_step, column_step) = self._view.plane(), ARROWS[Key(key)]
             row, column = plane.from_grid(self._view.position)
-            self._view.move_to(plane.to_grid(row + down, column + right))
+            self._view.move_to(plane.to_grid(row + row_step, column + column_step))
             if self.drawing:
                 self.drawing.preview(self._crosshair_point())
         elif key == Key.Key_Space:
@@ -132,11 +132,11 @@ class ImageTools(QObject):
         elif self.drawing:
             self.drawing.add(point)
             if tool != "polygon":
-                self._finish()
+                self._finish_shape()
         elif tool in (*SHAPES, *PAINTING_TOOLS):
             self.drawing = ShapeInProgress(self._editor, self._view.plane(), point, with_shift)
             if tool in PAINTING_TOOLS:
-                self._finish()
+                self._finish_shape()
 
     def _crosshair_point(self) -> QPointF:
         row, column = self._view.plane().from_grid(self._view.position)
@@ -172,29 +172,29 @@ class ImageTools(QObject):
     def _draw(self, box: SliceViewBox, event: Any) -> None:
         if event.isStart():
             start = box.mapSceneToView(event.buttonDownScenePos())
-            self.drawing = self.drawing or self._begin(box, event, start)
+            self.drawing = self.drawing or self._begin_shape(box, event, start)
         if self.drawing and self.drawing.plane == box.tile.plane:
             self.drawing.add(box.mapSceneToView(event.scenePos()))
             if event.isFinish():
-                self._finish()
+                self._finish_shape()
 
     def _click(self, box: SliceViewBox, event: Any) -> None:
-        tool, left = self._editor.tool, event.button() == Button.LeftButton
+        tool, is_left_button = self._editor.tool, event.button() == Button.LeftButton
         point = box.mapSceneToView(event.scenePos())
         if event.button() == Button.RightButton:
             self.menu_requested.emit(QPointF(event.screenPos()).toPoint())
-        elif left and tool == "polygon":
+        elif is_left_button and tool == "polygon":
             self._add_vertex(box, event, point)
-        elif left and tool in PAINTING_TOOLS:
-            self._begin(box, event, point).finish()
-        elif left and event.double() and tool in ("cursor", "contrast"):
+        elif is_left_button and tool in PAINTING_TOOLS:
+            self._begin_shape(box, event, point).finish()
+        elif is_left_button and event.double() and tool in ("cursor", "contrast"):
             self.double_clicked.emit(box.tile)
-        elif not (left and tool in (*SHAPES, "contrast")):
+        elif not (is_left_button and tool in (*SHAPES, "contrast")):
             tile, position = box.tile, box.position_at(event.scenePos())
             self._view.move_to(position)
             if tile.channel is not None:
                 self._view.set_channel(tile.channel)
-            if left and tool != "cursor":
+            if is_left_button and tool != "cursor":
                 self._view.picked.emit(
                     position, _has_modifier(event, Modifier.ShiftModifier), tile.layer
                 )
@@ -202,20 +202,20 @@ class ImageTools(QObject):
     def _add_vertex(self, box: SliceViewBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
             # The first click of a double click may just have closed a polygon.
-            self.drawing = None if event.double() else self._begin(box, event, point)
+            self.drawing = None if event.double() else self._begin_shape(box, event, point)
         elif self.drawing.plane == box.tile.plane:
             ends = (box.mapViewToScene(self.drawing.points[i]) for i in (0, -1))
             if any((event.scenePos() - end).manhattanLength() <= CLOSING_DISTANCE for end in ends):
-                self._finish()
+                self._finish_shape()
             else:
                 self.drawing.add(point)
 
-    def _begin(self, box: SliceViewBox, event: Any, start: QPointF) -> ShapeInProgress:
+    def _begin_shape(self, box: SliceViewBox, event: Any, start: QPointF) -> ShapeInProgress:
         return ShapeInProgress(
             self._editor, box.tile.plane, start, _has_modifier(event, Modifier.ShiftModifier)
         )
 
-    def _finish(self) -> None:
+    def _finish_shape(self) -> None:
         drawing, self.drawing = self.drawing, None
         self._show_guide(None)
         if drawing:
@@ -249,17 +249,17 @@ class ImageTools(QObject):
 
     def _on_wheel(self, box: SliceViewBox, event: Any) -> None:
         plane = box.tile.plane
-        flat = plane.normal is None or plane.grid[plane.normal] == 1
-        if flat or _has_modifier(event, Modifier.ControlModifier):
+        is_single_slice = plane.normal is None or plane.grid[plane.normal] == 1
+        if is_single_slice or _has_modifier(event, Modifier.ControlModifier):
             box.zoom(event)
             self._sync_view(box)
         elif plane.normal is not None and not self.drawing:
             # Touchpads send fractions of a wheel step, so the remainder is accumulated.
-            steps, self._wheel = divmod(self._wheel + event.delta(), WHEEL_STEP)
+            steps, self._wheel_remainder = divmod(self._wheel_remainder + event.delta(), WHEEL_STEP)
             self._view.set_slice_index(self._view.position[plane.normal] + steps, plane.normal)
 
     def _sync_view(self, box: SliceViewBox) -> None:
-        factor, centre = box.moved_view(self._view.centre)
+        factor, centre = box.view_after_gesture(self._view.centre)
         self._view.set_zoom(self._view.zoom * factor, centre)
 
 

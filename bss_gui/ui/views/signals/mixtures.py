@@ -197,7 +197,7 @@ class MixtureTraces(Traces):
             self._place_range(*self.visible_range.zoomed_by(0.5).span)
             self._store_range()
         else:
-            self.document.draw(fit_range=None)
+            self.document.apply_edit(fit_range=None)
 
     def _on_range_selected(self, first: float, last: float, finished: bool) -> None:
         if not self.visible_range.spectrum:
@@ -210,5 +210,5 @@ class MixtureTraces(Traces):
         first, last = (round(self.figure.sample_at(x)) for x in self.fit_range.getRegion())
         workspace = self.document.workspace
         if workspace and last > first and (first, last + 1) != workspace.fit_range:
-            self.document.draw(fit_range=(first, last + 1))
+            self.document.apply_edit(fit_range=(first, last + 1))
         self._range_refresher.request()

@@ -37,7 +37,7 @@ class SourceTraces(Traces):
         self._cleaning = Cleaning(self, document)
         self.save.clicked.connect(self._cleaning.save)
         self.maps.clicked.connect(self._cleaning.open)
-        self._cleaning.told.connect(self._show_saved)
+        self._cleaning.status_message.connect(self._show_saved)
         self.figure.names.ticked.connect(self._toggle_removal)
         Refresher(self, self._show_removal, document.run_changed)
 

@@ -237,7 +237,7 @@ def test_a_corner_is_pinned_to_a_region(qtbot, document, view, show, way):
     sources = show(3)
     assert [action.isEnabled() for action in pin_entries(view)] == [False]
     voxels = (sources[0] > 0.6) & (sources[0] < 0.8)
-    document.draw(regions=(Region("Rim & core", "#ff0000", voxels),))
+    document.apply_edit(regions=(Region("Rim & core", "#ff0000", voxels),))
     settle(qtbot, document)
     curve, scatter = document.data.values[:, voxels].mean(1), view.canvas.scatter
     if way == "menu":

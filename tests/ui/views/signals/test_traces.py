@@ -112,7 +112,7 @@ def test_a_drag_with_shift_sweeps_out_the_range(document, mixtures):
 
 
 def test_a_drag_inside_a_range_that_fills_the_view_pans(qtbot, document, mixtures):
-    document.draw(fit_range=(100, 3900))
+    document.apply_edit(fit_range=(100, 3900))
     QTest.keyClick(mixtures.figure, Qt.Key.Key_Plus)
     caught_up(qtbot, mixtures)
     drag(mixtures.figure, [place(mixtures, sample) for sample in (2000, 1900, 1700)])
