@@ -202,7 +202,8 @@ def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Ch
             limits_apply = is_own or layer.is_membership or layer.kind in ("share", "measured")
             kept = style if limits_apply else Style(colour_map=style.colour_map)
             styles[style_key(workspace, layer)] = kept
-    workspace = replace(workspace, figure=plan.figure, display=Display(styles=styles))
+    display = Display(styles=styles, position=plan.cursor if is_own else None)
+    workspace = replace(workspace, figure=plan.figure, display=display)
     if drawable_layout(workspace) != plan.figure:
         finding = "Some panels of the figure are missing, because this data has no such maps."
         checks.append(Check("Figure", "warning", finding))

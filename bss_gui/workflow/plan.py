@@ -20,6 +20,7 @@ from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, declared, refuse_unknown
 from bss_gui.methods.assessment.given_model import undetermined_sources
+from bss_gui.methods.joint.channels import contrasts_of
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.request import MeasureRequest
@@ -37,6 +38,7 @@ class SavedSources:
     names: tuple[str, ...]
     colours: tuple[str, ...]
     axis: ChannelAxis | None = None  # The axis of the channels that the model was fitted to.
+    contrasts: tuple[str, ...] = ()  # The contrasts of those channels, if they are an exam.
     held: tuple[int, ...] = ()  # The sources whose signatures were given and not fitted.
     undetermined: tuple[int, ...] = ()  # The sources that the fit could not determine reliably.
     adjusted: bool = False  # The model was chosen by hand, so a new fit cannot reproduce it.
@@ -50,6 +52,7 @@ class SavedSources:
             names=result.names,
             colours=result.colours,
             axis=result.prepared.axis,
+            contrasts=contrasts_of(result.prepared),
             held=result.fit.held,
             undetermined=undetermined_sources(result.checks, len(result.names)),
             adjusted=result.adjusted,
@@ -93,6 +96,7 @@ class Plan:
         mask: The samples to analyse.
         separation, measurements, regions, figure: The outputs that are wanted.
         styles: The colour scales of the figure's maps, by the key of each layer.
+        cursor: The voxel of the plan's own data whose fit the figure shows, if it shows one.
         input: Identifies the data that the plan was recorded from, its "own data". Masks, drawn
             regions and `corrections` are valid for that data only.
         corrections: What the preparation found in that data, so it need not be estimated again.
@@ -106,6 +110,7 @@ class Plan:
     regions: RegionPlan = field(default_factory=RegionPlan)
     figure: FigureLayout | None = None
     styles: Mapping[str, Style] = field(default_factory=dict)
+    cursor: tuple[int, ...] | None = None
     input: Fingerprint | None = None
     corrections: Corrections | None = None
 

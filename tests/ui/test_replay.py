@@ -11,6 +11,8 @@ from scipy import ndimage
 
 import bss_gui
 from bss_gui.cli import main
+from bss_gui.core.display import Display
+from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import default_layout
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.measure.request import MeasureRequest
@@ -20,7 +22,7 @@ from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Threshold
 from bss_gui.workflow.subject import Subject
-from bss_gui.workflow.workspace import workspace_for
+from bss_gui.workflow.workspace import as_workspace, workspace_for
 from tests.workflow.batch.in_process import in_process
 
 ECHOES = 10.0 * np.arange(1, 11)
@@ -168,3 +170,16 @@ def test_random_work_in_the_window_replays_through_every_interface(
         (outcome,) = bss_gui.run_batch([scan], window, tmp_path / "batch")
     assert outcome.status == "done", outcome.message
     assert_same_outputs(window, tmp_path / "batch" / "scan")
+
+
+def test_the_fit_at_the_cursor_is_drawn_again_from_the_recipe(scan, tmp_path):
+    data = bss_gui.load(scan, channel_times=list(ECHOES), axis_kind="echo_time")
+    work = replace(
+        as_workspace(bss_gui.quantify(data, "t2")),
+        display=Display(position=(0, 20, 25)),
+        figure=FigureLayout((FigurePanel("fit", "t2/cursor"),), format="png", resolution=72),
+    )
+    bss_gui.export(work, tmp_path / "window")
+    plan = bss_gui.read_recipe(tmp_path / "window")
+    bss_gui.export(run_plan(plan, Subject(data)), tmp_path / "again")
+    assert_same_outputs(tmp_path / "window", tmp_path / "again")

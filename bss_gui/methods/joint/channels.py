@@ -17,19 +17,29 @@ class Channels:
 
     count: int
     axis: ChannelAxis | None
+    contrasts: tuple[str, ...] = ()  # As given by `contrasts_of`.
 
     def __str__(self) -> str:
+        if self.contrasts:
+            return f"{self.count} channels ({', '.join(c or 'unknown' for c in self.contrasts)})"
         if self.axis is None:
             return f"{self.count} channels"
         name, times = self.axis.label.partition(" (")[0].lower(), self.axis.values
         first, last = (float(f"{end(times):.3g}") for end in (min, max))
         return f"{self.count} channels ({name} {first:g} to {last:g} {self.axis.unit})"
 
+    def differs_in_contrast(self, other: "Channels") -> bool:
+        """Whether a channel is known to have unlike contrasts in the two, such as T1w and T2w."""
+        pairs = zip(self.contrasts, other.contrasts, strict=False)
+        return any(mine and theirs and mine != theirs for mine, theirs in pairs)
+
     def is_same_as(self, other: "Channels") -> bool:
         """Whether both have the same channels.
 
-        If either has no axis, only the counts are compared.
+        If either has no axis, only the counts and the known contrasts are compared.
         """
+        if self.differs_in_contrast(other):
+            return False
         if self.count != other.count or not (self.axis and other.axis):
             return self.count == other.count
         values, other_values = self.axis.values, other.axis.values
@@ -57,7 +67,13 @@ class Channels:
 
 
 def channels_of(data: Dataset) -> Channels:
-    return Channels(data.n_channels, data.axis)
+    return Channels(data.n_channels, data.axis, contrasts_of(data))
+
+
+def contrasts_of(data: Dataset) -> tuple[str, ...]:
+    """Each channel's contrast, or "" if unknown. It is empty unless the channels differ in it."""
+    contrasts = tuple(scan.contrast or "" for scan in data.acquisition.channels)
+    return contrasts if data.axis is None and len(set(contrasts)) > 1 else ()
 
 
 def interpolate_curves(curves: np.ndarray, old: Channels, new: Channels) -> np.ndarray:

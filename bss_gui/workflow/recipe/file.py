@@ -7,6 +7,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from bss_gui.core.display import Style
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
@@ -44,6 +46,7 @@ def record_plan(work: Work) -> Plan:
         regions=region_plan(workspace),
         figure=workspace.figure and _drawn_figure(workspace),
         styles=_layer_styles(workspace) if workspace.figure else {},
+        cursor=workspace.display.position if _shows_cursor(workspace.figure) else None,
         input=fingerprint(workspace.data),
         corrections=inputs.corrections if is_prepared else None,
     )
@@ -75,6 +78,11 @@ def _drawn_figure(workspace: Workspace) -> FigureLayout | None:
     from bss_gui.workflow.figure.panels import drawable_layout
 
     return drawable_layout(workspace)
+
+
+def _shows_cursor(figure: FigureLayout | None) -> bool:
+    fits = [panel.layer for panel in figure.panels if panel.kind == "fit"] if figure else []
+    return any(layer.partition("/")[2] == "cursor" for layer in fits)
 
 
 def _layer_styles(workspace: Workspace) -> dict[str, Style]:
@@ -118,6 +126,8 @@ def _validated(plan: Plan) -> Plan:
         raise ValueError("the recipe does not describe its data")
     step, grid = plan.separation, plan.input.shape[1:]
     validation.check_masks([plan.mask, step.fit_mask if step else None], grid)
+    if plan.cursor is not None:
+        np.ravel_multi_index(plan.cursor, grid)  # This raises ValueError outside the grid.
     if step is None:
         return plan
     if step.method is None or (saved := step.sources) is None:

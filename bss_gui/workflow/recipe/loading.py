@@ -12,6 +12,7 @@ from bss_gui.core.limits import MAX_CHANNELS
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
 from bss_gui.core.progress import progress_stage
 from bss_gui.io.formats.dicom.aliases import descriptions_in
+from bss_gui.methods.joint.channels import contrasts_of
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.workflow.loading import as_dataset, load, named_paths
 from bss_gui.workflow.plan import Plan
@@ -24,6 +25,26 @@ def open_data(plan: Plan, source: Any, *, series_given: bool = False) -> Dataset
     """
     if not (paths := named_paths(source)):
         return as_dataset(source)
+    data = _load_as_planned(plan, paths, series_given)
+    if order := _recorded_order(plan, data):
+        plan = replace(plan, load_options=replace(plan.load_options, channel_order=order))
+        return _load_as_planned(plan, paths, series_given)
+    return data
+
+
+def _recorded_order(plan: Plan, data: Dataset) -> tuple[int, ...] | None:
+    """The channel order that gives the plan's contrasts, if the data has them in another order.
+
+    The order in which an exam opens depends on its file names or on the order of scanning.
+    """
+    recorded, found = plan.input.contrasts if plan.input else (), contrasts_of(data)
+    is_permuted = recorded != found and sorted(recorded) == sorted(set(found)) == sorted(found)
+    if plan.load_options.channel_order or not is_permuted:
+        return None
+    return tuple(found.index(contrast) + 1 for contrast in recorded)
+
+
+def _load_as_planned(plan: Plan, paths: list[Path], series_given: bool) -> Dataset:
     options = asdict(plan.load_options)
     with progress_stage(0.3):
         if descriptions_in(_recorded_series(plan)) and not series_given:

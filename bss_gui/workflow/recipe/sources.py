@@ -74,7 +74,7 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
             model=saved.model,
             undetermined=saved.undetermined,
         )
-        result = _with_saved_names(result, saved, *_axis_checks(saved, result))
+        result = _with_saved_names(result, saved, *_channel_checks(saved, result))
         if has_examples:
             result = replace(result, fit=replace(result.fit, held=saved.held))
     else:
@@ -125,8 +125,15 @@ def _with_selections(result: Result, step: Separation) -> Run:
     return Run(1, result, tuple(i for i in step.hidden if i < count), removed)
 
 
-def _axis_checks(saved: SavedSources, result: Result) -> list[Check]:
-    """Signatures measured at one set of echo or frame times are not valid at another."""
+def _channel_checks(saved: SavedSources, result: Result) -> list[Check]:
+    """Signatures measured at one set of echo or frame times are not valid at another.
+
+    Neither are those of one set of contrasts.
+    """
+    recorded, found = channels_in(saved), channels_of(result.prepared)
+    if recorded.differs_in_contrast(found):
+        finding = f"The recipe's model is for {recorded}, but this data has {found}."
+        return [Check("Channels", "warning", finding, "Open the same contrasts, or fit again.")]
     old, new = saved.axis, result.prepared.axis
     if not old or not new:
         return []
@@ -140,13 +147,14 @@ def _axis_checks(saved: SavedSources, result: Result) -> list[Check]:
 
 
 def channels_in(saved: SavedSources) -> Channels:
-    return Channels(saved.model.n_channels, saved.axis)
+    return Channels(saved.model.n_channels, saved.axis, saved.contrasts)
 
 
 def matches(saved: SavedSources, result: Result) -> list[Match] | None:
     """A match for each saved source, or None if the two models cannot be compared."""
     old, new = saved.model, result.fit.model
-    if old.n_sources != new.n_sources:
+    before, now = channels_in(saved), channels_of(result.prepared)
+    if old.n_sources != new.n_sources or before.differs_in_contrast(now):
         return None
     required = np.full(old.n_sources, MIN_SIMILARITY)
     if old.gives_memberships and old.n_channels == new.n_channels:
@@ -160,7 +168,7 @@ def matches(saved: SavedSources, result: Result) -> list[Match] | None:
             np.full(old.n_sources, MIN_MAP_CORRELATION),
         )
     elif old.mixing is not None and new.mixing is not None:
-        signatures, before, now = old.mixing, channels_in(saved), channels_of(result.prepared)
+        signatures = old.mixing
         if before.cover(now).any():
             signatures = interpolate_curves(signatures, before, now)
         elif before.count != now.count:

@@ -13,6 +13,7 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.series import hashed_key
 from bss_gui.io.formats.registry import SCANNER_FORMATS
+from bss_gui.methods.joint.channels import contrasts_of
 
 BLOCK_BYTES = 1 << 23  # Blocks are hashed in parallel. Changing their size changes every hash.
 
@@ -28,12 +29,14 @@ class Fingerprint:
     format: str = ""
     file_count: int = 0
     series: tuple[str, ...] = ()  # The aliases of DICOM series.
+    contrasts: tuple[str, ...] = ()  # The contrast of each channel of an exam.
 
 
 def fingerprint(data: Dataset) -> Fingerprint:
     origin = data.origin
     digest, series = hash_of(data), tuple(origin.series.values())
-    return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), series)
+    shape, file_count = data.stored.shape, len(origin.files)
+    return Fingerprint(digest, shape, origin.format, file_count, series, contrasts_of(data))
 
 
 def shareable_options(data: Dataset) -> LoadOptions:
