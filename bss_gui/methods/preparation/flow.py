@@ -46,7 +46,8 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     if not (axes := [axis for axis in range(image.ndim) if flow[axis].any()]):
         return image
     positions = interpolate_nodes(flow * _per_axis(image.shape), image.shape)
-    for along, own in zip(positions, np.indices(image.shape, np.float32, sparse=True), strict=True):
+    grid: tuple[np.ndarray, ...] = np.indices(image.shape, np.float32, sparse=True)
+    for along, own in zip(positions, grid, strict=True):
         along += own
         along.clip(0, own.size - 1, out=along)
     return interpolate_at(image, positions, axes)

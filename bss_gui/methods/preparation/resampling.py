@@ -85,11 +85,13 @@ def _shift_along(
     size, stride, has_blanks = image.shape[axis], strides[axis], not image.all()
     values, out = image.ravel(), np.empty(image.shape, np.float32)
     height = max(SLAB_VOXELS // image[0].size, 1)
-    grid, others = np.indices(image.shape, sparse=True), set(range(image.ndim)) - {axis}
+    grid: tuple[np.ndarray, ...] = np.indices(image.shape, sparse=True)
+    others = [other for other in range(image.ndim) if other != axis]
     for start in range(0, len(image), height):
         report_progress(start / len(image))
         rows = slice(start, start + height)
         indices = [grid[0][rows], *grid[1:]]
+        # `t` is first the position along the axis, and then its fractional part.
         t = interpolate_nodes(shifts, image.shape, rows)
         t += indices[axis].astype(np.float32)
         t.clip(0, size - 1, out=t)
