@@ -11,7 +11,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.batch.manifest import locked, read_batch, write_batch
-from bss_gui.workflow.batch.overview import SourceMatch, locate_input, read_overview
+from bss_gui.workflow.batch.overview import Overview, SourceMatch, locate_input, read_overview
 from bss_gui.workflow.batch.review import update_review
 from bss_gui.workflow.batch.study import Study
 from bss_gui.workflow.batch.subject_results import SubjectFolder
@@ -44,9 +44,16 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
     data = open_data(recipe, paths)
     if not is_recipe_of(recipe, data):
         raise SubjectMissing(f"That is not the data of {outcome.name} that the batch separated.")
-    workspace = run_plan(recipe, Subject(data))
+    workspace = reproduce_subject(recipe, data, overview)
     settings = workspace.run.result.settings if workspace.run else asdict(workspace.inputs.settings)
     return replace(workspace, settings=settings)
+
+
+def reproduce_subject(recipe: Plan, data: Dataset, overview: Overview) -> Workspace:
+    """Run a subject's own recipe, and restore the checks that compared it with the study."""
+    workspace = run_plan(recipe, Subject(data))
+    repeated = workspace.all_checks()
+    return workspace.with_checks(*(c for c in overview.study_checks if c not in repeated))
 
 
 def is_recipe_of(recipe: Plan, data: Dataset) -> bool:

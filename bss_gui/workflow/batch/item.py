@@ -11,7 +11,12 @@ from bss_gui.core.progress import progress_stage
 from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.sampling.foreground import screen_data
-from bss_gui.workflow.batch.correcting import is_recipe_of, merge_regions, region_hashes
+from bss_gui.workflow.batch.correcting import (
+    is_recipe_of,
+    merge_regions,
+    region_hashes,
+    reproduce_subject,
+)
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
 from bss_gui.workflow.batch.overview import SourceMatch, hashed_paths, is_corrected, read_overview
 from bss_gui.workflow.batch.pooling import JointFit
@@ -58,7 +63,7 @@ class ItemJob:
         ):
             overview = read_overview(self._folder)
             with progress_stage(0.4):
-                corrected = run_plan(own, Subject(subject.data))
+                corrected = reproduce_subject(own, subject.data, overview)
             # A refit makes the recipe's regions again, unless the user has changed them.
             remade = overview.automatic_hashes if self.refit else {}
             hashes = region_hashes(corrected.regions)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.series import hashed_key
@@ -54,6 +55,8 @@ class Overview:
     manual: bool  # Whether the user has corrected the results.
     # Identify the regions that the batch's recipe made, as they were before any correction.
     automatic_hashes: Mapping[str, str] = field(default_factory=dict)
+    # The checks that compare the subject with the study, which its own recipe cannot repeat.
+    study_checks: tuple[Check, ...] = ()
 
 
 def write_overview(overview: Overview, folder: Path) -> None:

@@ -16,11 +16,14 @@ from bss_gui.workflow.batch.overview import HashedPath, Overview, SourceMatch, w
 from bss_gui.workflow.batch.thumbnails import thumbnails_of
 from bss_gui.workflow.export import export
 from bss_gui.workflow.measure.curves import Cell
+from bss_gui.workflow.recipe.sources import TOPIC as MATCHING_TOPIC
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.workspace import Workspace
 
 # The long table lists whole-subject statistics under this region name.
 WHOLE_SUBJECT = "Whole subject"
+# Checks on these topics compare a subject with the batch's recipe or joint fit.
+STUDY_TOPICS = (MATCHING_TOPIC, "Joint fit", "Channels", "Series", "Masks", "Cleaning")
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class SubjectFolder:
             region_hashes=self.region_hashes,
             manual=self.manual,
             automatic_hashes=self.automatic_hashes,
+            study_checks=tuple(c for c in workspace.all_checks() if c.topic in STUDY_TOPICS),
         )
         match: dict[str, Cell] = {"match": self.match.quality} if self.match.quality else {}
         return match | region_sizes(table, classes=self.match.is_ordered) | numbers, overview

@@ -1,6 +1,7 @@
 """Running a plan's separation, so that its sources correspond to those that the plan recorded."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -96,13 +97,19 @@ def _reproduced(fitted: Result, saved: SavedSources) -> Result:
     if order != sorted(order):  # The window reorders sources to agree with its earlier runs.
         fitted = fitted.reordered(order)
     if same_model(fitted.fit.model, saved.model):
-        return _with_saved_names(fitted, saved)
+        # The saved arrays are kept because their memory order affects how later sums round.
+        return _with_saved_names(replace(fitted, fit=replace(fitted.fit, model=saved.model)), saved)
     finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
     return _with_saved_names(adjust(fitted, saved.model), saved, Check("Recipe", "note", finding))
 
 
 def same_model(first: Model, second: Model) -> bool:
-    return bool(to_record(first, to_inline) == to_record(second, to_inline))
+    """Whether the values are equal. Reordering the sources may change the arrays' memory order."""
+
+    def values_of(array: np.ndarray) -> Any:
+        return to_inline(np.ascontiguousarray(array))
+
+    return bool(to_record(first, values_of) == to_record(second, values_of))
 
 
 def _with_saved_names(result: Result, saved: SavedSources, *checks: Check) -> Result:

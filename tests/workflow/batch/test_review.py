@@ -119,6 +119,21 @@ def test_overwriting_keeps_the_regions_that_the_user_made_from_maps(tmp_path):
         assert regions["automatic"].steps == (Dominated(source),)
 
 
+def test_a_correction_keeps_the_warnings_that_compare_a_subject_with_the_study(tmp_path):
+    for i in range(2):
+        write_subject(tmp_path / f"p{i}.nii", i)
+    data = bss_gui.load(tmp_path / "p0.nii")
+    recipe = record_plan(bss_gui.separate(data, n_sources=3, mask=np.ones(data.grid, bool)))
+    with in_process():
+        bss_gui.run_batch([tmp_path / "p1.nii"], recipe, out := tmp_path / "out")
+    before = summary(out)["p1"]
+    assert "mask was made for other data" in before["message"]
+    for _ in range(2):
+        save_correction(out, "p1", open_subject(read_study(out), 0))
+    refresh_outputs(out)
+    assert summary(out)["p1"] == before | {"review": "accepted", "manual": "yes"}
+
+
 def test_one_subject_cannot_be_saved_as_another(out):
     with pytest.raises(SubjectMissing):
         save_correction(out, "p0", open_subject(read_study(out), 1))
