@@ -52,6 +52,10 @@ def test_every_output_format_is_read_back(driver):
         result = images if output.suits(images.data) else signals
         files = bss_gui.export(result, driver.folder / f"as {key}", format=key)
         maps = [file for file in files if file.match(f"sources*{output.suffix}")]
+        if key == "nrrd":  # It writes a file for each source as well as the combined one.
+            combined = next(file for file in maps if file.name == "sources.nrrd")
+            maps.remove(combined)
+            _require_close(bss_gui.load(combined).values, result.sources, 0, combined.name)
         if key in ("png", "wav"):
             _require_first_scaled(result, maps[0])
             continue

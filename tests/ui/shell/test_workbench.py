@@ -15,7 +15,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.ui.dialogs.help_dialog import HelpDialog
 from bss_gui.ui.views.tissue_scatter import TissueScatter
 from bss_gui.ui.widgets.image_export import render_image
-from bss_gui.workflow.workspace import Workspace
+from bss_gui.workflow.workspace import Workspace, workspace_for
 from tests.ui.driving import drag, hover, pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
 
@@ -278,7 +278,7 @@ def test_a_double_click_enlarges_the_polytope_with_a_preview_under_the_pointer(q
 
 
 def test_tissue_maps_are_explained_by_a_scatter_of_their_contrasts(qtbot, window):
-    window.document.open(Workspace(bss_gui.example("exam")))
+    window.document.open(workspace_for(bss_gui.example("exam")))
     press(qtbot, window, "Ctrl+R")
     scatter = window.findChild(TissueScatter)
     assert scatter.isVisible()
