@@ -16,9 +16,9 @@ from bss_gui.methods.tissues.mixture import fit_mixtures, softmax
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Fewer than 48 mixtures agree less between seeds, and more do not improve the maps. Eight batches
-# can be halved in three independent ways, for the reproducibility.
-N_BATCHES, MIXTURES_PER_BATCH = 8, 6
+# More mixtures agree better between seeds, at a proportional cost. Eight batches can be halved in
+# three independent ways, for the reproducibility.
+N_BATCHES, MIXTURES_PER_BATCH = 8, 12
 # A tissue is not Gaussian, so it needs about two components. EM stops early because the ensemble
 # gains from the differences between its members.
 MIN_COMPONENTS, EM_STEPS = 16, 12
@@ -27,6 +27,11 @@ COHERENCE_POWER = 1.5
 # A candidate is shared between two classes only if its correlations with them differ by about this
 # much or less. Hard assignment would depend on the seed, and a softer one dilutes small classes.
 TEMPERATURE = 0.08
+# The candidates repeat a few dozen classes, so this many of them include every class.
+N_LANDMARKS = 300
+# The kernel's weight falls by a factor of e over this loss of correlation. A narrower kernel
+# averages out less noise, and a wider one draws a lesion's core towards the whole lesion.
+MEAN_SHIFT_BANDWIDTH, MEAN_SHIFT_STEPS = 0.16, 2
 # The averages settle within a few steps, after which they only drift towards each other.
 AVERAGING_STEPS = 6
 # Where a class lies within a larger one, the larger keeps the rest of its claim to those voxels.
@@ -41,7 +46,7 @@ class Ensemble:
     classes: np.ndarray  # (candidates, cells)
     votes: np.ndarray  # (candidates,)
     batches: np.ndarray  # (candidates,): the batch of mixtures that each came from.
-    correlations: np.ndarray  # (candidates, candidates), over voxels.
+    vectors: np.ndarray  # (candidates, dimensions), whose dot products are their correlations.
     frequencies: np.ndarray  # (cells,): the share of the voxels in each cell.
 
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -79,12 +84,14 @@ def build_ensemble(
             batches.append(np.full(len(groups), batch))
     candidates = np.concatenate(classes)
     unit = standardise_rows(candidates, frequencies)
+    # The landmarks span nearly the same space as all the candidates, in far fewer dimensions.
+    basis = np.linalg.qr(_landmarks(unit).T)[0]
     distributions = candidates * frequencies / (candidates @ frequencies + 1e-12)[:, None]
     return Ensemble(
         candidates,
         np.multiply(np.concatenate(votes), salience(distributions), dtype=np.float32),
         np.concatenate(batches),
-        unit @ unit.T,
+        unit @ basis,
         frequencies,
     )
 
@@ -134,59 +141,49 @@ def _coherence(groups: np.ndarray, contacts: np.ndarray) -> np.ndarray:
 
 
 def consensus_classes(
-    ensemble: Ensemble, count: int, subset: np.ndarray | None = None
+    ensemble: Ensemble, count: int, subset: np.ndarray | slice = np.s_[:]
 ) -> np.ndarray:
     """The `count` averages of candidates that best represent the ensemble, or a subset of it."""
-    votes, correlations, classes = ensemble.votes, ensemble.correlations, ensemble.classes
-    if subset is not None:
-        votes, correlations, classes = (
-            votes[subset],
-            correlations[subset][:, subset],
-            classes[subset],
-        )
-    # Averages are less noisy than single candidates, so choosing among them depends less on the
-    # seed. Half as many again as are needed leaves a choice without splitting every tissue.
-    medoids = _choose(correlations, votes, count + count // 2)
-    members, similarity = _average(correlations[medoids], correlations, votes)
-    mutual = similarity @ members.T
-    chosen = _choose(similarity, votes, count, np.minimum(mutual / mutual.diagonal(), 1))
-    members = _average(similarity[chosen], correlations, votes)[0]
-    return _partition(members @ classes + 1e-6, ensemble.frequencies)
+    votes, vectors = ensemble.votes[subset], ensemble.vectors[subset]
+    # Mean shift moves each landmark towards a mode of the whole ensemble. The modes depend much
+    # less on the seed than single candidates do, and so does the choice among them.
+    modes = _landmarks(vectors)
+    for _ in range(MEAN_SHIFT_STEPS):
+        kernel = np.exp((modes @ vectors.T - 1) / MEAN_SHIFT_BANDWIDTH)
+        modes = _unit_rows((kernel * votes) @ vectors)
+    centres = modes[_choose(modes, vectors, votes, count)]
+    for _ in range(AVERAGING_STEPS):  # This is soft spherical k-means.
+        members = softmax(centres @ vectors.T / TEMPERATURE) * votes
+        members /= members.sum(1, keepdims=True)
+        centres = _unit_rows(members @ vectors)
+    return _partition(members @ ensemble.classes[subset] + 1e-6, ensemble.frequencies)
 
 
-def _choose(
-    similarity: np.ndarray, votes: np.ndarray, count: int, mutual: np.ndarray | None = None
-) -> list[int]:
-    """The rows of `similarity` (options, candidates) that together best cover the candidates.
+def _landmarks(rows: np.ndarray) -> np.ndarray:
+    """At most `N_LANDMARKS` evenly spaced rows."""
+    return rows[:: len(rows) // N_LANDMARKS + 1]
 
-    Given the options' `mutual` correlations, an option counts only as far as it differs from those
-    already chosen, so that two versions of a prominent tissue do not take two maps.
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-20)
+
+
+def _choose(modes: np.ndarray, vectors: np.ndarray, votes: np.ndarray, count: int) -> list[int]:
+    """The indices of the modes that together best cover the candidates' `vectors`.
+
+    A mode counts only as far as it differs from those already chosen, so that two versions of a
+    prominent tissue do not take two maps.
     """
+    similarity, mutual = modes @ vectors.T, np.minimum(modes @ modes.T, 1)
     chosen: list[int] = []
-    for _ in range(3 * count):  # After the greedy choice, each row is reconsidered twice.
+    for _ in range(3 * count):  # After the greedy choice, each mode is reconsidered twice.
         chosen = chosen[1 - count :]
         covered = similarity[chosen].max(0, initial=0)
         gains = np.maximum(similarity, covered) @ votes - covered @ votes
-        if mutual is not None:
-            gains *= np.sqrt(1 - mutual[chosen].max(0, initial=0) ** 2)
+        gains *= np.sqrt(1 - mutual[chosen].max(0, initial=0) ** 2)
         gains[chosen] = -np.inf
         chosen.append(int(gains.argmax()))
     return chosen
-
-
-def _average(
-    similarity: np.ndarray, correlations: np.ndarray, votes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Soft spherical k-means from the `similarity` (classes, candidates) of the first centres.
-
-    Returns the weight of each candidate in each class, and the new similarity.
-    """
-    for _ in range(AVERAGING_STEPS):
-        members = softmax(similarity / TEMPERATURE) * votes
-        members /= members.sum(1, keepdims=True)
-        similarity = members @ correlations
-        similarity /= np.sqrt(np.abs((similarity * members).sum(1, keepdims=True))) + 1e-12
-    return members, similarity
 
 
 def _partition(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:

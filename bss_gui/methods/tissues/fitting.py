@@ -92,7 +92,7 @@ def fit_tissues(
     salience = partial(_salience, depths=depths, intensities=transform.axes.T @ centres)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, salience, limit, rng)
 
-    def solve(subset: np.ndarray | None = None) -> np.ndarray:
+    def solve(subset: np.ndarray | slice = np.s_[:]) -> np.ndarray:
         found = consensus.consensus_classes(ensemble, limit, subset)
         return prune_classes(found, adjacency, centres, totals[0]) if count is None else found
 
