@@ -17,6 +17,10 @@ RING_MM, RINGS_PER_DOUBLING = 5.0, 3
 # Where the priors of several strokes add up to 1, an unlike voxel must still be able to stay out.
 MIN_BACKGROUND_PRIOR = 0.1
 COUNTER_BANDWIDTH = 0.5  # In standard deviations of the image. It is about one tissue's spread.
+# Beyond about this distance, a counter-example removes only voxels that look more like it than like
+# an example. Without a limit, one mark at the edge of a tissue would remove half of that tissue.
+# Repeated counter-examples show that a map is much too wide, so each one adds this to the reach.
+COUNTER_REACH_MM = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +78,20 @@ class ExampleModel:
             distances = self.strokes.distances(positions)
             priors = _interpolate(self.priors, ring_coordinates(distances[: len(self.priors)]))
             if self.strokes.is_counter.any():
-                similarities = similarities - 4 * np.log1p(distances)
+                counts = np.bincount(self.strokes.owners, self.strokes.is_counter)
+                reaches = COUNTER_REACH_MM * np.maximum(counts[self.strokes.owners], 1)
+                limits = np.where(self.strokes.is_counter, np.inf, reaches)[:, None]
+                similarities = similarities - 4 * np.log1p(np.minimum(distances, limits))
         shares = posterior(likelihoods, priors)[:-1]
         owned = self.strokes.owners == np.arange(self.n_examples)[:, None]
         weights = self.blind_weights[:, None]
         result = (1 - weights) * (owned[:, : len(shares)] @ shares) + weights * blind
-        result = np.minimum(result * self.scales[:, None], 1)
+        result *= self.scales[:, None]
+        if self.localised:
+            # Next to a stroke, the blind classes of the other strokes must not outvote it.
+            nearness = np.clip(2 - distances[: len(shares)] / RING_MM, 0, 1)
+            result = np.maximum(result, owned[:, : len(shares)] @ (shares * nearness))
+        result = np.minimum(result, 1)
         for example in np.unique(self.strokes.owners[self.strokes.is_counter]):
             # A voxel stays in the tissue if its nearest stroke, in intensity and in position, is
             # an example rather than a counter-example.

@@ -28,12 +28,17 @@ LIKELIHOOD_POWER = 0.5  # Real tissues have heavier tails than a Gaussian.
 NEAR_RINGS, PRIOR_VOXELS = 6, 10
 # A blind class that overlaps an example less than this is another tissue, and would blur its map.
 MIN_OVERLAP = 0.4
-# A stroke among this outer share of a class may be a lesion that the class has absorbed.
-TAIL_PROBABILITY = 0.3
+# A stroke among this outer share of a class may be a lesion that the class has absorbed. The
+# first value is for a large class, and the second for a trusted one.
+TAIL_PROBABILITIES = 0.3, 0.05
 # Marked voxels should clearly belong to their tissue, but a larger factor would amplify noise.
 MARKED_MEMBERSHIP, MAX_SCALE = 0.9, 4
 # The parts of one lesion differ in size by less than this, and normal tissue is larger still.
 MAX_SIZE_RATIO = 4
+# A small class seldom hides a lesion. Trust in a class falls from 1 to 0 between these shares of
+# the subject, and a fully trusted class supplies at least `TRUSTED_WEIGHT` of an example's map.
+TRUSTED_SIZES, TRUSTED_WEIGHT = (0.075, 0.15), 0.5
+MIN_PRIOR = 1e-5  # A positive floor keeps the posterior defined everywhere.
 
 
 def add_examples(
@@ -121,64 +126,76 @@ def _fit_examples(
     positions: np.ndarray,
 ) -> ExampleModel:
     """Fit to the cells and positions of a sample, given the cells under each positive stroke."""
-    blind = model.probabilities
+    blind, owners = model.probabilities, strokes.owners[: len(marked)]
     histograms = np.array([np.bincount(each, minlength=blind.shape[1]) for each in marked])
     # A click on a small lesion also covers its surroundings, so small classes are favoured.
     sizes = blind @ model.cell_frequencies
     enrichment = histograms @ blind.T / sizes
     affinities = enrichment / enrichment.max(1, keepdims=True)
+    containing = affinities @ blind
+    weighted = histograms * (containing + 1e-3)
+    trust = np.interp(sizes, TRUSTED_SIZES, (1, 0))
+    typicality = _typicality(model, weighted, np.interp(trust, (0, 1), TAIL_PROBABILITIES))
+    hosts = affinities / affinities.sum(1, keepdims=True) * typicality
     rings = ring_coordinates(strokes.distances(positions)[: len(marked)]).astype(np.intp)
-    weighted = histograms * (affinities @ blind + 1e-3)
-    owners = strokes.owners[: len(marked)]
-    spreads = _may_spread(histograms @ blind.T @ sizes / histograms.sum(1), owners)
-    hosts = affinities / affinities.sum(1, keepdims=True) * _typicality(model, weighted)
-    hosts[~spreads], affinities[~spreads] = 0, 0
-    likelihoods, priors = _expectation_maximisation(model, weighted, hosts, spreads, cells, rings)
+    likelihoods, priors = _expectation_maximisation(model, weighted, hosts, owners, cells, rings)
+    sample_priors = np.take_along_axis(priors, rings, 1)
 
-    containing = np.array([affinities[owners == each].max(0) for each in np.unique(owners)]) @ blind
+    def by_example(rows: np.ndarray) -> np.ndarray:
+        return np.array([rows[owners == each].max(0) for each in np.unique(owners)], np.float32)
+
     containing /= containing.max(1, keepdims=True)
-    containing *= containing / (containing.sum(0) + 1e-6)  # Examples share a class that they split.
-    fitted = ExampleModel(
+    claims = by_example(containing)
+    whole = containing @ model.cell_frequencies
+    containing *= (claims / (claims.sum(0) + 1e-6))[owners]  # Examples share a class they split.
+    unshared = containing @ model.cell_frequencies / whole
+    # The blind classes have a more accurate shape than one Gaussian, so they are averaged in to
+    # the extent that they describe the same voxels. Each stroke's classes are weighted separately,
+    # so that an atypical stroke does not weaken the classes that the other strokes have found.
+    grown = (owners[:, None] == owners) @ posterior(likelihoods.take(cells, 1), sample_priors)[:-1]
+    classes = containing.take(cells, 1)
+    overlaps = (grown * classes).sum(1) / np.sqrt((grown**2).sum(1) * (classes**2).sum(1) + 1e-12)
+    weights = np.maximum(overlaps - MIN_OVERLAP, 0) * hosts.sum(1)
+    # A stroke that lies clearly in a small class, which no other example claims, gets that whole
+    # class, even if its own Gaussian fits only a part of it.
+    weights = np.maximum(weights, TRUSTED_WEIGHT * (hosts @ trust * unshared) ** 2)
+    blind_weights = by_example(weights)
+    return ExampleModel(
         strokes=strokes,
         likelihoods=likelihoods,
         priors=priors,
-        mean_priors=np.take_along_axis(priors, rings, 1).mean(1),
-        blind_classes=containing.astype(np.float32),
-        blind_weights=np.zeros(len(containing), np.float32),
-        scales=np.ones(len(containing), np.float32),
+        mean_priors=sample_priors.mean(1),
+        blind_classes=by_example(containing * weights[:, None]) / (blind_weights[:, None] + 1e-9),
+        blind_weights=blind_weights,
+        scales=np.ones_like(blind_weights),
     )
-    rows = fitted.cell_table(model.cell_centres).take(cells, 1)
-    # The blind classes have a more accurate shape than one Gaussian, so they are averaged in to
-    # the extent that they describe the same voxels.
-    grown, classes = fitted.memberships(rows, positions), containing.take(cells, 1)
-    overlaps = (grown * classes).sum(1) / np.sqrt((grown**2).sum(1) * (classes**2).sum(1) + 1e-12)
-    typical = np.bincount(owners, hosts.sum(1)) / np.bincount(owners)
-    weights = np.maximum(overlaps - MIN_OVERLAP, 0) * typical
-    return replace(fitted, blind_weights=weights.astype(np.float32))
 
 
-def _may_spread(sizes: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Whether each stroke may claim distant voxels, given the mean size of its blind classes.
+def _beyond_reach(shares: np.ndarray, rings: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The rings (strokes, rings) in which a stroke would outgrow the other strokes of its example.
 
     A stroke that adds the faint edge of a lesion looks like normal tissue. It must act only
     nearby, or the lesion would flood the organ.
     """
-    typical = [np.quantile(sizes[owners == owner], 0.5, method="lower") for owner in owners]
-    return sizes <= MAX_SIZE_RATIO * np.array(typical)
+    numbers = np.arange(rings.max() + 1)
+    pairs = zip(rings, shares, strict=True)
+    volumes = np.cumsum([np.bincount(ring, share, len(numbers)) for ring, share in pairs], 1)
+    smallest = np.array([volumes[owners == owner, -1].min() for owner in owners])
+    return (volumes > MAX_SIZE_RATIO * smallest[:, None]) & (numbers >= NEAR_RINGS)
 
 
 def _expectation_maximisation(
     model: TissueModel,
     histograms: np.ndarray,
     hosts: np.ndarray,
-    spreads: np.ndarray,
+    owners: np.ndarray,
     cells: np.ndarray,
     rings: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit a Gaussian and a distance prior to each stroke, against a Gaussian for each blind class.
 
     `hosts` (strokes, classes) is the share of each blind class that a stroke starts with, and
-    `spreads` (strokes,) is false for a stroke whose prior is confined to its surroundings.
+    `owners` (strokes,) is the example that it belongs to.
     Returns the `likelihoods` and `priors` of an `ExampleModel`.
     """
     n, n_cells = histograms.shape
@@ -190,9 +207,7 @@ def _expectation_maximisation(
     masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
     covariances[:n] = stroke_covariances
     initial_prior = min(0.5, 0.9 / n)
-    ring_numbers = np.arange(rings.max() + 1)
-    ceilings = np.where(spreads[:, None] | (ring_numbers < NEAR_RINGS), 1, 1e-5)
-    priors = np.minimum(ceilings, initial_prior)
+    priors = np.full((n, rings.max() + 1), initial_prior)
 
     def likelihoods(power: float) -> tuple[np.ndarray, np.ndarray]:
         """Those of the strokes and the whole background, and each class's share of the latter."""
@@ -215,11 +230,11 @@ def _expectation_maximisation(
         means[:n] += MEAN_SHRINKAGE * (stroke_means - means[:n])
         for prior, ring, share in zip(priors, rings, shares[:n], strict=True):
             prior[:] = _distance_prior(ring, share, len(prior), initial_prior)
-        np.minimum(priors, ceilings, out=priors)
+        priors[_beyond_reach(shares[:n], rings, owners)] = MIN_PRIOR
     return likelihoods(LIKELIHOOD_POWER)[0], priors.astype(np.float32)
 
 
-def _typicality(model: TissueModel, histograms: np.ndarray) -> np.ndarray:
+def _typicality(model: TissueModel, histograms: np.ndarray, tails: np.ndarray) -> np.ndarray:
     """For each stroke and blind class: 1, or less if the stroke lies in the tail of the class."""
     from scipy.special import chdtrc
 
@@ -230,7 +245,7 @@ def _typicality(model: TissueModel, histograms: np.ndarray) -> np.ndarray:
     points = histograms @ model.cell_centres.T / histograms.sum(1, keepdims=True)
     offsets = points[:, None] - means
     squares = np.einsum("pki,kij,pkj->pk", offsets, np.linalg.inv(covariances), offsets)
-    return np.minimum(chdtrc(points.shape[1], squares) / TAIL_PROBABILITY, 1)
+    return np.minimum(chdtrc(points.shape[1], squares) / tails, 1)
 
 
 def _distance_prior(rings: np.ndarray, shares: np.ndarray, size: int, near: float) -> np.ndarray:
@@ -240,7 +255,7 @@ def _distance_prior(rings: np.ndarray, shares: np.ndarray, size: int, near: floa
     totals = np.bincount(rings, minlength=size) + PRIOR_VOXELS
     inside = np.bincount(rings, shares, size) + PRIOR_VOXELS * near * (np.arange(size) < NEAR_RINGS)
     fit = isotonic_regression(inside / totals, weights=totals, increasing=False)
-    return np.maximum(fit.x, 1e-5)
+    return np.maximum(fit.x, MIN_PRIOR)
 
 
 def _merge_blind_classes(model: TissueModel, absorbed: np.ndarray, count: int) -> TissueModel:

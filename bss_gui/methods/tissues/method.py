@@ -1,6 +1,6 @@
 """Tissue classification as a separation method, whose sources are class memberships."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -88,10 +88,10 @@ class Tissues(Method):
             return _describe(problem, fitted, maps, _reproducibility(fitted)), maps
         assert isinstance(model, TissueModel)
         maps = self.compute_maps(problem, model)
-        fit = _describe(problem, model, maps, None)
         # The model may come from another scan, whose intensities say nothing about this one.
         images = MaskedImages.from_arrays(data.values, problem.mask, data.spacing)
-        return replace(fit, model=model.with_intensities(images, maps, problem.fit_mask)), maps
+        model = model.with_intensities(images, maps, problem.fit_mask)
+        return _describe(problem, model, maps, None), maps
 
 
 def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:

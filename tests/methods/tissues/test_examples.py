@@ -123,3 +123,10 @@ def test_a_further_stroke_in_normal_tissue_does_not_flood_it(phantom):
     lesion = add_examples(model, values, spacing=(3, 2, 2), examples=[marks])[1][0] > 0.5
     assert lesion[marks].all()
     assert lesion[tissues[2]].mean() < 0.1
+
+
+def test_a_counter_example_inside_a_widespread_tissue_acts_locally(exam, add):
+    far_side = (GRID[1] - OUTER[0], OUTER[1])
+    tissue = add(click(OUTER), counter_examples=[click(far_side)])[1][0] > 0.5
+    assert not tissue[click(far_side)].any()
+    assert tissue[exam[1][1]].mean() > 0.75
