@@ -19,8 +19,7 @@ MIN_BACKGROUND_PRIOR = 0.1
 COUNTER_BANDWIDTH = 0.5  # In standard deviations of the image. It is about one tissue's spread.
 # Beyond about this distance, a counter-example removes only voxels that look more like it than like
 # an example. Without a limit, one mark at the edge of a tissue would remove half of that tissue.
-# Repeated counter-examples show that a map is much too wide, so each one adds this to the reach.
-COUNTER_REACH_MM = 8.0
+COUNTER_REACH_MM = 15.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +77,7 @@ class ExampleModel:
             distances = self.strokes.distances(positions)
             priors = _interpolate(self.priors, ring_coordinates(distances[: len(self.priors)]))
             if self.strokes.is_counter.any():
-                counts = np.bincount(self.strokes.owners, self.strokes.is_counter)
-                reaches = COUNTER_REACH_MM * np.maximum(counts[self.strokes.owners], 1)
-                limits = np.where(self.strokes.is_counter, np.inf, reaches)[:, None]
+                limits = np.where(self.strokes.is_counter, np.inf, COUNTER_REACH_MM)[:, None]
                 similarities = similarities - 4 * np.log1p(np.minimum(distances, limits))
         shares = posterior(likelihoods, priors)[:-1]
         owned = self.strokes.owners == np.arange(self.n_examples)[:, None]
