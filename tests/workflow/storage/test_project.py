@@ -30,7 +30,8 @@ from tests.workflow import studies
 
 def assert_same(first, second, where="workspace"):
     if is_dataclass(first):
-        assert type(first) is type(second), where
+        # The Python interface returns a subclass of Result, which only adds methods.
+        assert isinstance(first, type(second)) or isinstance(second, type(first)), where
         for name in {item.name for item in fields(first)} - {"origin"}:
             assert_same(getattr(first, name), getattr(second, name), f"{where}.{name}")
     elif isinstance(first, tuple):
