@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues import spatial
 
 # The cost of a mixture grows with the square of this, and further components are mostly noise.
@@ -173,13 +174,16 @@ class FeatureTransform:
         sigmas = DENOISING_MM / images.spacing
         normaliser = spatial.masked_normaliser(complete, sigmas)
         probes = spatial.sample_voxels(complete, STATISTICS_VOXELS, np.random.default_rng(0))
-        for feature in features:
+
+        def denoise(feature: np.ndarray) -> None:
             np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
             feature *= complete
             change = spatial.smooth(feature, sigmas) * normaliser - feature
             typical = float(np.median(np.abs(change.take(probes)))) if probes.size else 0
             edges = np.square(change / (EDGE_LIMIT * typical + 1e-6))
             feature += change / (1 + edges * edges)
+
+        in_threads(denoise, list(features), "Denoising the contrasts", threads=2)
         return features, complete
 
     def gains(self, images: MaskedImages) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import ExampleModel
@@ -140,17 +141,26 @@ class TissueModel:
             return image
 
         # The joint probabilities are computed twice so that they need not all be held at once.
-        evidence = np.full(columns.shape, 1e-30, np.float32)
-        for row in tracked(range(len(blind)), "Computing tissue maps"):
-            evidence += joint(row)
+        def total(rows: np.ndarray) -> np.ndarray:
+            image = np.full(columns.shape, 1e-30, np.float32)
+            for row in tracked(rows.tolist()):
+                image += joint(row)
+            return image
+
+        halves = np.array_split(np.arange(len(blind)), 2)
+        evidence = np.add(*in_threads(total, halves, "Computing tissue maps"))
         remainder = np.maximum(1 - examples.sum(0), 0) / evidence
         sigmas = SMOOTHING_MM / images.spacing
         normaliser = spatial.masked_normaliser(images.mask, sigmas)
         maps = np.zeros((self.n_sources, *images.grid), np.float32)
-        for index in tracked(range(self.n_sources), "Computing tissue maps"):
+
+        def fill_map(index: int) -> None:
             row = self.order[index] - len(examples)
             image = examples[row] if row < 0 else joint(row) * remainder
             np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][images.box])
+
+        # Each thread needs a few volumes of working memory, so their number is limited.
+        in_threads(fill_map, range(self.n_sources), "Computing tissue maps", threads=2)
         return maps
 
     def _example_images(
