@@ -28,7 +28,6 @@ from bss_gui.workflow.recipe.loading import series_checks
 from bss_gui.workflow.recipe.sources import run_separation
 from bss_gui.workflow.regions.repeating import repeat_regions
 from bss_gui.workflow.signatures import known_signatures
-from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.styles import style_key
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace, same_mask
@@ -49,7 +48,7 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
             data is reused if the preparation settings are the same.
     """
     data = subject.data
-    is_own = plan.input is not None and hash_of(data) == plan.input.sha256
+    is_own = plan.was_recorded_from(data)
     checks = [] if is_own else list(series_checks(plan, data))
     mask = _choose_mask(subject.read_mask(), plan.mask, "mask", subject, is_own, checks)
     if plan.measurements and plan.input is None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Style
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions, load_options
@@ -27,7 +28,7 @@ from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.repeating import RegionPlan
 from bss_gui.workflow.settings import all_groups, complete, every_setting, refuse_foreign
 from bss_gui.workflow.signatures import KnownSignature
-from bss_gui.workflow.storage.fingerprint import Fingerprint
+from bss_gui.workflow.storage.fingerprint import Fingerprint, hash_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,6 +123,10 @@ class Plan:
     def names(self) -> tuple[str, ...]:
         """The names of the recorded sources."""
         return self.sources.names if self.sources else ()
+
+    def was_recorded_from(self, data: Dataset) -> bool:
+        """Whether this is the plan's own data."""
+        return self.input is not None and hash_of(data) == self.input.sha256
 
     def only_preparation(self) -> "Plan":
         """The plan that loads and prepares the data as this one does, and then stops."""

@@ -21,7 +21,6 @@ from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.recipe.sources import matches, same_model
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
 
@@ -42,7 +41,7 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
         paths = [path]
     recipe = read_recipe(folder)
     data = open_data(recipe, paths)
-    if not is_recipe_of(recipe, data):
+    if not recipe.was_recorded_from(data):
         raise SubjectMissing(f"That is not the data of {outcome.name} that the batch separated.")
     workspace = reproduce_subject(recipe, data, overview)
     settings = workspace.run.result.settings if workspace.run else asdict(workspace.inputs.settings)
@@ -56,16 +55,12 @@ def reproduce_subject(recipe: Plan, data: Dataset, overview: Overview) -> Worksp
     return workspace.with_checks(*(c for c in overview.study_checks if c not in repeated))
 
 
-def is_recipe_of(recipe: Plan, data: Dataset) -> bool:
-    return recipe.input is not None and hash_of(data) == recipe.input.sha256
-
-
 def save_correction(out: Path, name: str, workspace: Workspace) -> None:
     """Replace a subject's results with the workspace, and mark them as manual and accepted."""
     folder = out / name
     with locked(out):
         batch, recipe, overview = read_batch(out), read_recipe(folder), read_overview(folder)
-        if not is_recipe_of(recipe, workspace.data):
+        if not recipe.was_recorded_from(workspace.data):
             raise SubjectMissing(f"The open data is not that of {name}. Open the subject again.")
         if recipe.separation and workspace.run is None:
             raise BssError(f"{name} has no maps now. Press Separate before saving it to the study.")

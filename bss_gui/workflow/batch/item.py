@@ -12,7 +12,6 @@ from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.sampling.foreground import screen_data
 from bss_gui.workflow.batch.correcting import (
-    is_recipe_of,
     merge_regions,
     region_hashes,
     reproduce_subject,
@@ -58,9 +57,8 @@ class ItemJob:
         results = SubjectFolder(
             self._folder, self.options.export_options, routes, region_hashes=region_hashes(loaded)
         )
-        if is_corrected(self._folder) and is_recipe_of(
-            own := read_recipe(self._folder), subject.data
-        ):
+        own = read_recipe(self._folder) if is_corrected(self._folder) else None
+        if own and own.was_recorded_from(subject.data):
             overview = read_overview(self._folder)
             with progress_stage(0.4):
                 corrected = reproduce_subject(own, subject.data, overview)

@@ -26,8 +26,8 @@ from bss_gui.workflow.batch.pooling import JointFit
 from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.recipe.file import read_recipe, recipe_text
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.packing import from_inline, to_inline
-from bss_gui.workflow.storage.records import from_record, to_record
+from bss_gui.workflow.storage.packing import to_inline
+from bss_gui.workflow.storage.records import to_record
 
 Status = Literal["waiting", "running", "done", "failed"]
 
@@ -86,15 +86,11 @@ class SavedBatch:
 def read_batch(out: Path) -> SavedBatch:
     path = out / MANIFEST_NAME
     with saved_files.reading(path, "batch"):
-        return from_record(
-            saved_files.body_of(json.loads(path.read_bytes()), "batch"), SavedBatch, from_inline
-        )
+        return saved_files.read_json(path, "batch", SavedBatch)
 
 
 def write_batch(out: Path, batch: SavedBatch) -> None:
-    saved = saved_files.heading("batch") | to_record(batch, to_inline)
-    with replacing(out / MANIFEST_NAME) as temporary:
-        temporary.write_text(json.dumps(saved))
+    saved_files.write_json(out / MANIFEST_NAME, "batch", batch)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The per-subject summary that the study view and report read, saved in the subject's folder."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,15 +11,12 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.series import hashed_key
 from bss_gui.methods.joint.profile import Profile
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.inputs import OVERVIEW_NAME
 from bss_gui.workflow.batch.thumbnails import Thumbnail
 from bss_gui.workflow.storage import saved_files, validation
-from bss_gui.workflow.storage.packing import from_inline, to_inline
-from bss_gui.workflow.storage.records import from_record, to_record
 
 HashedPath = tuple[str, ...]
 """A root or a series of "..", followed by a hash of each path component.
@@ -60,16 +56,13 @@ class Overview:
 
 
 def write_overview(overview: Overview, folder: Path) -> None:
-    saved = saved_files.heading("overview") | to_record(overview, to_inline)
-    with replacing(folder / OVERVIEW_NAME) as temporary:
-        temporary.write_text(json.dumps(saved), encoding="utf-8")
+    saved_files.write_json(folder / OVERVIEW_NAME, "overview", overview)
 
 
 def read_overview(folder: Path) -> Overview:
     path = folder / OVERVIEW_NAME
     with saved_files.reading(path, "overview"):
-        saved = saved_files.body_of(json.loads(path.read_bytes()), "overview")
-        overview = from_record(saved, Overview, from_inline)
+        overview = saved_files.read_json(path, "overview", Overview)
         validation.check_colours(overview.colours)
         if overview.method not in (None, *METHODS):
             raise ValueError("there is no such method")

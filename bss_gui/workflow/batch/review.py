@@ -3,7 +3,6 @@
 The review has a file of its own, so that it survives when the batch is run again.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +11,10 @@ from typing import Any, Literal
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
-from bss_gui.io.atomic import replacing
 from bss_gui.io.faults import parsing
-from bss_gui.io.formats.table.records import read_records
+from bss_gui.io.formats.table.records import header_key, read_records
 from bss_gui.workflow.batch.inputs import REVIEW_NAME
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.packing import from_inline, to_inline
-from bss_gui.workflow.storage.records import from_record, to_record
 
 Decision = Literal["not reviewed", "accepted", "excluded"]
 ID_COLUMNS = ("participant_id", "participant", "subject_id", "subject", "name", "id")
@@ -54,8 +50,7 @@ def read_review(folder: Path) -> Review:
     if not (path := folder / REVIEW_NAME).exists():
         return Review({})
     with saved_files.reading(path, "review"):
-        saved = saved_files.body_of(json.loads(path.read_bytes()), "review")
-        return from_record(saved, Review, from_inline)
+        return saved_files.read_json(path, "review", Review)
 
 
 def update_review(folder: Path, changes: Mapping[str, Mapping[str, Any]]) -> Review:
@@ -63,9 +58,7 @@ def update_review(folder: Path, changes: Mapping[str, Mapping[str, Any]]) -> Rev
     old = read_review(folder)
     changed = {name: replace(old.of(name), **values) for name, values in changes.items()}
     review = Review({**old.subjects, **changed})
-    saved = saved_files.heading("review") | to_record(review, to_inline)
-    with replacing(folder / REVIEW_NAME) as temporary:
-        temporary.write_text(json.dumps(saved, indent=2), encoding="utf-8")
+    saved_files.write_json(folder / REVIEW_NAME, "review", review, indent=2)
     return review
 
 
@@ -106,7 +99,7 @@ def read_groups(path: Path, names: Sequence[str], column: str | None = None) -> 
 
 
 def _group_column(path: Path, columns: list[str], chosen: str | None) -> str:
-    wanted = re.sub("[ -]", "_", (chosen or GROUP_COLUMN).lower())
+    wanted = header_key(chosen or GROUP_COLUMN)
     if wanted in columns:
         return wanted
     if not columns:

@@ -1,19 +1,24 @@
 """The versioned heading of projects, recipes and batch files, and the errors of reading them."""
 
+import json
 import platform
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
 
 import bss_gui
 from bss_gui.core.errors import BssError
+from bss_gui.io.atomic import replacing
 from bss_gui.workflow.storage.migrations import migrate
+from bss_gui.workflow.storage.packing import from_inline, to_inline
+from bss_gui.workflow.storage.records import from_record, to_record
 
+T = TypeVar("T")
 FORMAT_VERSION = 3
 MAX_JSON_BYTES = 1 << 27
 # The exceptions that json, zipfile, NumPy and `validation` raise for the content of a damaged file.
@@ -63,3 +68,15 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise BssError(
             f"{path.name} is not a BSS GUI {kind}, or it is damaged. Use another copy of it."
         ) from error
+
+
+def read_json(path: Path, kind: str, cls: type[T]) -> T:
+    """Read a file that `write_json` wrote. Call it within `reading`."""
+    return from_record(body_of(json.loads(path.read_bytes()), kind), cls, from_inline)
+
+
+def write_json(path: Path, kind: str, value: object, indent: int | None = None) -> None:
+    """Save a dataclass under the heading of its kind, with any arrays inline."""
+    text = json.dumps(heading(kind) | to_record(value, to_inline), indent=indent)
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

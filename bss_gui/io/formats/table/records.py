@@ -90,4 +90,9 @@ def _cells(row: list[str]) -> list[str]:
 
 
 def _as_header(row: list[str]) -> list[str]:
-    return [re.sub("[ -]", "_", cell.lower()) for cell in row]
+    return [header_key(cell) for cell in row]
+
+
+def header_key(title: str) -> str:
+    """The key under which a record holds the column with this title."""
+    return re.sub("[ -]", "_", title.lower())
