@@ -36,5 +36,5 @@ class Display:
     backdrop: str = "none"
     opacity: float = 0.85
     enlarged: str | None = None  # The key of a layer that fills the panel.
-    stretch: tuple[float, float] | None = None  # The first and last visible sample of a recording.
+    sample_range: tuple[float, float] | None = None  # The first and last visible sample.
     styles: Mapping[str, Style] = field(default_factory=dict)  # See `workflow.styles.style_key`.

@@ -191,7 +191,7 @@ class Workbench(QMainWindow):
     def _restore_visible_range(self) -> None:
         workspace, traces = self._document.workspace, self.mixture_traces
         if workspace and workspace.data.is_signal:
-            first, last = workspace.display.stretch or traces.visible_range.samples
+            first, last = workspace.display.sample_range or traces.visible_range.samples
             traces.set_visible_range(
                 replace(traces.visible_range, spectrum=False).with_span(first, last - first)
             )

@@ -120,7 +120,7 @@ class ViewState(QObject):
 
     def record_visible_samples(self, samples: tuple[float, float]) -> None:
         """Record the visible sample range for saving. The trace views synchronise it themselves."""
-        self.display_options = replace(self.display_options, stretch=samples)
+        self.display_options = replace(self.display_options, sample_range=samples)
 
     def show_layer(self, key: str) -> None:
         """Enlarge this layer in the maps panel or, if it is a channel, make it the current one."""

@@ -63,7 +63,7 @@ def draw_figure(workspace: Workspace, layout: FigureLayout) -> Iterator[FigureCa
     slicer, em = Slicer(workspace, layout), layout.font_size
     is_lettered = layout.letters and len(layout.panels) > 1
     letters = (letter_of(i) * is_lettered for i in range(len(layout.panels)))
-    with open_canvas(layout.width * POINTS_PER_MM, 1, em, layout.ground) as canvas:
+    with open_canvas(layout.width * POINTS_PER_MM, 1, em, layout.background) as canvas:
         canvas.on_draw = partial(report_progress, 1, "Drawing the figure")
         steps: list[Callable[[], None]] = []
         top = 0.0

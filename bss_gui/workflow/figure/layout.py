@@ -11,7 +11,7 @@ TRACES = ("traces", "channels", "cleaned")  # The kind "traces" shows the source
 SIMPLEX_PLOTS = ("polytope", "scatter")
 KINDS = (*PICTURES, "curves", "regions", "fit", *SIMPLEX_PLOTS, *TRACES)
 FORMATS = {"pdf": ".pdf", "svg": ".svg", "png": ".png", "tiff": ".tif"}
-GROUNDS = ("white", "black")
+BACKGROUNDS = ("white", "black")
 # These are the allowed ranges, in millimetres, points and dots per inch.
 WIDTHS, FONT_SIZES, RESOLUTIONS = (40, 500), (5, 24), (72, 1200)
 MAX_PANELS = 100
@@ -32,13 +32,13 @@ class FigureLayout:
     width: float = 180.0  # In millimetres. The default is most journals' two-column width.
     columns: int | None = None  # The number of maps in a row. None fits them to the width.
     font_size: float = 8.0  # Points.
-    ground: str = "white"  # The background colour.
+    background: str = "white"
     letters: bool = True
     normal: int | None = None  # The grid axis normal to the slices. None is the acquired plane.
     slice: int | None = None  # Counted from 0. None picks the slice that shows most of the maps.
     anatomy: int = 0  # The index of the channel that is drawn under overlays.
     outlines: bool = True  # Whether the regions are outlined on overlays.
-    stretch: tuple[float, float] | None = None  # The first and last sample of a recording to show.
+    sample_range: tuple[float, float] | None = None  # The first and last sample to show.
     format: str = "pdf"
     resolution: int = 300  # In dots per inch, for PNG and TIFF.
 

@@ -85,7 +85,9 @@ def default_layout(workspace: Workspace) -> FigureLayout:
 def layout_like_window(workspace: Workspace, panels: tuple[FigurePanel, ...]) -> FigureLayout:
     """A layout with the plane, background channel and time range that the window shows."""
     shown = workspace.display
-    return FigureLayout(panels, normal=shown.normal, anatomy=shown.channel, stretch=shown.stretch)
+    return FigureLayout(
+        panels, normal=shown.normal, anatomy=shown.channel, sample_range=shown.sample_range
+    )
 
 
 def drawable_layout(workspace: Workspace) -> FigureLayout | None:

@@ -57,7 +57,7 @@ def draw_traces(
 ) -> None:
     """Draw the traces. Channels with the same unit share a scale; others are scaled singly."""
     data, end = workspace.inputs.corrected, workspace.data.n_samples - 1
-    first, last = np.clip(layout.stretch or (0, end), 0, end).astype(int).tolist()
+    first, last = np.clip(layout.sample_range or (0, end), 0, end).astype(int).tolist()
     # The saved range may lie beyond the end of this recording.
     first, last = (first, last) if last > first else (0, end)
     traces = _traces(workspace, kind, slice(first, last + 1), canvas.foreground)

@@ -74,9 +74,11 @@ def _verdict_section(result: Result) -> str:
 
 
 def _figure(
-    workspace: Workspace, wanted: Sequence[FigurePanel], stretch: tuple[float, float] | None = None
+    workspace: Workspace,
+    wanted: Sequence[FigurePanel],
+    sample_range: tuple[float, float] | None = None,
 ) -> str:
-    """The available panels as inline SVG. `stretch` is a recording's first and last sample."""
+    """The available panels as inline SVG. `sample_range` is a recording's first and last sample."""
     available = available_panels(workspace)
     if not (panels := tuple(panel for panel in wanted if panel in available)):
         return ""
@@ -89,7 +91,7 @@ def _figure(
         normal=start.normal,
         slice=start.slice,
         anatomy=start.anatomy,
-        stretch=stretch,
+        sample_range=sample_range,
     )
     with draw_figure(workspace, layout) as canvas:
         return canvas.inline_svg()
@@ -134,12 +136,12 @@ def _numbers(rows: Sequence[Numbers]) -> str:
 def _close_up(workspace: Workspace, run: Run) -> str:
     """The sources and channels over a time range that is short enough to show their waveforms."""
     count = workspace.data.n_samples
-    start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.stretch
+    start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.sample_range
     is_close = shown and shown[1] - shown[0] < count / 2
-    stretch = shown if is_close else (start, start + CLOSE_UP_SAMPLES)
+    sample_range = shown if is_close else (start, start + CLOSE_UP_SAMPLES)
     panels = [FigurePanel("traces")] * bool(run.shown and count > CLOSE_UP_SAMPLES)
     panels.append(FigurePanel("cleaned" if run.removed else "channels"))
-    return "<h3>Close-up</h3>" + _figure(workspace, panels, stretch)
+    return "<h3>Close-up</h3>" + _figure(workspace, panels, sample_range)
 
 
 def _measurement_section(workspace: Workspace, measurement: Measurement) -> str:

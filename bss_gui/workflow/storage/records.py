@@ -1,7 +1,7 @@
 """Converting dataclasses to plain JSON records and back, according to their type annotations.
 
-The keys of a record are the names of the fields, so a field that is added with a default needs no
-code here. Reading is strict: a value of the wrong type, an unknown key or a missing key without a
+The keys of a record are the names of the fields, apart from those in `SAVED_KEYS`.
+Reading is strict: a value of the wrong type, an unknown key or a missing key without a
 default raises TypeError, ValueError or LookupError, which `saved_files.reading` reports as damage.
 """
 
@@ -26,6 +26,13 @@ PutArray = Callable[[np.ndarray], dict[str, Any]]
 GetArray = Callable[[dict[str, Any]], np.ndarray]
 
 TAG_KEY = "kind"  # The key that says which member of a tagged union a record is.
+
+# The fields whose key in saved files differs from their name, as {class: {field: key}}. An entry
+# here lets a field be renamed in the code without a new file format.
+SAVED_KEYS: dict[str, dict[str, str]] = {
+    "Display": {"sample_range": "stretch"},
+    "FigureLayout": {"background": "ground", "sample_range": "stretch"},
+}
 
 Conversions = Mapping[type, Callable[[Any], Any]]
 
@@ -136,14 +143,24 @@ def _read_tuple(saved: Any, annotation: Any) -> tuple[Any, ...]:
     return tuple(_converter().structure(*pair) for pair in zip(items, kinds, strict=True))
 
 
+def _key_overrides(cls: type) -> dict[str, Any]:
+    from cattrs import override
+
+    return {name: override(rename=key) for name, key in SAVED_KEYS.get(cls.__name__, {}).items()}
+
+
 def _dataclass_writer(cls: type) -> Callable[[Any], Any]:
+    from cattrs.gen import make_dict_unstructure_fn
+
     # Generating the function is put off, since a class with a custom conversion never needs it.
-    generated = cache(partial(_converter().gen_unstructure_attrs_fromdict, cls))
+    generated = cache(partial(make_dict_unstructure_fn, cls, _converter(), **_key_overrides(cls)))
     return lambda value: (_conversions.get().get(cls) or generated())(value)
 
 
 def _dataclass_reader(cls: type) -> Callable[[Any, type], Any]:
-    generated = cache(partial(_converter().gen_structure_attrs_fromdict, cls))
+    from cattrs.gen import make_dict_structure_fn
+
+    generated = cache(partial(make_dict_structure_fn, cls, _converter(), **_key_overrides(cls)))
 
     def read(saved: Any, _: type) -> Any:
         if custom := _conversions.get().get(cls):

@@ -51,13 +51,13 @@ def validated(value: Any) -> Any:
         case Display():
             _check_choice(value.mode, MODES)
             _check_choice(value.backdrop, BACKDROPS)
-            _check_sample_range(value.stretch)
+            _check_sample_range(value.sample_range)
         case layout.FigurePanel():
             _check_choice(value.kind, layout.KINDS)
         case layout.FigureLayout():
-            _check_choice(value.ground, layout.GROUNDS)
+            _check_choice(value.background, layout.BACKGROUNDS)
             _check_choice(value.format, layout.FORMATS)
-            _check_sample_range(value.stretch)
+            _check_sample_range(value.sample_range)
         case Result():
             check_model(value.fit.model, value.method, value.names, value.colours)
             check_masks([value.fit_mask, value.fit.foreground], value.data.grid)

@@ -33,7 +33,7 @@ def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_f
     tick(dialog.picker, FigurePanel("overlay", "source/1"))
     dialog.form.page_width.selectAll()
     QTest.keyClicks(dialog.form.page_width, "127")
-    QTest.keyClick(dialog.form.ground, Qt.Key.Key_Down)
+    QTest.keyClick(dialog.form.background, Qt.Key.Key_Down)
     assert not first.isNull() and previewed(qtbot, window, dialog) != first
     assert dialog.size_note.text().startswith("127 × ")
 
@@ -42,7 +42,7 @@ def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_f
     calm(qtbot, window)
     assert 'width="360pt"' in (tmp_path / "one.svg").read_text("utf-8")
     kept = window.document.workspace.figure
-    assert (kept.ground, kept.format) == ("black", "svg")
+    assert (kept.background, kept.format) == ("black", "svg")
     assert kept.panels[-1] == FigurePanel("overlay", "source/1")
     assert FigurePanel("map", "source/0") not in kept.panels
 
@@ -59,7 +59,7 @@ def test_a_recording_opens_at_the_visible_range_and_takes_typed_times(qtbot, win
     QTest.keyClicks(dialog.form.range_end, "45")
     assert not previewed(qtbot, window, dialog).isNull()
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
-    assert window.document.workspace.figure.stretch == (4000, 4500)
+    assert window.document.workspace.figure.sample_range == (4000, 4500)
 
     kept = window.document.workspace_with_display()
     window.document.open(None)

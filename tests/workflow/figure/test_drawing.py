@@ -54,10 +54,12 @@ def test_a_pdf_embeds_its_font(head, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("format", "ground", "level"), [("png", "white", 255), ("tiff", "black", 0)]
+    ("format", "background", "level"), [("png", "white", 255), ("tiff", "black", 0)]
 )
-def test_pictures_have_the_chosen_resolution_and_ground(head, tmp_path, format, ground, level):
-    layout = replace(default_layout(head), width=127, format=format, resolution=100, ground=ground)
+def test_pictures_have_the_chosen_resolution_and_ground(head, tmp_path, format, background, level):
+    layout = replace(
+        default_layout(head), width=127, format=format, resolution=100, background=background
+    )
     save_figure(head, layout, path := tmp_path / f"figure.{format}")
     picture = iio.imread(path, plugin="pillow")
     assert abs(picture.shape[1] - 500) <= 1
@@ -148,7 +150,7 @@ def test_a_cleaned_stretch_has_its_own_times_and_a_scale_bar(rng, tmp_path):
     )
     work = as_workspace(bss_gui.separate(data, n_sources=2))
     work = replace(
-        work, runs=(replace(work.run, removed=(0,)),), display=Display(stretch=(3000, 3500))
+        work, runs=(replace(work.run, removed=(0,)),), display=Display(sample_range=(3000, 3500))
     )
     texts = {text.text for text in svg_texts(work, default_layout(work), tmp_path)[1]}
     assert {"Before", "After", "30", "35", "Bar: 100 µV"} <= texts and "10" not in texts
@@ -170,7 +172,9 @@ def wide_recording(rng, channels):
 def test_very_many_channels_fit_on_a_page_and_keep_their_places(rng, tmp_path):
     data = wide_recording(rng, 500)
     data.stored[:50, 2400:] += 1000
-    layout = FigureLayout((FigurePanel("channels"),), format="png", resolution=72, ground="black")
+    layout = FigureLayout(
+        (FigurePanel("channels"),), format="png", resolution=72, background="black"
+    )
     save_figure(Workspace(data), layout, tmp_path / "a.png")
     picture = iio.imread(tmp_path / "a.png")[..., 0]
     assert picture.shape[0] < picture.shape[1] * 1.1

@@ -55,10 +55,12 @@ def test_models_and_arrays_survive_json():
 
 def test_a_display_survives_json():
     styles = {"channel": Style((1.0, 2.0), 1.5, "magma")}
-    display = Display(position=(1, 2), centre=(3, 4), mode="shares", stretch=(5, 90), styles=styles)
+    display = Display(
+        position=(1, 2), centre=(3, 4), mode="shares", sample_range=(5, 90), styles=styles
+    )
     assert round_trip(display, Display) == display
     with pytest.raises(ValueError, match="not a range"):
-        round_trip(Display(stretch=(90, 5)), Display)
+        round_trip(Display(sample_range=(90, 5)), Display)
 
 
 def test_a_missing_key_takes_the_default():

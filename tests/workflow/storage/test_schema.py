@@ -18,7 +18,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.storage.outputs import SavedMeasurement, SavedPrepared
 from bss_gui.workflow.storage.project_data import SavedData
-from bss_gui.workflow.storage.records import tagged_classes
+from bss_gui.workflow.storage.records import SAVED_KEYS, tagged_classes
 from bss_gui.workflow.storage.saved_files import FORMAT_VERSION
 from bss_gui.workflow.workspace import Workspace
 
@@ -59,10 +59,12 @@ def listing():
     classes, blocks = list(ROOTS), []
     for cls in classes:  # The list grows as further classes are found.
         hints, lines = get_type_hints(cls), [cls.__name__]
-        for item in sorted(fields(cls), key=lambda item: item.name):
+        renamed = SAVED_KEYS.get(cls.__name__, {})
+        by_key = {renamed.get(item.name, item.name): item for item in fields(cls)}
+        for key, item in sorted(by_key.items()):
             is_required = item.default is MISSING and item.default_factory is MISSING
             kind = type_name(hints[item.name], classes)
-            lines.append(f"  {item.name}{'' if is_required else '?'}: {kind}")
+            lines.append(f"  {key}{'' if is_required else '?'}: {kind}")
         blocks.append("\n".join(lines))
     heading = f"Format {FORMAT_VERSION}. A key with a question mark may be absent."
     return "\n\n".join([heading, *sorted(blocks)]) + "\n"

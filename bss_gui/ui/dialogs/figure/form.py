@@ -22,8 +22,8 @@ from bss_gui.core.planes import acquired_normal, plane_of
 from bss_gui.ui.widgets.controls import row, with_properties
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.figure.layout import (
+    BACKGROUNDS,
     FONT_SIZES,
-    GROUNDS,
     RESOLUTIONS,
     WIDTHS,
     FigureLayout,
@@ -139,9 +139,9 @@ class FigureForm(QWidget):
             (0, MAX_COLUMNS), initial.columns or 0, specialValueText="Automatic"
         )
         self.resolution = _spin_box(RESOLUTIONS, initial.resolution, suffix=" dpi", singleStep=150)
-        self.ground = QComboBox()
-        self.ground.addItems([ground.capitalize() for ground in GROUNDS])
-        self.ground.setCurrentIndex(GROUNDS.index(initial.ground))
+        self.background = QComboBox()
+        self.background.addItems([background.capitalize() for background in BACKGROUNDS])
+        self.background.setCurrentIndex(BACKGROUNDS.index(initial.background))
         self.letters = with_properties(QCheckBox("Panel letters"), checked=initial.letters)
         self.outlines = with_properties(QCheckBox("Outline the regions"), checked=initial.outlines)
         self.plane, self.anatomy = QComboBox(), QComboBox(minimumContentsLength=8)
@@ -160,7 +160,7 @@ class FigureForm(QWidget):
         form.setRowVisible(self.outlines, bool(workspace.regions))
         form.addRow("Width", self.page_width)
         form.addRow("Text", self.font_size)
-        form.addRow("Background", row(self.ground, self.letters, grow=self.ground))
+        form.addRow("Background", row(self.background, self.letters, grow=self.background))
         form.addRow("PNG and TIFF", self.resolution)
         for box in (
             self.page_width,
@@ -172,7 +172,7 @@ class FigureForm(QWidget):
             self.range_end,
         ):
             box.valueChanged.connect(self.changed)
-        for combo_box in (self.ground, self.plane, self.anatomy):
+        for combo_box in (self.background, self.plane, self.anatomy):
             combo_box.currentIndexChanged.connect(self.changed)
         for check_box in (self.letters, self.outlines):
             check_box.toggled.connect(self.changed)
@@ -184,14 +184,14 @@ class FigureForm(QWidget):
             width=self.page_width.value(),
             columns=self.columns.value() or None,
             font_size=self.font_size.value(),
-            ground=GROUNDS[self.ground.currentIndex()],
+            background=BACKGROUNDS[self.background.currentIndex()],
             letters=self.letters.isChecked(),
             slice=self.slice.value() - 1 if self.slice.value() else None,
             resolution=self.resolution.value(),
             normal=self.plane.currentData(),
             anatomy=max(self.anatomy.currentIndex(), 0),
             outlines=self.outlines.isChecked(),
-            stretch=self._sample_range(),
+            sample_range=self._sample_range(),
         )
 
     def _add_image_rows(self, form: QFormLayout) -> None:
@@ -218,7 +218,7 @@ class FigureForm(QWidget):
         axis, full_range = self._data.sample_axis, (0, self._data.n_samples - 1)
         low, high = sorted(axis.at(full_range).tolist())
         decimals = max(math.ceil(-math.log10(abs(axis.step))), 0)
-        initial_range = axis.at(self._initial_layout.stretch or full_range).tolist()
+        initial_range = axis.at(self._initial_layout.sample_range or full_range).tolist()
         for box, value in zip((self.range_start, self.range_end), initial_range, strict=True):
             with_properties(box, decimals=decimals, minimum=low, maximum=high, value=value)
         self._initial_range = self.range_start.value(), self.range_end.value()
@@ -230,6 +230,6 @@ class FigureForm(QWidget):
     def _sample_range(self) -> tuple[float, float] | None:
         ends = self.range_start.value(), self.range_end.value()
         if not self._data.is_signal or ends == self._initial_range:
-            return self._initial_layout.stretch
+            return self._initial_layout.sample_range
         first, last = sorted(round(self._data.sample_axis.sample_at(end)) for end in ends)
         return first, last
