@@ -34,10 +34,7 @@ from bss_gui.workflow.workspace import Workspace
 
 def separate(options: Namespace) -> int:
     plan = read_recipe(options.recipe) if options.recipe else Plan(separation=Separation())
-    if plan.separation is None:
-        raise BssError(
-            "This recipe holds no separation. Apply it with `bss measure --recipe`, or in a batch."
-        )
+    plan.require_separation()
     if (options.fixed or options.reuse_masks) and not options.recipe:
         raise BssError("--fixed and --reuse-masks need a --recipe.")
     plan = plan.with_options(

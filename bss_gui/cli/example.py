@@ -7,7 +7,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import staging
 from bss_gui.io.discovery.sidecars import sidecar_text
 from bss_gui.io.formats.outputs import outputs_for
-from bss_gui.workflow.examples import EXAMPLES, example
+from bss_gui.workflow.examples import example
 
 
 def run(options: Namespace) -> int:
@@ -28,6 +28,5 @@ def run(options: Namespace) -> int:
         outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name)
         if parameters:
             (stage / sidecar.name).write_text(parameters)
-    written = " and ".join(map(str, files))
-    say(f"Wrote {written}. It suits --method {EXAMPLES[options.name].method}.")
+    say(f"Wrote {' and '.join(map(str, files))}.")
     return 0

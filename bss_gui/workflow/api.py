@@ -71,8 +71,8 @@ def separate(
         channel_axis: The axis of an array that holds the channels, such as -1 for the last. It is
             needed unless they clearly come first.
         model: One to apply instead of fitting, such as `earlier.fit.model`.
-        corrections: `earlier.corrections` of the same data, to apply instead of seeking them.
-        progress: Called with the share done and the step under way.
+        corrections: `earlier.corrections` of the same data, to apply instead of estimating them.
+        progress: Called with the fraction done and the name of the current step.
         **settings: Those that are listed below.
 
     Returns:
@@ -116,7 +116,7 @@ def quantify(
             "extended-tofts" or "dsc".
         mask: Maps are NaN outside it. A file, a nibabel image, or an array shaped like one
             channel. By default it is the result's mask, or else the subject.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
         **given: Constants, which override the files: `repetition_time`, `echo_time` and
             `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
             (mmol/kg), `baseline_frames`, `delay` (s), `fit_delay`, `transit_shape`,
@@ -145,8 +145,10 @@ def quantify(
     preparing = {name: given.pop(name) for name in MEASURE_PREPARATION if name in given}
     plan, previous = Plan(measurements=(MeasureRequest(model=model),)), None
     if isinstance(data, Result):
-        plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
-        mask, data = data.mask if mask is None else mask, data.data
+        plan = replace(plan, preparation=data.inputs.settings)
+        previous = as_workspace(data)
+        mask = data.mask if mask is None else mask
+        data = data.data
     plan = plan.with_options(**preparing)
     with reporting_to(progress), GridArguments(dataset := _open(plan, data), data) as arguments:
         for name in given.keys() & _MAP_ROLES:
@@ -173,7 +175,7 @@ def classify(
         n_classes: The most classes to find, from 2 to 32. They are numbered from dark to bright.
         mask: As for `separate`. Only voxels inside it get a class.
         channel_axis: As for `separate`.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
 
     Returns:
         Its `labels` are 0 outside the subject, and its `result` holds the membership maps.
@@ -185,8 +187,10 @@ def classify(
     """
     plan, previous = classification_plan(n_classes), None
     if isinstance(data, Result):
-        plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
-        mask, data = data.mask if mask is None else mask, data.data
+        plan = replace(plan, preparation=data.inputs.settings)
+        previous = as_workspace(data)
+        mask = data.mask if mask is None else mask
+        data = data.data
     with reporting_to(progress):
         dataset = _open(plan, data, channel_axis=channel_axis)
         with GridArguments(dataset, data) as arguments:
@@ -226,7 +230,7 @@ def run_recipe(
         mask: As for `separate`, in place of the recipe's.
         fit_mask: The same, for the region to fit on.
         reuse_masks: Use the recipe's masks on other data too, which must be aligned with its own.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
         **settings: Those of `separate`, in place of the recipe's.
 
     Example:
@@ -238,10 +242,7 @@ def run_recipe(
     reading = {name: settings.pop(name, None) for name in ("sample_rate", "channel_axis")}
     refuse_unknown(settings, all_groups())
     plan = recipe if isinstance(recipe, Plan) else read_recipe(recipe)
-    if plan.separation is None:
-        raise BssError(
-            "This recipe holds no separation. Apply it with `bss measure --recipe`, or in a batch."
-        )
+    plan.require_separation()
     # The result is only the separation, so the recipe's later steps would be wasted.
     plan = replace(plan.only_preparation(), separation=plan.separation)
     plan = plan.with_options(fixed=fixed, **settings)

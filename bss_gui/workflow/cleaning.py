@@ -169,7 +169,7 @@ def save_cleaned(
         refuse_inputs(files, result.data)
         stale = obsolete_tables(result.data, path)
         if not overwrite and (present := [file for file in files + stale if file.exists()]):
-            raise BssError(f"{present[0]} is there already. Choose another name.")
+            raise BssError(f"{present[0]} already exists. Choose another name.")
         cleaned = without_sources(result, sources, keep_filters=keep_filters)
         with staging(path.parent, inputs=result.data, stale=stale) as stage:
             _write(cleaned, result.data, stage / path.name)

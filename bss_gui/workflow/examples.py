@@ -63,8 +63,8 @@ def _perfusion(rng: Rng) -> Dataset:
     )
 
 
-def _head(rng: Rng) -> Dataset:
-    """A spin-echo head volume in six contrasts, mixed from CSF, grey matter and white matter."""
+def _head_tissues(rng: Rng) -> np.ndarray:
+    """The fractions of CSF, grey matter and white matter, as (3, slices, rows, columns)."""
     z, y, x = np.mgrid[-0.6:0.6:24j, -1:1:128j, -1:1:112j]
     radius = np.sqrt((x / 0.86) ** 2 + (y / 0.92) ** 2 + (z / 0.85) ** 2)
     folds = _smooth_noise(rng, x.shape, (1.5, 3, 3))
@@ -73,7 +73,12 @@ def _head(rng: Rng) -> Dataset:
     ventricles = _soft_mask(np.sqrt((bent / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
     white = _soft_mask((radius + 0.06 * folds) / 0.72, 0.08) * (1 - ventricles)
     grey = np.maximum(brain - white - ventricles, 0)
-    truth = np.array([np.maximum(_soft_mask(radius) - white - grey, 0), grey, white])
+    return np.array([np.maximum(_soft_mask(radius) - white - grey, 0), grey, white])
+
+
+def _head(rng: Rng) -> Dataset:
+    """A spin-echo head volume in six contrasts, mixed from CSF, grey matter and white matter."""
+    truth = _head_tissues(rng)
     # The proton density, T1 (ms) and T2 (ms) of CSF, grey matter and white matter.
     density, t1, t2 = np.array([[1, 0.86, 0.77], [2569, 833, 500], [329, 83, 70]])
     timings = [(tr, te) for tr in (400, 1200, 4000) for te in (12, 100)]
@@ -87,6 +92,23 @@ def _head(rng: Rng) -> Dataset:
         affine=affine,
         acquisition=Acquisition(scans, is_series=False),
         channel_names=tuple(f"TR {tr}, TE {te}" for tr, te in timings),
+        truth=truth,
+    )
+
+
+def _echoes(rng: Rng) -> Dataset:
+    """One slice of the head in 16 spin echoes, for T2 mapping."""
+    truth = _head_tissues(rng)[:, 12]
+    # The proton density and T2 (ms) of CSF, grey matter and white matter.
+    density, t2 = np.array([[1, 0.86, 0.77], [400, 100, 70]])
+    echo_times = np.arange(1, 17) * 15.0
+    decays = density * np.exp(-echo_times[:, None] / t2)
+    return Dataset(
+        _with_rician_noise(rng, 1000 * np.tensordot(decays, truth, 1), 2),
+        spacing=(1.6, 1.6),
+        channel_names=tuple(f"Echo {i + 1}" for i in range(16)),
+        axis=ChannelAxis("echo_time", tuple(echo_times.tolist())),
+        acquisition=Acquisition((ScanParameters(sequence="spin echo"),) * 16),
         truth=truth,
     )
 
@@ -119,6 +141,28 @@ def _pictures(rng: Rng) -> Dataset:
     mixing = np.array([[0.5, 0.3, 0.2], [0.25, 0.45, 0.3], [0.3, 0.2, 0.5]])
     names = tuple(f"Overlay {i + 1}" for i in range(3))
     return Dataset(np.tensordot(mixing, truth, 1), channel_names=names, truth=truth)
+
+
+def _eeg(rng: Rng) -> Dataset:
+    """Twenty seconds of EEG, mixed from blinks, two brain rhythms and mains hum."""
+    names = ("Fp1", "Fp2", "F7", "F8", "C3", "C4", "P7", "P8", "O1", "O2")
+    rate = 250
+    seconds = np.arange(20 * rate) / rate
+    blink_times = np.arange(1.5, 20, 3) + rng.uniform(-0.8, 0.8, 7)
+    blinks = np.exp(-(((seconds - blink_times[:, None]) / 0.1) ** 2)).sum(0)
+    alpha, theta = _smooth_noise(rng, (2, len(seconds)), (0, 25)) * np.sin(
+        2 * np.pi * np.outer([10, 6], seconds)
+    )
+    truth = np.array([blinks, alpha, theta, np.sin(2 * np.pi * 50 * seconds)])
+    microvolts = [
+        [150, 140, 55, 50, 18, 16, 5, 5, 2, 2],
+        [3, 3, 4, 4, 9, 10, 18, 20, 28, 30],
+        [8, 5, 14, 4, 18, 7, 9, 3, 3, 2],
+        [2, 3, 1, 8, 1, 3, 1, 7, 2, 2],
+    ]
+    values = np.transpose(microvolts) @ truth + rng.standard_normal((len(names), len(seconds)))
+    units = ("µV",) * len(names)
+    return Dataset(values, sample_rate=rate, channel_names=names, channel_units=units, truth=truth)
 
 
 def _tones(rng: Rng, count: int, rate: float) -> np.ndarray:
@@ -160,6 +204,8 @@ EXAMPLES = {
     "exam": Example(
         "Brain exam", "A tumour in four contrasts, as they were scanned", "tissues", _exam
     ),
+    "echoes": Example("Multi-echo scan", "A brain slice in 16 spin echoes", "camns", _echoes),
+    "eeg": Example("EEG with blinks", "Brain rhythms, blinks and mains hum", "mcca", _eeg),
     "pictures": Example(
         "Overlaid pictures", "Three pictures on top of each other", "camns", _pictures
     ),
@@ -174,7 +220,7 @@ def example(name: str, seed: int = 0) -> Dataset:
     """A built-in data set. Its `truth` holds the sources that were mixed.
 
     Args:
-        name: "perfusion", "head", "exam", "pictures", "spiral" or "saturating".
+        name: "perfusion", "head", "exam", "echoes", "eeg", "pictures", "spiral" or "saturating".
         seed: The random seed. Each value gives a different subject.
 
     Example:

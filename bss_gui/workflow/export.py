@@ -158,7 +158,7 @@ def _write_maps(
     result: Result, selected: list[int], shares: bool, output: Output, stage: Path
 ) -> None:
     maps = _maps(result, selected, shares)
-    names = [result.names[i] + " (share)" * shares for i in selected]
+    names = [f"{result.names[i]} (share)" if shares else result.names[i] for i in selected]
     target = stage if output.many_files else stage / f"sources{output.suffix}"
     output.writer()(maps, names, result.data, target)
     if output.key == "nrrd" and len(maps) > 1:

@@ -1,17 +1,19 @@
-"""A common interface to all voxelwise maps: channels, sources, shares and measurements."""
+"""A common interface to what is shown on the grid: voxelwise maps, and coloured areas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.planes import Plane
 from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.workspace import Workspace
 
 Index = tuple[Any, ...]
+AREA_KINDS = ("classes", "regions")  # In the order of painting.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +80,18 @@ def layer_named(workspace: Workspace, key: str) -> Layer:
         if layer.key == key:
             return layer
     raise BssError(f"There is no map {key!r} here. Separate or measure the data first.")
+
+
+class SliceArea(NamedTuple):
+    name: str
+    colour: str
+    inside: np.ndarray
+
+
+def areas_on(workspace: Workspace, kind: str, plane: Plane) -> list[SliceArea]:
+    if kind == "regions":
+        return [SliceArea(r.name, r.colour, plane.cut(r.voxels)) for r in workspace.regions]
+    if workspace.classes is None:
+        return []
+    labels, tissues = plane.cut(workspace.classes.labels), workspace.classes.tissues
+    return [SliceArea(t.name, t.colour, labels == label) for label, t in enumerate(tissues, 1)]

@@ -128,6 +128,13 @@ class Plan:
         """Whether this is the plan's own data."""
         return self.input is not None and hash_of(data) == self.input.sha256
 
+    def require_separation(self) -> None:
+        if self.separation is None:
+            raise BssError(
+                "This recipe holds no separation. Apply it with `bss measure --recipe`, or in a "
+                "batch."
+            )
+
     def only_preparation(self) -> "Plan":
         """The plan that loads and prepares the data as this one does, and then stops."""
         return replace(self, separation=None, measurements=(), regions=RegionPlan(), figure=None)

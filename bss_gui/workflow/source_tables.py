@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from bss_gui.core.result import Result
 from bss_gui.workflow.measure.curves import Cell, Table
+from bss_gui.workflow.regions.classes import classes_of
 from bss_gui.workflow.regions.size import voxel_measures
 from bss_gui.workflow.workspace import Workspace
 
@@ -27,18 +26,10 @@ def tissue_table(workspace: Workspace, selected: Sequence[int]) -> Table | None:
     if workspace.run is None or not workspace.run.result.fit.model.gives_memberships:
         return None
     result, measures = workspace.run.result, voxel_measures(workspace)
-    verdict, counts = result.verdict, _class_sizes(result.sources)
+    verdict, counts = result.verdict, classes_of(result).sizes
     patterns = result.fit.source_descriptions or [""] * len(counts)
     rows: list[list[Cell]] = []
     for i in selected:
         sizes = (float(f"{counts[i] * each:.6g}") for each in measures.values())
         rows.append([result.names[i], patterns[i], counts[i], *sizes, verdict.state_of(i)])
     return ["Tissue", "Contrast pattern", "Voxels", *measures, "Verdict"], rows
-
-
-def _class_sizes(memberships: np.ndarray) -> list[int]:
-    # One slice at a time keeps the temporary label array small.
-    counts = np.zeros(len(memberships), int)
-    for part in memberships.swapaxes(0, 1):
-        counts += np.bincount(part.argmax(0)[part.any(0)], minlength=len(counts))
-    return [int(count) for count in counts]

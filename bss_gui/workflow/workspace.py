@@ -50,10 +50,9 @@ class Workspace:
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
     signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
     measurements: tuple[Measurement, ...] = ()
-    saved_classes: Classes | None = None  # Those of a format 2 project. See `classes`.
-    voxel_size: tuple[float, ...] | None = (
-        None  # Typed in, as millimetres on each axis of the grid.
-    )
+    saved_classes: Classes | None = None  # See `migrations.format_2_regions`.
+    # The voxel size that the user typed in, as millimetres on each axis of the grid.
+    voxel_size: tuple[float, ...] | None = None
     figure: FigureLayout | None = None
     display: Display = field(default_factory=Display)
     # What the outputs were computed from, if there is no run to say so. See `inputs`.
@@ -79,6 +78,10 @@ class Workspace:
         if (run := self.run) and run.result.fit.model.gives_memberships:
             return classes_of(run.result)
         return self.saved_classes
+
+    @property
+    def measurement_warnings(self) -> str:
+        return " ".join(filter(None, (each.warnings for each in self.measurements)))
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -214,7 +217,7 @@ class Workspace:
             curves = known_curves(known, self.data, result.prepared, result.settings["leave_out"])
         except BssError:
             return False
-        return curves is not None and np.allclose(curves, result.mixing[:, held], atol=1e-6)
+        return np.allclose(curves, result.mixing[:, held], atol=1e-6)
 
 
 Work = Workspace | Result | Measurement | Classes

@@ -88,7 +88,7 @@ def test_no_file_is_replaced_unasked_and_the_input_never(data, tmp_path):
     with pytest.raises(BssError, match="part of the input"):
         save_cleaned(result, [0], path, overwrite=True)
     (tmp_path / "b_events.tsv").write_text("mine")
-    with pytest.raises(BssError, match=r"b_events\.tsv is there already"):
+    with pytest.raises(BssError, match=r"b_events\.tsv already exists"):
         save_cleaned(result, [0], tmp_path / "b.csv")
     with pytest.raises(BssError, match=r"\.edf, \.bdf, \.csv, \.wav"):
         save_cleaned(result, [0], tmp_path / "b.txt")

@@ -137,7 +137,7 @@ def test_an_export_removes_the_events_of_a_recording_that_it_replaces(tmp_path, 
 
 def test_the_events_of_another_recording_are_not_adopted(tmp_path, rng):
     bss_gui.save_cleaned(recording(rng, "first"), [], tmp_path / "cleaned.csv")
-    with pytest.raises(BssError, match=r"cleaned_events\.tsv is there already"):
+    with pytest.raises(BssError, match=r"cleaned_events\.tsv already exists"):
         bss_gui.save_cleaned(recording(rng), [], tmp_path / "cleaned.wav")
     bss_gui.save_cleaned(recording(rng, "second"), [], tmp_path / "cleaned.edf")
     for name, label in (("cleaned.csv", "first"), ("cleaned.edf", "second")):

@@ -72,7 +72,7 @@ class Studies:
 
             study = read_study(folder)
             # These cached properties are computed here, to keep the GUI thread free.
-            _ = study.curves, study.far_out
+            _ = study.curves, study.extreme_values
             return study
 
         self._document.worker.start("Opening the study", read, self._show_study)
@@ -103,7 +103,7 @@ class Studies:
 
     def _review(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """Save the review at once. The slower tables and report follow in the background."""
-        from bss_gui.workflow.batch.outputs import refresh_outputs
+        from bss_gui.workflow.batch.report import refresh_outputs
         from bss_gui.workflow.batch.review import update_review
 
         assert self.view is not None
@@ -168,7 +168,7 @@ class Studies:
 
     def _save_correction(self, on_saved: Callable[[], object] | None = None) -> None:
         from bss_gui.workflow.batch.correcting import save_correction
-        from bss_gui.workflow.batch.outputs import refresh_outputs
+        from bss_gui.workflow.batch.report import refresh_outputs
         from bss_gui.workflow.batch.review import read_review
 
         if (subject := self._current_subject) is None or not commit_text_edit():

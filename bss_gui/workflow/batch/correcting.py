@@ -10,8 +10,15 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import progress_stage
 from bss_gui.workflow.batch.manifest import locked, read_batch, write_batch
-from bss_gui.workflow.batch.overview import Overview, SourceMatch, locate_input, read_overview
+from bss_gui.workflow.batch.overview import (
+    Overview,
+    SourceMatch,
+    corrected_overview,
+    locate_input,
+    read_overview,
+)
 from bss_gui.workflow.batch.review import update_review
 from bss_gui.workflow.batch.study import Study
 from bss_gui.workflow.batch.subject_results import SubjectFolder
@@ -36,19 +43,29 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
         raise BssError(f"{outcome.name} has no results to open. {outcome.message}".strip())
     folder = study.folder / outcome.name
     if not paths:
-        if (path := locate_input(overview.routes, folder)) is None:
+        if (path := locate_input(overview.input_paths, folder)) is None:
             raise SubjectMissing(f"The data of {outcome.name} is no longer where it was.")
         paths = [path]
     recipe = read_recipe(folder)
     data = open_data(recipe, paths)
     if not recipe.was_recorded_from(data):
         raise SubjectMissing(f"That is not the data of {outcome.name} that the batch separated.")
-    workspace = reproduce_subject(recipe, data, overview)
+    workspace = _reproduce_subject(recipe, data, overview)
     settings = workspace.run.result.settings if workspace.run else asdict(workspace.inputs.settings)
     return replace(workspace, settings=settings)
 
 
-def reproduce_subject(recipe: Plan, data: Dataset, overview: Overview) -> Workspace:
+def reproduce_correction(folder: Path, data: Dataset) -> tuple[Workspace, Overview] | None:
+    """The user's correction of this data, if the subject's folder holds one."""
+    if (overview := corrected_overview(folder)) is None:
+        return None
+    if not (recipe := read_recipe(folder)).was_recorded_from(data):
+        return None
+    with progress_stage(0.4):
+        return _reproduce_subject(recipe, data, overview), overview
+
+
+def _reproduce_subject(recipe: Plan, data: Dataset, overview: Overview) -> Workspace:
     """Run a subject's own recipe, and restore the checks that compared it with the study."""
     workspace = run_plan(recipe, Subject(data))
     repeated = workspace.all_checks()
@@ -68,7 +85,7 @@ def save_correction(out: Path, name: str, workspace: Workspace) -> None:
         row = SubjectFolder(
             folder,
             batch.export_options,
-            overview.routes,
+            overview.input_paths,
             match,
             overview.region_hashes,
             manual=True,

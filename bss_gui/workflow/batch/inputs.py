@@ -225,7 +225,12 @@ def stem_of(path: Path) -> str:
 
 def check_writable(folder: Path) -> None:
     """Raise an error if results cannot be written to the folder, without creating it."""
-    nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
+    nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)), None)
+    if nearest is None:
+        raise BssError(
+            f"The drive {folder.drive} is not available. Connect it, or choose another folder for "
+            "the results."
+        )
     if not nearest.is_dir():
         raise BssError(f"{nearest} is a file. The results need a folder.")
     if not os.access(nearest, os.W_OK):
@@ -280,7 +285,7 @@ def region_files_of(item: Item, options: BatchOptions) -> list[Path]:
     return [file for image in images for file in (image, *tables_beside(image)) if file.is_file()]
 
 
-def input_hash(files: Sequence[Path]) -> str:
+def hash_of_files(files: Sequence[Path]) -> str:
     """A hash of the files' names, sizes and modification times, to detect changed inputs."""
     metadata = [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
     return hashlib.sha256(ascii(metadata).encode()).hexdigest()

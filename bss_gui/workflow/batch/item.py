@@ -14,16 +14,18 @@ from bss_gui.methods.sampling.foreground import screen_data
 from bss_gui.workflow.batch.correcting import (
     merge_regions,
     region_hashes,
-    reproduce_subject,
+    reproduce_correction,
 )
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
-from bss_gui.workflow.batch.overview import SourceMatch, hashed_paths, is_corrected, read_overview
+from bss_gui.workflow.batch.overview import (
+    SourceMatch,
+    hashed_paths,
+)
 from bss_gui.workflow.batch.pooling import JointFit
 from bss_gui.workflow.batch.subject_results import SubjectFolder
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
-from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.sources import channels_in, matched, matches
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
@@ -53,37 +55,44 @@ class ItemJob:
         """Return the dataset's row of the summary. Any results in its folder may be replaced."""
         subject = open_item(self.item, self.requested or self.plan, self.options)
         loaded, checks = self._load_regions(subject.data)
-        routes = hashed_paths(self.item.path, self._folder)
+        input_paths = hashed_paths(self.item.path, self._folder)
         results = SubjectFolder(
-            self._folder, self.options.export_options, routes, region_hashes=region_hashes(loaded)
+            self._folder,
+            self.options.export_options,
+            input_paths,
+            region_hashes=region_hashes(loaded),
         )
-        own = read_recipe(self._folder) if is_corrected(self._folder) else None
-        if own and own.was_recorded_from(subject.data):
-            overview = read_overview(self._folder)
-            with progress_stage(0.4):
-                corrected = reproduce_subject(own, subject.data, overview)
-            # A refit makes the recipe's regions again, unless the user has changed them.
-            remade = overview.automatic_hashes if self.refit else {}
-            hashes = region_hashes(corrected.regions)
-            kept = [r for r in corrected.regions if hashes[r.name] != remade.get(r.name)]
+        if correction := reproduce_correction(self._folder, subject.data):
+            corrected, overview = correction
+            kept = corrected.regions
+            if self.refit:  # The recipe's regions are made again, unless the user has changed them.
+                hashes = region_hashes(kept)
+                kept = tuple(
+                    r for r in kept if hashes[r.name] != overview.automatic_hashes.get(r.name)
+                )
             loaded, conflicts = merge_regions(kept, loaded, overview.region_hashes)
             checks += conflicts
-            has_edits = region_hashes(loaded) != results.region_hashes
-            results = replace(results, manual=has_edits or not self.refit)
             if not self.refit:
-                corrected = replace(corrected, regions=tuple(loaded)).with_checks(*checks)
-                return replace(
-                    results, match=overview.match, automatic_hashes=overview.automatic_hashes
-                ).write(corrected)
+                results = replace(
+                    results,
+                    manual=True,
+                    match=overview.match,
+                    automatic_hashes=overview.automatic_hashes,
+                )
+                return results.write(replace(corrected, regions=tuple(loaded)).with_checks(*checks))
+            results = replace(results, manual=region_hashes(loaded) != results.region_hashes)
+        return self._run_afresh(replace(subject, regions=tuple(loaded)), checks, results)
 
-        subject = replace(subject, regions=tuple(loaded))
+    def _run_afresh(
+        self, subject: Subject, checks: list[Check], results: SubjectFolder
+    ) -> dict[str, Cell]:
         if self.corrections_file and self.corrections_file.exists():
             subject = replace(subject, corrections=pickle.loads(self.corrections_file.read_bytes()))
         with progress_stage(0.7):
             workspace = self._analyse(subject).with_checks(*checks)
         if self.joint_fit and self.options.joint:
             workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
-        given = {region.name for region in loaded}
+        given = {region.name for region in subject.regions}
         automatic = region_hashes([r for r in workspace.regions if r.name not in given])
         results = replace(results, match=self._match(workspace), automatic_hashes=automatic)
         return results.write(workspace)

@@ -39,12 +39,11 @@ class Outcome:
     name: str
     status: Status = "waiting"
     row: Mapping[str, Any] = field(default_factory=dict)
-    stamp: str = ""  # The `input_hash` of its files.
-    region_stamp: str = ""  # The same for its region files, which may change between runs.
+    input_hash: str = ""  # The `hash_of_files` of its data and masks.
+    region_hash: str = ""  # The same for its region files, which may change between runs.
     resumed: bool = False  # Whether the results come from an earlier run of the batch.
-    # The fraction of the work that is done, and the name of the current step.
-    share: float = 0.0
-    step: str = ""
+    fraction_done: float = 0.0
+    step: str = ""  # The name of the current step.
     outlier: str = ""  # The reason why it is an outlier, if it is one.
 
     @property
@@ -121,15 +120,18 @@ class Manifest:
             if not overwrite:
                 raise
 
-    def start(self, name: str, stamp: str, region_stamp: str) -> Outcome:
+    def start(self, name: str, input_hash: str, region_hash: str) -> Outcome:
         """Return the dataset's earlier outcome if it is still valid, and otherwise a new one."""
         earlier = next((one for one in self.batch.outcomes if one.name == name), None)
-        same_input, folder = earlier is not None and earlier.stamp == stamp, self._out / name
+        same_input, folder = (
+            earlier is not None and earlier.input_hash == input_hash,
+            self._out / name,
+        )
         if not self.overwrite:
             if (
                 earlier
                 and same_input
-                and earlier.region_stamp == region_stamp
+                and earlier.region_hash == region_hash
                 and earlier.status == "done"
                 and _is_complete(folder, self.batch)
             ):
@@ -140,7 +142,7 @@ class Manifest:
         if (fit := self.batch.joint_fit) and not same_input:
             left_out = {other: why for other, why in fit.left_out.items() if other != name}
             self.batch = replace(self.batch, joint_fit=replace(fit, left_out=left_out))
-        return Outcome(name, stamp=stamp, region_stamp=region_stamp)
+        return Outcome(name, input_hash=input_hash, region_hash=region_hash)
 
     def record(self, *outcomes: Outcome) -> None:
         """Add or replace these outcomes, and save the manifest."""
@@ -162,7 +164,7 @@ class Manifest:
         if not (self._out / MANIFEST_NAME).exists():
             for name in STUDY_FILES:
                 if (self._out / name).exists():
-                    raise BatchExists(self._out, f"a {name}")
+                    raise BatchExists(self._out, f"a file called {name}")
             return
         earlier = read_batch(self._out)
         has_results = any(outcome.status == "done" for outcome in earlier.outcomes)
@@ -186,7 +188,8 @@ class Manifest:
 
 def _is_complete(folder: Path, batch: SavedBatch) -> bool:
     recipe = folder / RECIPE_NAME
-    maps = "" if batch.signatures == "none" else ("sources", "shares")
-    has_maps = any(file.name.startswith(maps) for file in results_in(folder))
+    has_maps = batch.signatures == "none" or any(
+        file.name.startswith(("sources", "shares")) for file in results_in(folder)
+    )
     has_records = recipe.is_file() and (folder / OVERVIEW_NAME).is_file()
     return has_maps and has_records and not interrupted_file_names(recipe)

@@ -46,7 +46,7 @@ class Overview:
     thumbnails: tuple[Thumbnail, ...]
     profile: Profile
     values: list[list[Any]]  # Rows of region, quantity and value.
-    routes: tuple[HashedPath, ...]  # The paths from its results folder to its data.
+    input_paths: tuple[HashedPath, ...]  # The paths from its results folder to its data.
     region_hashes: Mapping[str, str]  # Identify the regions as they were loaded from their files.
     manual: bool  # Whether the user has corrected the results.
     # Identify the regions that the batch's recipe made, as they were before any correction.
@@ -69,11 +69,12 @@ def read_overview(folder: Path) -> Overview:
         return overview
 
 
-def is_corrected(folder: Path) -> bool:
-    """Whether the folder holds a subject's results that the user has corrected."""
+def corrected_overview(folder: Path) -> Overview | None:
+    """The overview in a subject's folder, if the user has corrected its results."""
     with suppress(BssError):
-        return read_overview(folder).manual
-    return False
+        if (overview := read_overview(folder)).manual:
+            return overview
+    return None
 
 
 def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:
@@ -81,17 +82,17 @@ def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:
 
     The first survives moving the data and results together, and the second moving the results.
     """
-    routes = [(path.anchor, *map(hashed_key, path.parts[1:]))]
+    input_paths = [(path.anchor, *map(hashed_key, path.parts[1:]))]
     with suppress(ValueError):  # They are on different drives.
         parts = Path(os.path.relpath(path, start)).parts
         ups = parts.count("..")
-        routes.insert(0, ("../" * ups, *map(hashed_key, parts[ups:])))
-    return tuple(routes)
+        input_paths.insert(0, ("../" * ups, *map(hashed_key, parts[ups:])))
+    return tuple(input_paths)
 
 
-def locate_input(routes: Sequence[HashedPath], start: Path) -> Path | None:
+def locate_input(input_paths: Sequence[HashedPath], start: Path) -> Path | None:
     """Find the file that one of the hashed paths refers to, or return None."""
-    for first, *hashes in routes:
+    for first, *hashes in input_paths:
         with suppress(OSError, StopIteration):
             path = Path(os.path.normpath(start / first))
             for wanted in hashes:

@@ -64,7 +64,7 @@ class JointFit:
         if name in self.left_out:
             found.append(f"This one was left out. {self.left_out[name]}")
         found += self.warnings
-        # Doubts about single sources reach each subject through `SavedSources.undetermined`.
+        # Warnings about single sources reach each subject through `SavedSources.undetermined`.
         level: Level = "warning" if name in self.left_out else "note" if self.warnings else "good"
         return Check("Joint fit", level, " ".join(found))
 
@@ -125,10 +125,8 @@ def fit_jointly(
     saved, settings = step.sources, dict(step.settings)
     if saved:
         settings["n_sources"] = settings.get("n_sources") or saved.model.n_sources
-    profiles, equalised = (
-        [one.profile for one in samples.values()],
-        bool(preparation.equalise_gains),
-    )
+    profiles = [sample.profile for sample in samples.values()]
+    equalised = bool(preparation.equalise_gains)
     screening = screen_subjects(profiles, equalised=equalised)
     left_out = {name: why for name, why in zip(samples, screening.reasons, strict=True) if why}
     inliers = [name for name in samples if name not in left_out]

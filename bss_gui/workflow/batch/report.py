@@ -1,4 +1,7 @@
-"""The study's self-contained HTML report. Subjects are numbered, as names may identify patients."""
+"""Writes the study's tables and its self-contained HTML report.
+
+The report refers to the subjects by number, because their names may identify patients.
+"""
 
 from html import escape
 from pathlib import Path
@@ -11,15 +14,32 @@ from bss_gui.core.formatting import counted
 from bss_gui.core.progress import report_progress
 from bss_gui.core.resources import resource_folder
 from bss_gui.io.atomic import replacing
+from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME
 from bss_gui.methods.registry import METHODS
-from bss_gui.workflow.batch.inputs import LONG_TABLE_NAME, SUMMARY_NAME
-from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
+from bss_gui.workflow.batch.inputs import LONG_TABLE_NAME, STUDY_REPORT_NAME, SUMMARY_NAME
+from bss_gui.workflow.batch.manifest import locked
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, read_study
 from bss_gui.workflow.measure.curves import Cell, cells
 from bss_gui.workflow.report.markup import check_row, definitions, each, note, section, table_of
 from bss_gui.workflow.storage.saved_files import versions
 
 CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # The sizes are in points.
+
+
+def write_outputs(study: Study) -> None:
+    """The caller must hold the folder's lock."""
+    write_csv(study.folder / SUMMARY_NAME, *study.summary())
+    write_csv(study.folder / LONG_TABLE_NAME, *study.long_table())
+    write_study_report(study, study.folder / STUDY_REPORT_NAME)
+
+
+def refresh_outputs(folder: Path) -> Study:
+    """Bring the tables and the report up to date, after a review or a correction."""
+    with locked(folder):
+        study = read_study(folder)
+        write_outputs(study)
+    return study
 
 
 def write_study_report(study: Study, path: Path) -> None:
@@ -30,13 +50,13 @@ def write_study_report(study: Study, path: Path) -> None:
     settings = {"Method": method.label if method else "no separation"}
     settings["Other settings"] = f"in each subject's {RECIPE_NAME}"
     data = {"Subjects": str(len(study.outcomes))}
-    data["Review"] = study.review_tally
+    data["Review"] = study.review_summary
     data["Typical subject"] = str(typical.profile.channels) if typical else "none"
     sections = _curves(study), _numbers(study), _subjects(study)
     page = Template((resource_folder("resources") / REPORT_NAME).read_text("utf-8")).substitute(
-        title=escape(study.tally),
+        title=escape(study.headline),
         identity="study",
-        subtitle=escape(study.account),
+        subtitle=escape(study.description),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
         sections="\n".join(sections),
@@ -73,18 +93,18 @@ def _curves(study: Study) -> str:
         return ""
     size = CHART_WIDTH * CHART_COLUMNS, CHART_HEIGHT * -(-len(typical.names) // CHART_COLUMNS)
     labels = curves.x_label, curves.y_label, curves.x_names
-    with open_canvas(*size) as sheet:
+    with open_canvas(*size) as canvas:
         for i, (name, colour) in enumerate(zip(typical.names, typical.colours, strict=True)):
             report_progress(i / len(typical.names), "Drawing the study's curves")
             row, column = divmod(i, CHART_COLUMNS)
             area = Rect(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
             mean, deviation = curves.mean[:, i], curves.deviation[:, i]
             series = NamedCurve(name, colour, mean, (mean - deviation, mean + deviation))
-            draw_curves(sheet, area, curves.x, [series], *labels)
-            plot = sheet.figure.axes[-1].plot
+            draw_curves(canvas, area, curves.x, [series], *labels)
+            plot = canvas.figure.axes[-1].plot
             plot(*curves.joined(study.included, i), color="grey", lw=0.3, alpha=0.4, zorder=1)
             plot(*curves.joined(~study.included, i), "--", color=OUTLIER_COLOUR, lw=0.7)
-        return section("Curves", sheet.inline_svg(), note(curves.key))
+        return section("Curves", canvas.inline_svg(), note(curves.key))
 
 
 def _numbers(study: Study) -> str:
@@ -107,9 +127,7 @@ def _numbers(study: Study) -> str:
 
 def _subjects(study: Study) -> str:
     rows = []
-    for number, (outcome, overview) in enumerate(
-        zip(study.outcomes, study.overviews, strict=True), 1
-    ):
+    for i, (outcome, overview) in enumerate(zip(study.outcomes, study.overviews, strict=True)):
         pictures = {
             one.title: f'<img alt="" style="max-width:100%" '
             f'src="data:image/png;base64,{escape(one.png)}">'
@@ -118,17 +136,11 @@ def _subjects(study: Study) -> str:
         verdict = outcome.row.get("verdict", "reliable")
         warned = "Warnings" if verdict == "reliable" else verdict.capitalize()
         flag = "Outlier" if outcome.outlier else warned if overview else "No results"
-        badge = f'<a class="badge warning" href="#checks">{flag}</a>' * bool(
-            study.remark(number - 1)
-        )
-        review = escape(
-            ", ".join(
-                filter(None, (study.review_label(number - 1), study.review_of(number - 1).group))
-            )
-        )
+        badge = f'<a class="badge warning" href="#checks">{flag}</a>' if study.remark(i) else ""
+        review = escape(", ".join(filter(None, (study.review_label(i), study.review_of(i).group))))
         row = [*(pictures.get(title, "") for title in study.map_titles), review, badge]
         shown = "".join(f"<td>{cell}</td>" for cell in row)
-        rows.append(f"<tr><th>{number}</th>{shown}</tr>")
+        rows.append(f"<tr><th>{i + 1}</th>{shown}</tr>")
     header = each("th", ["Subject", *study.map_titles, "Review", ""])
     table = f"<table><thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
     return section("Subjects", table, note(f"{SUMMARY_NAME} gives the name for each number."))
@@ -143,7 +155,7 @@ def _methods(study: Study) -> str:
             f"{counted(len(typical.names), 'source')} with BSS GUI {versions()['BSS GUI']}, by a "
             f"method based on {METHODS[typical.method].description}."
         )
-    sentences.append(study.account)
+    sentences.append(study.description)
     if study.batch.joint_fit:
         sentences.append(
             "For the joint fit, patches of foreground were drawn from each subject, and brought "
@@ -155,5 +167,5 @@ def _methods(study: Study) -> str:
         "far more of its signal unexplained than was typical, if it was far noisier, or if its "
         "channels differed."
     )
-    sentences.append(f"Review of the subjects: {study.review_tally}.")
+    sentences.append(f"Review of the subjects: {study.review_summary}.")
     return " ".join(sentences)

@@ -17,8 +17,7 @@ from bss_gui.workflow.batch import workers
 from bss_gui.workflow.batch.inputs import BatchOptions, Item
 from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.manifest import Manifest, Outcome, locked
-from bss_gui.workflow.batch.outputs import write_outputs
-from bss_gui.workflow.batch.overview import is_corrected
+from bss_gui.workflow.batch.overview import corrected_overview
 from bss_gui.workflow.batch.pooling import (
     SamplingJob,
     SubjectSample,
@@ -26,6 +25,7 @@ from bss_gui.workflow.batch.pooling import (
     fit_jointly,
     select_for_pool,
 )
+from bss_gui.workflow.batch.report import write_outputs
 from bss_gui.workflow.batch.review import read_groups, read_review, update_review
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.batch.workers import Assignment, Job, Scheduler
@@ -63,7 +63,7 @@ def run_batch(
             values.csv, and the report study.html.
         groups: A table that gives each subject's group, such as a BIDS participants.tsv.
         group_column: The column of that table, if it has several and none is called "group".
-        overwrite: Replace results that are in the way, and run finished data sets again. Without
+        overwrite: Replace existing results, and run finished data sets again. Without
             it the same batch resumes, and repeats only those whose region files have changed.
         jobs: How many data sets may run at once. By default, one for each core.
         memory: Fewer run at once if they would need more bytes. By default half the computer's.
@@ -162,11 +162,11 @@ class _Batch:
         try:
             regions = batch_inputs.region_files_of(item, self._options)
             files = [f for f in batch_inputs.files_of(item, self._options) if f not in regions]
-            stamps = batch_inputs.input_hash(files), batch_inputs.input_hash(regions)
+            hashes = batch_inputs.hash_of_files(files), batch_inputs.hash_of_files(regions)
             size = sum(file.stat().st_size for file in files)
         except (OSError, BssError):  # Opening it will fail too, and say why.
-            stamps, size = ("", ""), 0
-        self._outcomes[name] = self._manifest.start(name, *stamps)
+            hashes, size = ("", ""), 0
+        self._outcomes[name] = self._manifest.start(name, *hashes)
         self._items[name], self._memory[name] = item, memory_needed(self._plan, size)
 
     def run(self) -> list[Outcome]:
@@ -238,8 +238,7 @@ class _Batch:
         self._run(jobs, sampling=False)
 
     def _write_study(self) -> None:
-        study = read_study(self._out)
-        study = study.with_outliers()
+        study = read_study(self._out).with_outliers()
         self._manifest.record(*study.outcomes)
         for outcome in study.outcomes:
             own = self._outcomes.get(outcome.name)
@@ -262,10 +261,10 @@ class _Batch:
         for name, kind, payload in self._scheduler.run(assignments, tick):
             fractions[name] = min(payload[0], 0.99) if kind == "progress" else 1
             if kind == "progress":
-                self._update(name, status="running", share=payload[0], step=payload[1])
+                self._update(name, status="running", fraction_done=payload[0], step=payload[1])
             elif kind == "done" and sampling:
                 values[name] = payload
-                self._update(name, status="waiting", share=0.0, step="")
+                self._update(name, status="waiting", fraction_done=0.0, step="")
             else:
                 row = payload if kind == "done" else {"message": payload}
                 if kind == "failed":  # Stale results could be mistaken for those of this run.
@@ -273,12 +272,14 @@ class _Batch:
                 if read_review(self._out).of(name).decision == "accepted":
                     update_review(self._out, {name: {"decision": "not reviewed"}})
                 row["message"] = self._redact_folders(row["message"], name)
-                self._manifest.record(self._update(name, status=kind, row=row, share=1.0, step=""))
+                self._manifest.record(
+                    self._update(name, status=kind, row=row, fraction_done=1.0, step="")
+                )
         return values
 
     def _remove_results(self, name: str) -> None:
         item, folder = self._items[name], self._out / name
-        if is_corrected(folder):  # The user's work could not be computed again.
+        if corrected_overview(folder):  # The user's work could not be computed again.
             return
         with suppress(OSError, BssError):
             remove_export(folder, batch_inputs.files_of(item, self._options))

@@ -21,11 +21,8 @@ from bss_gui.workflow.batch.review import Review, SubjectReview, read_review
 from bss_gui.workflow.batch.thumbnails import MAX_THUMBNAILS
 from bss_gui.workflow.measure.curves import Table
 
-TEXT_COLUMNS = (
-    "message",
-    "measurement warnings",
-    "import notes",
-)  # They are long, so they come last.
+# These columns are long, so they come last.
+TEXT_COLUMNS = ("message", "measurement warnings", "import notes")
 REVIEW_COLUMNS = ("group", "review", "manual")
 NON_NUMERIC_COLUMNS = ("verdict", "unreliable sources", "warnings", "match", *TEXT_COLUMNS)
 OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
@@ -67,7 +64,7 @@ class Study:
         return f"{label}, manual" if self.is_manual(index) else label
 
     @property
-    def review_tally(self) -> str:
+    def review_summary(self) -> str:
         """A one-line count of the user's decisions and corrections."""
         subjects = range(len(self.outcomes))
         counts: Counter[str] = Counter(self.review_of(i).decision for i in subjects)
@@ -98,10 +95,15 @@ class Study:
 
     @cached_property
     def typical(self) -> Overview | None:
-        """A subject that has the study's sources and the most common channels."""
-        pairs = zip(self.outcomes, self.overviews, strict=True)
-        usable = [
-            one for outcome, one in pairs if one and one.match.is_ordered and not outcome.outlier
+        """An included subject that has the study's sources and the most common channels."""
+        matching = [
+            (overview, is_included)
+            for overview, is_included in zip(self.overviews, self.included, strict=True)
+            if overview and overview.match.is_ordered
+        ]
+        # The study's curves stay on show even if the user has excluded every subject.
+        usable = [one for one, is_included in matching if is_included] or [
+            one for one, _ in matching
         ]
         counts = Counter(one.profile.channels for one in usable)
         return max(usable, key=lambda one: counts[one.profile.channels], default=None)
@@ -114,7 +116,7 @@ class Study:
         return sorted(found, key=lambda title: not found[title])[:MAX_THUMBNAILS]
 
     @property
-    def tally(self) -> str:
+    def headline(self) -> str:
         """A one-line count of the subjects, outliers, warnings and failures."""
         states = Counter(one.status for one in self.outcomes)
         outliers = sum(bool(one.outlier) for one in self.outcomes)
@@ -130,7 +132,7 @@ class Study:
         return f"{counted(len(self.outcomes), 'subject')}: {problems or 'no warnings'}"
 
     @property
-    def account(self) -> str:
+    def description(self) -> str:
         """A sentence that describes how the signatures were obtained."""
         fit = self.batch.joint_fit
         if self.batch.signatures == "none":
@@ -158,7 +160,7 @@ class Study:
         return [title for title, keep in zip(titles, known, strict=True) if keep], values[:, known]
 
     @cached_property
-    def far_out(self) -> np.ndarray:
+    def extreme_values(self) -> np.ndarray:
         """Which values in `numbers` lie beyond the outer fences of their column."""
         values = self.numbers[1]
         far = np.zeros(values.shape, bool)

@@ -35,7 +35,7 @@ class SubjectFolder:
 
     path: Path
     export_options: Mapping[str, Any]
-    routes: tuple[HashedPath, ...]
+    input_paths: tuple[HashedPath, ...]
     match: SourceMatch = field(default_factory=SourceMatch)
     region_hashes: Mapping[str, str] = field(default_factory=dict)
     manual: bool = False
@@ -73,7 +73,7 @@ class SubjectFolder:
             thumbnails=thumbnails_of(workspace, foreground),
             profile=profile_of(data, foreground),
             values=[*([WHOLE_SUBJECT, *pair] for pair in numbers.items()), *table.long()[1]],
-            routes=self.routes,
+            input_paths=self.input_paths,
             region_hashes=self.region_hashes,
             manual=self.manual,
             automatic_hashes=self.automatic_hashes,
@@ -93,8 +93,8 @@ def _text_columns(workspace: Workspace) -> dict[str, Cell]:
         }
     warnings = [check.finding for check in workspace.all_checks() if check.level == "warning"]
     row |= {"warnings": len(warnings), "message": " ".join(warnings)}
-    if doubts := " ".join(filter(None, (each.warnings for each in workspace.measurements))):
-        row["measurement warnings"] = doubts
+    if text := workspace.measurement_warnings:
+        row["measurement warnings"] = text
     if notes := workspace.data.origin.notes:
         row["import notes"] = " ".join(notes)
     return row

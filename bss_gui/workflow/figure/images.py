@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from bss_gui.core.formatting import power_of_ten
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
-from bss_gui.workflow.areas import AREA_KINDS
 from bss_gui.workflow.figure.canvas import FigureCanvas, Rect, draw_legend, legend_height
 from bss_gui.workflow.figure.layout import MONTAGES, OVERLAYS, PICTURES, FigurePanel
 from bss_gui.workflow.figure.slices import Slicer
+from bss_gui.workflow.layers import AREA_KINDS
 
 COLOUR_BAR_HEIGHT = 2.6  # Including its labels, in multiples of the font size.
 MONTAGE_SLICES = 12

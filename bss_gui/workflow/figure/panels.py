@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bss_gui.workflow.areas import AREA_KINDS
 from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
-from bss_gui.workflow.layers import layers_of
+from bss_gui.workflow.layers import AREA_KINDS, layers_of
 from bss_gui.workflow.workspace import Workspace
 
 MAX_DEFAULT_MAPS = 12

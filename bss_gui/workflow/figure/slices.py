@@ -10,9 +10,8 @@ from bss_gui.core import rendering
 from bss_gui.core.planes import Plane, acquired_normal, plane_of
 from bss_gui.core.rendering import ColourScale
 from bss_gui.core.subject_box import Box, box_on_plane, subject_box
-from bss_gui.workflow.areas import AREA_KINDS, areas_on
 from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
-from bss_gui.workflow.layers import Layer, layer_named
+from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layer_named
 from bss_gui.workflow.styles import colour_scale
 from bss_gui.workflow.workspace import Workspace
 

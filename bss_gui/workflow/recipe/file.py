@@ -27,9 +27,8 @@ from bss_gui.workflow.storage.records import from_record, to_record
 from bss_gui.workflow.styles import style_key
 from bss_gui.workflow.workspace import Run, Work, Workspace, as_workspace
 
-EXPORTED_FILES_KEY = (
-    "files"  # An export lists its files in the recipe. They are not part of a plan.
-)
+# An export lists its files in the recipe under this key. They are not part of a plan.
+EXPORTED_FILES_KEY = "files"
 
 
 def record_plan(work: Work) -> Plan:

@@ -1,6 +1,5 @@
 """Hard tissue classes: each voxel labelled with the tissue that has the largest membership."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,7 +44,7 @@ class Classes:
 
     def __post_init__(self) -> None:
         if self.model:
-            check_tissues(self.tissues, self.model)
+            self.model.check_classes(self.tissues)
 
     def __repr__(self) -> str:
         return f"<Classes: {len(self.tissues)} on {self.clusters.shape}>"
@@ -97,12 +96,3 @@ def classes_of(result: Result) -> Classes:
     named = enumerate(zip(result.names, result.colours, strict=True), 1)
     tissues = tuple(TissueClass(name, colour, (label,)) for label, (name, colour) in named)
     return Classes(_labels[result.fit], tissues, result=result)
-
-
-def check_tissues(tissues: Collection[TissueClass], model: ClusterModel) -> None:
-    """Raise ValueError if saved classes do not match their model."""
-    members = sorted(cluster for tissue in tissues for cluster in tissue.clusters)
-    if members != list(range(1, model.n_clusters + 1)):
-        raise ValueError("the classes are not those of their model")
-    if not all(re.fullmatch("#[0-9a-fA-F]{6}", tissue.colour) for tissue in tissues):
-        raise ValueError("a class has an impossible colour")

@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
-from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import tracked
-from bss_gui.core.settings import build
-from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues
+from bss_gui.methods.sampling.brightness import brightness_of, has_one_gain
+from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.scaling import scale_thresholds, threshold_brightness
-from bss_gui.workflow.regions.steps import Step, suit_any_subject
-from bss_gui.workflow.storage.migrations.format_2_classes import ClusterModel
+from bss_gui.workflow.regions.steps import Combine, Step, Threshold, flattened, suit_any_subject
+from bss_gui.workflow.storage.migrations.format_2_regions import SavedClassifier
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -26,19 +23,6 @@ class PlannedRegion:
     colour: str
     steps: tuple[Step, ...]
     voxels: np.ndarray | None = None  # Stored only if the steps do not reproduce them.
-
-
-@dataclass(frozen=True, eq=False)
-class SavedClassifier:
-    """The classes of a format 2 project or recipe, which are applied and never fitted again."""
-
-    model: ClusterModel
-    tissues: tuple[TissueClass, ...]
-    mask: np.ndarray | None = None  # It is valid for the plan's own data only.
-    preparation: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        check_tissues(self.tissues, self.model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +55,7 @@ def region_plan(workspace: Workspace) -> RegionPlan:
         else replace(entry, voxels=region.voxels)
         for entry, region in zip(plan.regions, workspace.regions, strict=True)
     )
-    if (saved := workspace.saved_classes) and saved.model:
-        classifier = SavedClassifier(saved.model, saved.tissues, saved.mask, saved.preparation)
-        plan = replace(plan, classifier=classifier)
-    return replace(plan, regions=planned)
+    return replace(plan, regions=planned, classifier=SavedClassifier.of(workspace))
 
 
 def repeat_regions(
@@ -86,18 +67,12 @@ def repeat_regions(
     on this same data, so that drawn and clicked regions are valid too. A region whose name the
     workspace already has is left as it is.
     """
-    checks = []
+    checks: list[Check] = []
     size_fits = plan.voxel_size is not None and len(plan.voxel_size) == len(workspace.data.grid)
     if size_fits and (own or not workspace.data.spacing):
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
-    if classifier := plan.classifier:
-        try:
-            workspace = _with_classes(classifier, workspace, is_original_data=own)
-        except BssError as error:
-            checks.append(Check("Regions", "warning", f"The classes were not made. {error}"))
-        if not own and workspace.mask is None and classifier.mask is not None:
-            finding = "The classes were found within a mask, and this data has none."
-            checks.append(Check("Regions", "warning", finding, "Give it a mask of the same part."))
+    if plan.classifier:
+        workspace, checks = plan.classifier.apply(workspace, is_own=own)
     regions = list(workspace.regions)
     existing_names = {region.name for region in regions}
     factors = {} if own else _gain_factors(plan, workspace)
@@ -121,20 +96,6 @@ def repeat_regions(
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
-def _with_classes(
-    saved: SavedClassifier, workspace: Workspace, *, is_original_data: bool
-) -> Workspace:
-    from bss_gui.methods.preparation.steps import prepare
-    from bss_gui.methods.sampling.foreground import automatic_mask
-
-    data, settings = workspace.data, build(Preparation, saved.preparation)
-    inputs = workspace.prepared_with(settings) or prepare(data, settings)
-    mask = saved.mask if is_original_data else workspace.mask
-    clusters = saved.model.label(inputs.normalised, automatic_mask(data) if mask is None else mask)
-    classes = Classes(clusters, saved.tissues, saved.model, mask, saved.preparation)
-    return replace(workspace, saved_classes=classes)
-
-
 def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
     current = threshold_brightness(tuple(s for r in plan.regions for s in r.steps), workspace)
     return {
@@ -154,3 +115,44 @@ def _region_voxels(
             "It came from an earlier run, or earlier classes, than the recipe's. Make it again."
         )
     return voxels_from(entry.steps, workspace, None)
+
+
+def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[str, float]:
+    """The scan's intensity scale for each thresholded layer in arbitrary units, by layer key."""
+    keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
+    layers = [layer for layer in layers_of(workspace) if layer.key in keys and not layer.unit]
+    data = workspace.inputs.corrected
+    brightness: dict[str, float] = {}
+    if channels := [layer.key for layer in layers if layer.kind == "channel"]:
+        levels = brightness_of(data, has_one_gain(data))
+        kept = zip(workspace.inputs.kept_channels, levels, strict=True)
+        brightness |= {
+            f"channel/{i}": float(level) for i, level in kept if f"channel/{i}" in channels
+        }
+    sources = [layer.key for layer in layers if layer.kind == "source"]
+    # Sources that are not abundances have unit variance, whatever the gain.
+    if sources and workspace.run and workspace.run.result.fit.model.gives_abundances:
+        result = workspace.run.result
+        # After baseline subtraction, the intensity reflects enhancement and not only the gain.
+        signal = data if result.corrections.baseline_frames else result.prepared
+        brightness |= dict.fromkeys(
+            sources, float(brightness_of(signal, has_one_gain(data)).mean())
+        )
+    return brightness
+
+
+def scale_thresholds(steps: tuple[Step, ...], factors: Mapping[str, float]) -> tuple[Step, ...]:
+    """Multiply the limits of each threshold by its layer's factor, if there is one."""
+
+    def scale_step(step: Step) -> Step:
+        if isinstance(step, Combine):
+            return replace(step, steps=scale_thresholds(step.steps, factors))
+        if not isinstance(step, Threshold) or step.layer not in factors:
+            return step
+        low, high = (
+            None if limit is None else float(f"{limit * factors[step.layer]:.6g}")
+            for limit in (step.low, step.high)
+        )
+        return replace(step, low=low, high=high)
+
+    return tuple(map(scale_step, steps))

@@ -41,10 +41,10 @@ class LargestPart:
 
 @dataclass(frozen=True)
 class LargeParts:
-    """Remove the connected components that have fewer than `least_voxels` voxels."""
+    """Remove the connected components that have fewer than `min_voxels` voxels."""
 
     tag: ClassVar[str] = "large_parts"
-    least_voxels: int
+    min_voxels: int
 
 
 @dataclass(frozen=True)

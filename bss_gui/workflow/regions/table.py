@@ -125,10 +125,9 @@ def measure_regions(
             rows[i] = replace(row, voxels=earlier_row.voxels, summaries=earlier_row.summaries)
         else:
             rows[i] = _measure_row(row, workspace, layers)
-    warnings = " ".join(
-        filter(None, (measurement.warnings for measurement in workspace.measurements))
+    return RegionTable(
+        layers, tuple(rows), voxel_measures(workspace), workspace.measurement_warnings
     )
-    return RegionTable(layers, tuple(rows), voxel_measures(workspace), warnings)
 
 
 def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionRow]:

@@ -11,10 +11,6 @@ from bss_gui.workflow.regions.table import RegionTable
 from bss_gui.workflow.workspace import Workspace
 
 STATISTIC_TITLES = ["Mean", "SD", "Median", "Q1", "Q3"]
-MEAN_FIELD_REFERENCE = (
-    "G. Celeux, F. Forbes and N. Peyrard. EM procedures using mean field-like approximations for "
-    "Markov model-based image segmentation. Pattern Recognition, 2003."
-)
 _OPERATION_WORDS = {"join": "joined with", "intersect": "intersected with", "subtract": "less"}
 
 
@@ -40,14 +36,7 @@ def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
     """Write the methods text. `cite` returns the number of a reference."""
     sentences = []
     if (classes := workspace.classes) and classes.model:
-        components = counted(len(classes.model.centre), "principal component")
-        sentences.append(
-            f"Voxels were sorted into {classes.model.n_clusters} classes by a Gaussian mixture on "
-            f"{components} of the channels, with a Potts prior on neighbouring voxels, fitted by "
-            f"mean-field expectation-maximisation [{cite(MEAN_FIELD_REFERENCE)}]."
-        )
-        if len(classes.tissues) < classes.model.n_clusters:
-            sentences.append(f"The classes were merged by hand into {len(classes.tissues)}.")
+        sentences.append(classes.model.methods_text(len(classes.tissues), cite))
     for region in workspace.regions:
         sentences.append(f"The region “{region.name}” was {steps_text(region.steps, workspace)}.")
     if workspace.voxel_size and sentences:

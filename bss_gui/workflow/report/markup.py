@@ -37,7 +37,7 @@ def table_of(table: Table) -> str:
     """An HTML table, in which the columns that hold numbers are right-aligned."""
     header, rows = table
     attributes = [
-        " class=number" * any(not isinstance(row[i], str) for row in rows)
+        "" if all(isinstance(row[i], str) for row in rows) else " class=number"
         for i in range(len(header))
     ]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from bss_gui.core.progress import tracked
 from bss_gui.core.result import Result
-from bss_gui.workflow.areas import AREA_KINDS
 from bss_gui.workflow.figure.drawing import draw_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import available_panels, drawable_layout, layout_like_window
+from bss_gui.workflow.layers import AREA_KINDS
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.measure.measurement import Measurement
@@ -20,6 +20,7 @@ from bss_gui.workflow.workspace import Run, Workspace
 
 PAGE_WIDTH = 180  # Millimetres.
 CLOSE_UP_SAMPLES = 1600
+BANDS = "Bands show how much a curve varies between fits to different parts of the data."
 MEMBERSHIPS = (
     "The maps are class memberships, not abundances: each gives the probability that a voxel "
     "belongs to one tissue, and they sum to 1. The sizes count each voxel for its most probable "
@@ -100,8 +101,9 @@ def _figure(
 def _source_sections(workspace: Workspace, run: Run) -> Iterator[str]:
     result = run.result
     panels = [FigurePanel("map", f"source/{i}") for i in run.shown]
-    panels += [FigurePanel("composite")] * (len(panels) > 1)
-    traces = [FigurePanel("traces")] * bool(run.shown)
+    if len(panels) > 1:
+        panels.append(FigurePanel("composite"))
+    traces = [FigurePanel("traces")] if run.shown else []
     close_up = _close_up(workspace, run) if result.data.is_signal else ""
     if tissues := tissue_table(workspace, run.shown):
         yield section("Tissues", _figure(workspace, panels), note(MEMBERSHIPS), table_of(tissues))
@@ -115,8 +117,7 @@ def _source_sections(workspace: Workspace, run: Run) -> Iterator[str]:
     yield section(
         "Curves",
         _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")]),
-        note("Bands show how much a curve varies between fits to different parts of the data.")
-        * bool(result.repeatability),
+        note(BANDS) if result.repeatability else "",
         _numbers([rows[i] for i in run.shown]) if rows else "",
     )
 
@@ -139,7 +140,7 @@ def _close_up(workspace: Workspace, run: Run) -> str:
     start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.sample_range
     is_close = shown and shown[1] - shown[0] < count / 2
     sample_range = shown if is_close else (start, start + CLOSE_UP_SAMPLES)
-    panels = [FigurePanel("traces")] * bool(run.shown and count > CLOSE_UP_SAMPLES)
+    panels = [FigurePanel("traces")] if run.shown and count > CLOSE_UP_SAMPLES else []
     panels.append(FigurePanel("cleaned" if run.removed else "channels"))
     return "<h3>Close-up</h3>" + _figure(workspace, panels, sample_range)
 

@@ -1,5 +1,6 @@
 """Descriptions of the data, the settings and the method, for the report and the command line."""
 
+from bss_gui import __version__
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.result import Result
@@ -7,7 +8,6 @@ from bss_gui.core.settings import declared
 from bss_gui.methods.preparation.description import methods_sentences
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
-from bss_gui.workflow.storage.saved_files import versions
 
 Facts = list[tuple[str, str]]
 
@@ -47,7 +47,7 @@ def result_title(result: Result) -> str:
     title = f"{_counted_sources(result)} by {METHODS[result.method].label_for(result.fit)}"
     if result.fit.model.gives_memberships:
         title = counted(len(result.sources), "tissue map")
-    return title + ", adjusted" * result.adjusted
+    return f"{title}, adjusted" if result.adjusted else title
 
 
 def _counted_sources(result: Result) -> str:
@@ -71,7 +71,7 @@ def setting_facts(result: Result) -> Facts:
 def methods_paragraph(result: Result) -> str:
     """A paragraph for a paper's methods section, which describes only what the run really did."""
     data, settings = result.data, result.settings
-    program = next(" ".join(pair) for pair in versions().items())
+    program = f"BSS GUI {__version__}"
     sentences = [
         f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
         f"into {_counted_sources(result)} with {program}, by a method based on "

@@ -76,7 +76,7 @@ class SavedData:
     electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     native_images: tuple[NativeImage | None, ...] = ()
     reference_channel: int = 0
-    files: tuple[str, ...] = ()  # Without `origin`: those read, from the folder that holds them.
+    files: tuple[str, ...] = ()  # Only `migrations.data` reads this, and it is written empty.
 
     @classmethod
     def of(cls, data: Dataset, folder: Path) -> Self:

@@ -32,6 +32,9 @@ TAG_KEY = "kind"  # The key that says which member of a tagged union a record is
 SAVED_KEYS: dict[str, dict[str, str]] = {
     "Display": {"sample_range": "stretch"},
     "FigureLayout": {"background": "ground", "sample_range": "stretch"},
+    "LargeParts": {"min_voxels": "least_voxels"},
+    "Outcome": {"input_hash": "stamp", "region_hash": "region_stamp", "fraction_done": "share"},
+    "Overview": {"input_paths": "routes"},
 }
 
 Conversions = Mapping[type, Callable[[Any], Any]]

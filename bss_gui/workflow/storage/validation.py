@@ -35,6 +35,7 @@ def validated(value: Any) -> Any:
     """Check a dataclass instance that has just been read, and return it."""
     # These are imported here so that the modules they depend on are free to use the records.
     from bss_gui.workflow.figure import layout
+    from bss_gui.workflow.regions.classes import TissueClass
     from bss_gui.workflow.workspace import Workspace
 
     match value:
@@ -46,6 +47,8 @@ def validated(value: Any) -> Any:
             _check_choice(value.role, (None, *ROLES))
         case Kernel():
             _check_choice(value.kind, ("gaussian", "polynomial", "additive"))
+        case TissueClass():
+            check_colours([value.colour])
         case Style():
             _check_style(value)
         case Display():

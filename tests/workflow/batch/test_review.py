@@ -7,7 +7,7 @@ import pytest
 import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject, save_correction
-from bss_gui.workflow.batch.outputs import refresh_outputs
+from bss_gui.workflow.batch.report import refresh_outputs
 from bss_gui.workflow.batch.review import GroupColumnNeeded, read_groups, update_review
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.recipe.file import record_plan
@@ -149,6 +149,12 @@ def test_an_excluded_subject_leaves_the_values_and_the_groups(out):
     study = read_study(out)
     groups = study.by_group(study.measures["lesion: Voxels"])
     assert {name: members.tolist() for name, members in groups.items()} == {"a": [0], "b": [2]}
+
+
+def test_an_excluded_subject_is_not_the_typical_one(out):
+    update_review(out, {"p0": {"decision": "excluded"}})
+    study = read_study(out)
+    assert study.typical is study.overviews[1]
 
 
 def test_groups_are_matched_by_whole_words(tmp_path):

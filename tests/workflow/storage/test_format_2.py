@@ -9,7 +9,7 @@ import pytest
 import bss_gui
 from bss_gui.core.display import Style
 from bss_gui.workflow.batch.correcting import open_subject, save_correction
-from bss_gui.workflow.batch.outputs import refresh_outputs
+from bss_gui.workflow.batch.report import refresh_outputs
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.subject import Subject

@@ -69,7 +69,7 @@ class BatchTable(QTreeWidget):
         font.setBold(outcome.status == "failed")
         row.setFont(STATUS, font)
         row.setForeground(STATUS, QColor(colour))
-        row.setText(STATUS, f"Running, {outcome.share:.0%}" if running else outcome.label)
+        row.setText(STATUS, f"Running, {outcome.fraction_done:.0%}" if running else outcome.label)
         row.setText(DETAILS, outcome.step if running else " ".join(outcome.message.split()))
         row.setToolTip(DETAILS, escape_html(outcome.message) if outcome.message else "")
 

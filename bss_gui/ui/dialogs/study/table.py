@@ -151,16 +151,16 @@ class StudyModel(QAbstractTableModel):
         value = float(self.study.numbers[1][row, column])
         if role == Role.DisplayRole:
             text = format_cell(None if np.isnan(value) else value)
-            return f"▲ {text}" if self.study.far_out[row, column] else text
+            return f"▲ {text}" if self.study.extreme_values[row, column] else text
         if role == Role.TextAlignmentRole:
             return Align.AlignCenter
         if role == SORT_ROLE:
             return np.inf if np.isnan(value) else value
-        if role == Role.ForegroundRole and self.study.far_out[row, column]:
+        if role == Role.ForegroundRole and self.study.extreme_values[row, column]:
             return QColor(theme_of(self._view).warning)
         return (
             OUTLIER_TOOLTIP
-            if role == Role.ToolTipRole and self.study.far_out[row, column]
+            if role == Role.ToolTipRole and self.study.extreme_values[row, column]
             else None
         )
 

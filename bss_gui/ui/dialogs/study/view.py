@@ -72,8 +72,8 @@ class StudyView(QWidget):
         )
         curves_changed |= study.overviews is not self.study.overviews
         self.study = study
-        self.tally.setText(study.tally)
-        self.progress.setText(study.review_tally)
+        self.tally.setText(study.headline)
+        self.progress.setText(study.review_summary)
         self.table.show_study(study)
         self.groups.show_study(study)
         if curves_changed:
@@ -93,9 +93,9 @@ class StudyView(QWidget):
         self.tally.setFont(scaled_font(self.font(), 1.3, bold=True))
         self.remark.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.remark.setFixedHeight(3 * self.fontMetrics().lineSpacing())
-        description = caption(self.study.account)
+        description = caption(self.study.description)
         if warnings := self.study.batch.warnings:
-            text = " ".join([self.study.account, *warnings])
+            text = " ".join([self.study.description, *warnings])
             set_coloured_text(description, text, theme_of(self).warning)
         self._curves_page.setLayout(column())
         self._preview_row = row()

@@ -15,9 +15,8 @@ from bss_gui.core.result import Result
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.channels import channel_image
 from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, ColourBarSpec, Tile
-from bss_gui.workflow.areas import AREA_KINDS, areas_on
 from bss_gui.workflow.derived_maps import residual_map, shares_of
-from bss_gui.workflow.layers import Layer, layers_of
+from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layers_of
 from bss_gui.workflow.styles import layer_index, run_key, sampled_values
 from bss_gui.workflow.workspace import Workspace
 

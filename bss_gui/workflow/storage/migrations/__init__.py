@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bss_gui.workflow.storage.migrations.format_1 import project_1, recipe_1
-from bss_gui.workflow.storage.migrations.format_2 import project_2
-from bss_gui.workflow.storage.migrations.recipes import recipe_2
+from bss_gui.workflow.storage.migrations.format_2 import project_2, recipe_2
 
 
 def _overview_2(body: dict[str, Any]) -> None:

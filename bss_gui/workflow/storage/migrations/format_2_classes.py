@@ -4,17 +4,27 @@ Recipes of format 2 hold its model and not its labels, so they need this code to
 classes. The model is a Gaussian mixture with a Potts prior, applied by mean-field iteration.
 """
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.planes import acquired_normal
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.brightness import brightness_of
 
+if TYPE_CHECKING:
+    from bss_gui.workflow.regions.classes import TissueClass
+
+MEAN_FIELD_REFERENCE = (
+    "G. Celeux, F. Forbes and N. Peyrard. EM procedures using mean field-like approximations for "
+    "Markov model-based image segmentation. Pattern Recognition, 2003."
+)
 # These values define the saved classes, so none of them may change.
 FEATURE_LIMIT = 12.0  # In standard deviations.
 MEAN_FIELD_STEPS = 4
@@ -44,6 +54,24 @@ class ClusterModel:
     @property
     def n_clusters(self) -> int:
         return len(self.means)
+
+    def check_classes(self, classes: Collection["TissueClass"]) -> None:
+        """Raise ValueError unless the classes divide the clusters among them."""
+        members = sorted(cluster for tissue in classes for cluster in tissue.clusters)
+        if members != list(range(1, self.n_clusters + 1)):
+            raise ValueError("the classes are not those of their model")
+
+    def methods_text(self, n_classes: int, cite: Callable[[str], int]) -> str:
+        """Describe the classification for a report. `cite` returns the number of a reference."""
+        components = counted(len(self.centre), "principal component")
+        text = (
+            f"Voxels were sorted into {self.n_clusters} classes by a Gaussian mixture on "
+            f"{components} of the channels, with a Potts prior on neighbouring voxels, fitted by "
+            f"mean-field expectation-maximisation [{cite(MEAN_FIELD_REFERENCE)}]."
+        )
+        if n_classes < self.n_clusters:
+            text += f" The classes were merged by hand into {n_classes}."
+        return text
 
     def label(self, data: Dataset, mask: np.ndarray) -> np.ndarray:
         """Each voxel's cluster from 1, or 0 outside the mask and where a value is missing."""

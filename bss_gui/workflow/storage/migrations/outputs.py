@@ -31,7 +31,7 @@ MOTION_ESTIMATED_AGAIN = Check(
 
 
 def with_old_outputs(workspace: Workspace, body: dict[str, Any], get: GetArray) -> Workspace:
-    """Add the runs and measurements that `project_2` set aside. Newer projects have none."""
+    """Add the runs and measurements that `project_2` kept apart. Newer projects have none."""
     if (outputs := body.get(OLD_OUTPUTS_KEY)) is None:
         return workspace
     reader = _OutputReader(workspace.data, get)
