@@ -192,27 +192,20 @@ def _saturating(rng: Rng) -> Dataset:
 class Example:
     label: str
     help: str
-    method: str
     make: Callable[[Rng], Dataset]
 
 
 EXAMPLES = {
     "perfusion": Example(
-        "Perfusion phantom", "A lesion with fast and slow uptake, in 24 frames", "camns", _perfusion
+        "Perfusion phantom", "A lesion with fast and slow uptake, in 24 frames", _perfusion
     ),
-    "head": Example("Head phantom", "Three tissues in six contrasts, as a volume", "camns", _head),
-    "exam": Example(
-        "Brain exam", "A tumour in four contrasts, as they were scanned", "tissues", _exam
-    ),
-    "echoes": Example("Multi-echo scan", "A brain slice in 16 spin echoes", "camns", _echoes),
-    "eeg": Example("EEG with blinks", "Brain rhythms, blinks and mains hum", "mcca", _eeg),
-    "pictures": Example(
-        "Overlaid pictures", "Three pictures on top of each other", "camns", _pictures
-    ),
-    "spiral": Example("Spiral mixture", "Two tones wound into a spiral", "kernel-mcca", _spiral),
-    "saturating": Example(
-        "Saturating sensor", "Two tones through overloaded sensors", "kernel-mcca", _saturating
-    ),
+    "head": Example("Head phantom", "Three tissues in six contrasts, as a volume", _head),
+    "exam": Example("Brain exam", "A tumour in four contrasts, as they were scanned", _exam),
+    "echoes": Example("Multi-echo scan", "A brain slice in 16 spin echoes", _echoes),
+    "eeg": Example("EEG with blinks", "Brain rhythms, blinks and mains hum", _eeg),
+    "pictures": Example("Overlaid pictures", "Three pictures on top of each other", _pictures),
+    "spiral": Example("Spiral mixture", "Two tones wound into a spiral", _spiral),
+    "saturating": Example("Saturating sensor", "Two tones through overloaded sensors", _saturating),
 }
 
 

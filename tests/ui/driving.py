@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import bss_gui
-from bss_gui.workflow.examples import EXAMPLES
+from bss_gui.methods.default import default_method
 from bss_gui.workflow.workspace import Workspace
 
 LEFT = Qt.MouseButton.LeftButton
@@ -22,7 +22,7 @@ def settle(qtbot, document):
 
 def open_example(qtbot, document, name, **settings):
     data = bss_gui.example(name)
-    document.open(Workspace(data, EXAMPLES[name].method, settings, reference=data.truth))
+    document.open(Workspace(data, default_method(data), settings, reference=data.truth))
     document.commands.separate()
     settle(qtbot, document)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.ui.widgets.messages import ask, show_error
-from bss_gui.workflow.examples import EXAMPLES, example
+from bss_gui.workflow.examples import example
 from bss_gui.workflow.storage import PROJECT_SUFFIX
 
 if TYPE_CHECKING:
@@ -53,11 +54,10 @@ class Opening:
             self._saving.confirm_close(partial(self._load, files))
 
     def open_example(self, name: str) -> None:
-        from bss_gui.workflow.workspace import Workspace
 
         def make() -> Workspace:
             data = example(name)
-            return Workspace(data, EXAMPLES[name].method, reference=data.truth)
+            return replace(workspace_for(data), reference=data.truth)
 
         if not self._document.worker.busy:
             start = partial(self._document.worker.start, replaces_workspace=True)
