@@ -54,6 +54,7 @@ class Opening:
             self._saving.confirm_close(partial(self._load, files))
 
     def open_example(self, name: str) -> None:
+        from bss_gui.workflow.workspace import workspace_for
 
         def make() -> Workspace:
             data = example(name)
