@@ -6,10 +6,12 @@ peak there, and must be clearly higher than it was without any transform.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from bss_gui.core.corrections import RegistrationOutcome, RigidRegistration
+from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import tracked
 from bss_gui.methods.preparation.mutual_information import (
     MutualInformation,
@@ -97,7 +99,7 @@ def register_contrasts(
 
     others = range(1, len(images))
     results = [RigidRegistration(RegistrationOutcome.ALREADY_ALIGNED)]
-    results += [register(0, index) for index in tracked(others, "Registering the contrasts")]
+    results += in_threads(partial(register, 0), others, "Registering the contrasts")
     failed = [index for index in others if results[index].outcome is RegistrationOutcome.FAILED]
     for index in failed:
         for intermediate in (other for other in others if other not in failed):

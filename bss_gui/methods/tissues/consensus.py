@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bss_gui.core.progress import tracked
+from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues.mixture import fit_mixtures, softmax
 
 if TYPE_CHECKING:
@@ -49,10 +49,9 @@ class Ensemble:
     vectors: np.ndarray  # (candidates, dimensions), whose dot products are their correlations.
     frequencies: np.ndarray  # (cells,): the share of the voxels in each cell.
 
-    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Several ways to divide the candidates into two halves that share no mixture."""
-        halves = [self.batches // size % 2 == 0 for size in (1, 2, 4)]
-        return [(half, ~half) for half in halves]
+    def halves(self) -> list[np.ndarray]:
+        """Masks of the candidates. Each consecutive pair is two halves that share no mixture."""
+        return [self.batches // size % 2 == side for size in (1, 2, 4) for side in (0, 1)]
 
 
 def build_ensemble(
@@ -71,29 +70,28 @@ def build_ensemble(
     n_components = max(MIN_COMPONENTS, 2 * count)
     sizes = range(max(count - 1, 2), count + 7)
     frequencies = adjacency.sum(0)
-    classes, votes, batches = [], [], []
-    for batch in tracked(range(N_BATCHES), "Finding tissues"):
-        mixtures = fit_mixtures(
-            statistics, weights, MIXTURES_PER_BATCH, n_components, EM_STEPS, rng
-        )
-        for components in mixtures:
-            contacts = (components @ (adjacency @ components.T)).astype(float)
+
+    def run_batch(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        mixtures = fit_mixtures(statistics, weights, draws, EM_STEPS)
+        neighbours = (adjacency @ np.vstack([*mixtures]).T).T.reshape(mixtures.shape)
+        all_contacts = (mixtures @ neighbours.swapaxes(1, 2)).astype(float)
+        classes, votes = [], []
+        for components, contacts in zip(mixtures, all_contacts, strict=True):
             groups, counts = _merge_hierarchy(contacts, sizes)
             classes.append(groups @ components)
             votes.append(counts * _coherence(groups, contacts) ** COHERENCE_POWER)
-            batches.append(np.full(len(groups), batch))
-    candidates = np.concatenate(classes)
-    unit = standardise_rows(candidates, frequencies)
+        candidates = np.concatenate(classes)
+        distributions = candidates * frequencies / (candidates @ frequencies + 1e-12)[:, None]
+        weighted = np.multiply(np.concatenate(votes), salience(distributions), dtype=np.float32)
+        return candidates, weighted, standardise_rows(candidates, frequencies)
+
+    all_draws = rng.random((N_BATCHES, n_components, MIXTURES_PER_BATCH))
+    batches = in_threads(run_batch, list(all_draws), "Finding tissues")
+    candidates, votes, unit = map(np.concatenate, zip(*batches, strict=True))
+    batch_numbers = np.repeat(np.arange(N_BATCHES), [len(batch[0]) for batch in batches])
     # The landmarks span nearly the same space as all the candidates, in far fewer dimensions.
     basis = np.linalg.qr(_landmarks(unit).T)[0]
-    distributions = candidates * frequencies / (candidates @ frequencies + 1e-12)[:, None]
-    return Ensemble(
-        candidates,
-        np.multiply(np.concatenate(votes), salience(distributions), dtype=np.float32),
-        np.concatenate(batches),
-        unit @ basis,
-        frequencies,
-    )
+    return Ensemble(candidates, votes, batch_numbers, unit @ basis, frequencies)
 
 
 def standardise_rows(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:

@@ -96,27 +96,41 @@ def _foreground(values: np.ndarray) -> np.ndarray:
 
     grid = values.shape[1:]
     stride = (int(np.prod(grid)) // 100_000) | 1
-    total, counts = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
-    for channel in values:
-        finite = np.isfinite(channel)
-        magnitude = np.abs(np.where(finite, channel, 0), dtype=np.float32)
-        total += magnitude / _high_level(magnitude.ravel()[::stride])
-        counts += finite
-    total /= np.maximum(counts, 1)
-    dark = total <= FOREGROUND_FRACTION * _high_level(total.ravel()[::stride])
-    if all(np.mean(channel.ravel()[::stride] == 0) > MASKED_FRACTION for channel in values):
-        # Contrasts that were skull-stripped separately disagree at the rim, which is no tissue.
-        for channel in values:
-            dark |= channel == 0
-    for plane in dark.reshape(-1, *grid[-2:]):
-        regions = ndimage.label(np.pad(plane, 1, constant_values=True))[0]
-        plane[...] = regions[1:-1, 1:-1] == regions[0, 0]
-    return ~dark & (total > 0)
+    probes = np.abs(values.reshape(len(values), -1)[:, ::stride], dtype=np.float32)
+    levels = [_high_level(row) for row in probes]
+    is_stripped = ((probes == 0).mean(1) > MASKED_FRACTION).all()
+
+    def brightness(images: np.ndarray) -> np.ndarray:
+        """The mean over the measured channels of the magnitude, relative to the channel's level."""
+        total, counts = np.zeros((2, *images.shape[1:]), np.float32)
+        for image, level in zip(images, levels, strict=True):
+            finite = np.isfinite(image)
+            total += np.abs(np.where(finite, image, 0), dtype=np.float32) / level
+            counts += finite
+        return total / np.maximum(counts, 1)
+
+    threshold = FOREGROUND_FRACTION * _high_level(brightness(probes))
+    volumes = values.reshape(len(values), -1, *grid[-2:])
+    foreground = np.empty(volumes.shape[1:], bool)
+
+    def fill(slab: slice) -> None:
+        signal = brightness(volumes[:, slab])
+        dark = signal <= threshold
+        if is_stripped:
+            # Contrasts that were skull-stripped separately disagree at the rim, which is no tissue.
+            dark |= (volumes[:, slab] == 0).any(0)
+        for plane in dark:
+            regions = ndimage.label(np.pad(plane, 1, constant_values=True))[0]
+            plane[...] = regions[1:-1, 1:-1] == regions[0, 0]
+        foreground[slab] = ~dark & (signal > 0)
+
+    spatial.for_each_slab(fill, foreground.shape, "Finding the subject")
+    return foreground.reshape(grid)
 
 
 def _high_level(magnitudes: np.ndarray) -> float:
     """A maximum that ignores outliers and zero padding."""
-    positive = magnitudes[magnitudes > 0]
+    positive = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
     return float(np.percentile(positive, 99)) if positive.size else 1.0
 
 
@@ -163,31 +177,42 @@ class FeatureTransform:
         """
         used, gains = np.flatnonzero(self.weights).tolist(), self.gains(images)
         complete = images.mask.copy()
-        for channel in used:
-            complete &= np.isfinite(images.values[channel])
         features = np.zeros((len(self.axes), *complete.shape), np.float32)
-        for channel in used:
-            image = np.where(complete, images.values[channel], 0)
-            image = self.standardise(image, gains[channel], channel)
-            for index in np.flatnonzero(self.axes[:, channel]):
-                features[index] += np.float32(self.axes[index, channel]) * image
-        sigmas = DENOISING_MM / images.spacing
-        normaliser = spatial.masked_normaliser(complete, sigmas)
-        probes = spatial.sample_voxels(complete, STATISTICS_VOXELS, np.random.default_rng(0))
 
-        def denoise(feature: np.ndarray) -> None:
-            np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
-            feature *= complete
-            change = spatial.smooth(feature, sigmas) * normaliser - feature
-            typical = float(np.median(np.abs(change.take(probes)))) if probes.size else 0
-            edges = np.square(change / (EDGE_LIMIT * typical + 1e-6))
-            feature += change / (1 + edges * edges)
+        def project(slab: slice) -> None:
+            for channel in used:
+                complete[slab] &= np.isfinite(images.values[channel, slab])
+            for channel in used:
+                image = np.where(complete[slab], images.values[channel, slab], 0)
+                image = self.standardise(image, gains[channel], channel) * complete[slab]
+                for index in np.flatnonzero(self.axes[:, channel]):
+                    features[index, slab] += np.float32(self.axes[index, channel]) * image
+            np.clip(features[:, slab], -FEATURE_LIMIT, FEATURE_LIMIT, out=features[:, slab])
 
-        in_threads(denoise, list(features), "Denoising the contrasts", threads=2)
+        spatial.for_each_slab(project, complete.shape, "Standardising the contrasts")
+        _denoise(features, complete, images.spacing)
         return features, complete
 
     def gains(self, images: MaskedImages) -> np.ndarray:
         return _gains(images, self.shared_gain)
+
+
+def _denoise(features: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> None:
+    """Smooth each feature in place within the mask, except at sharp edges."""
+    sigmas = DENOISING_MM / spacing
+    normaliser = spatial.masked_normaliser(mask, sigmas)
+    probes = spatial.sample_voxels(mask, STATISTICS_VOXELS, np.random.default_rng(0))
+
+    def denoise(feature: np.ndarray) -> None:
+        change = spatial.smooth(feature, sigmas)
+        change *= normaliser
+        change -= feature
+        typical = float(np.median(np.abs(change.take(probes)))) if probes.size else 0
+        for slab in spatial.slabs(mask.shape):
+            edges = np.square(change[slab] / (EDGE_LIMIT * typical + 1e-6))
+            feature[slab] += change[slab] / (1 + edges * edges)
+
+    in_threads(denoise, list(features), "Denoising the contrasts")
 
 
 def winsorise(sample: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import tracked
+from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues import consensus, spatial
 from bss_gui.methods.tissues.features import FeatureTransform, MaskedImages
 from bss_gui.methods.tissues.mixture import sufficient_statistics
@@ -92,16 +92,17 @@ def fit_tissues(
     salience = partial(_salience, depths=depths, intensities=transform.axes.T @ centres)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, salience, limit, rng)
 
-    def solve(subset: np.ndarray | slice = np.s_[:]) -> np.ndarray:
+    def solve(subset: np.ndarray | slice) -> np.ndarray:
         found = consensus.consensus_classes(ensemble, limit, subset)
         return prune_classes(found, adjacency, centres, totals[0]) if count is None else found
 
-    classes = solve()
+    subsets = [np.s_[:], *ensemble.halves()]
+    classes, *halves = in_threads(solve, subsets, "Choosing the tissues")
     brightness = transform.axes.sum(1) @ centres
     classes = classes[np.argsort(classes @ (frequencies * brightness) / (classes @ frequencies))]
     correlations = [
-        consensus.split_half_reproducibility(classes, list(map(solve, split)), ensemble.frequencies)
-        for split in tracked(ensemble.splits(), "Measuring reproducibility")
+        consensus.split_half_reproducibility(classes, pair, ensemble.frequencies)
+        for pair in zip(halves[::2], halves[1::2], strict=True)
     ]
 
     model = TissueModel(
@@ -123,10 +124,17 @@ def fit_tissues(
 def _homogeneity_weights(
     features: np.ndarray, mask: np.ndarray, spacing: np.ndarray, voxels: np.ndarray
 ) -> np.ndarray:
-    """Weights that fall with local variance, which is high where a voxel mixes two tissues."""
+    """Weights that fall with local variance, which is high where a voxel mixes two tissues.
+
+    The features are overwritten, to save memory.
+    """
     sigmas = HOMOGENEITY_MM / spacing
-    moments = mask, np.einsum("f...,f...->...", features, features), *features
-    coverage, squares, *means = (spatial.smooth(image, sigmas).take(voxels) for image in moments)
+    moments = [mask, np.einsum("f...,f...->...", features, features), *features]
+
+    def local_sums(image: np.ndarray) -> np.ndarray:
+        return spatial.smooth_in_place(np.asarray(image, np.float32), sigmas).take(voxels)
+
+    coverage, squares, *means = in_threads(local_sums, moments, "Finding edges")
     variances = np.maximum(squares / coverage - ((np.array(means) / coverage) ** 2).sum(0), 1e-6)
     return 1 / (variances.astype(float) + np.median(variances) / 2)
 
@@ -148,15 +156,16 @@ def _depths(images: MaskedImages, voxels: np.ndarray) -> np.ndarray:
 
     The edge of the image is not a surface, because the body continues beyond it.
     """
-    steps = np.maximum(SURFACE_MM / 3 // images.spacing, 1).astype(int)
+    steps = spatial.coarse_steps(images.spacing, SURFACE_MM / 3)
     mask = np.zeros(images.grid, bool)
     mask[images.box] = images.mask
-    coarse = mask[tuple(slice(None, None, step) for step in steps)]
+    coarse = spatial.subsample(mask, steps)
     sigmas = SURFACE_MM / (images.spacing * steps)
     inside = spatial.smooth(coarse, sigmas) / spatial.smooth(np.ones_like(coarse), sigmas)
-    shares = spatial.upsample(inside, steps.tolist(), images.grid)[images.box]
+    nearest = np.floor(images.positions(voxels).T / (images.spacing * steps) + 0.501).astype(int)
+    shares = inside.take(np.ravel_multi_index(tuple(nearest.T), inside.shape, mode="clip"))
     # The floor leaves all classes equal in a mask that is too thin to have an interior.
-    return np.maximum(2 * shares[np.unravel_index(voxels, shares.shape)] - 1, 0.05)
+    return np.maximum(2 * shares - 1, 0.05)
 
 
 def _salience(classes: np.ndarray, depths: np.ndarray, intensities: np.ndarray) -> np.ndarray:

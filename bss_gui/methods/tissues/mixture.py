@@ -47,17 +47,15 @@ def softmax(logits: np.ndarray, axis: int = 0) -> np.ndarray:
 
 
 def fit_mixtures(
-    statistics: np.ndarray,
-    weights: np.ndarray,
-    n_mixtures: int,
-    n_components: int,
-    n_steps: int,
-    rng: np.random.Generator,
+    statistics: np.ndarray, weights: np.ndarray, draws: np.ndarray, n_steps: int
 ) -> np.ndarray:
-    """Responsibilities (mixtures, components, n) after EM from independent k-means++ starts."""
+    """Responsibilities (mixtures, components, n) after EM from independent k-means++ starts.
+
+    `draws` (components, mixtures) are uniform random numbers, which choose the starts.
+    """
     points = statistics[1 : math.isqrt(len(statistics) - 1) + 1]
-    labels = _kmeans_plus_plus(points, weights, n_mixtures, n_components, rng)
-    responsibilities = (labels[:, None] == np.arange(n_components)[:, None]).astype(np.float32)
+    labels = _kmeans_plus_plus(points, weights, draws)
+    responsibilities = (labels[:, None] == np.arange(len(draws))[:, None]).astype(np.float32)
     weighted = statistics * weights
     for _ in range(n_steps):
         gaussians = estimate_gaussians(responsibilities, weighted)
@@ -65,15 +63,13 @@ def fit_mixtures(
     return responsibilities
 
 
-def _kmeans_plus_plus(
-    points: np.ndarray, weights: np.ndarray, n_runs: int, n_seeds: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The index (runs, n) of each point's nearest seed."""
-    nearest = np.full((n_runs, len(weights)), 1e6, np.float32)
+def _kmeans_plus_plus(points: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The index (mixtures, n) of each point's nearest seed."""
+    nearest = np.full((draws.shape[1], len(weights)), 1e6, np.float32)
     labels = np.zeros(nearest.shape, np.intp)
-    for seed in range(n_seeds):
+    for seed, draw in enumerate(draws):
         cumulative = np.cumsum(nearest * weights, 1)
-        chosen = (cumulative >= rng.random((n_runs, 1)) * cumulative[:, -1:]).argmax(1)
+        chosen = (cumulative >= draw[:, None] * cumulative[:, -1:]).argmax(1)
         distances = ((points[:, None] - points[:, chosen, None]) ** 2).sum(0)
         labels[distances < nearest] = seed
         np.minimum(nearest, distances, out=nearest)

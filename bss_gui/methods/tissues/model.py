@@ -8,7 +8,6 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import in_threads
-from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import ExampleModel
 from bss_gui.methods.tissues.features import (
@@ -26,7 +25,6 @@ SMOOTHING_MM = 1.0
 LOCAL_PRIOR_MM, LOCAL_PRIOR_FLOOR = 6.0, 0.02
 # Both are below 1 because the local prior is itself estimated from the intensities.
 INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.8, 0.5
-CHUNK_VOXELS = 65_536  # This bounds the memory that the examples' tables take.
 # Fewer channels need fewer cells. The bandwidth, in standard deviations, is about a cell's width.
 MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
@@ -131,52 +129,41 @@ class TissueModel:
             table = np.vstack([table, self.examples.cell_table(self.cell_centres)])
         table, columns = self._extend_to_missing_channels(table, images, cells)
         blind, example_table = np.split(table, [len(self.probabilities)])
-        examples = self._example_images(example_table, images, columns)
         blind = blind**INTENSITY_POWER
         priors, steps = _local_priors(blind, columns, images)
+        maps = np.zeros((self.n_sources, *images.grid), np.float32)
+        cropped = [image[images.box] for image in maps]
 
-        def joint(row: int) -> np.ndarray:
-            image = blind[row].take(columns)
-            image *= spatial.upsample(priors[row], steps, image.shape)
-            return image
+        def classify(slab: slice) -> None:
+            examples = self._example_memberships(example_table, images, columns, slab)
+            joint = blind.take(columns[slab], 1)
+            joint *= spatial.upsample(priors, steps, columns.shape, slab)
+            joint *= np.maximum(1 - examples.sum(0), 0) / (joint.sum(0) + 1e-30)
+            classes = [*examples, *joint]
+            for image, index in zip(cropped, self.order, strict=True):
+                image[slab] = classes[index]
 
-        # The joint probabilities are computed twice so that they need not all be held at once.
-        def total(rows: np.ndarray) -> np.ndarray:
-            image = np.full(columns.shape, 1e-30, np.float32)
-            for row in tracked(rows.tolist()):
-                image += joint(row)
-            return image
-
-        halves = np.array_split(np.arange(len(blind)), 2)
-        evidence = np.add(*in_threads(total, halves, "Computing tissue maps"))
-        remainder = np.maximum(1 - examples.sum(0), 0) / evidence
+        spatial.for_each_slab(classify, columns.shape, "Computing tissue maps")
         sigmas = SMOOTHING_MM / images.spacing
         normaliser = spatial.masked_normaliser(images.mask, sigmas)
-        maps = np.zeros((self.n_sources, *images.grid), np.float32)
 
-        def fill_map(index: int) -> None:
-            row = self.order[index] - len(examples)
-            image = examples[row] if row < 0 else joint(row) * remainder
-            np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][images.box])
+        def smooth(image: np.ndarray) -> None:
+            np.multiply(spatial.smooth_in_place(image, sigmas), normaliser, out=image)
 
-        # Each thread needs a few volumes of working memory, so their number is limited.
-        in_threads(fill_map, range(self.n_sources), "Computing tissue maps", threads=2)
+        in_threads(smooth, cropped, "Smoothing tissue maps")
         return maps
 
-    def _example_images(
-        self, table: np.ndarray, images: MaskedImages, columns: np.ndarray
+    def _example_memberships(
+        self, table: np.ndarray, images: MaskedImages, columns: np.ndarray, slab: slice
     ) -> np.ndarray:
-        """The memberships (examples, *box shape) of the example classes, before smoothing."""
+        """The memberships (examples, *slab shape) of the example classes, before smoothing."""
+        mask = images.mask[slab]
         if self.examples is None:
-            return np.zeros((0, *columns.shape), np.float32)
-        result = np.zeros((self.examples.n_examples, columns.size), np.float32)
-        voxels = np.flatnonzero(images.mask)
-        for chunk in tracked(
-            np.array_split(voxels, len(voxels) // CHUNK_VOXELS + 1), "Growing the examples"
-        ):
-            rows = table.take(columns.take(chunk), 1)
-            result[:, chunk] = self.examples.memberships(rows, images.positions(chunk))
-        return result.reshape(-1, *columns.shape)
+            return np.zeros((0, *mask.shape), np.float32)
+        result = np.zeros((self.examples.n_examples, *mask.shape), np.float32)
+        positions = images.positions(np.flatnonzero(mask) + slab.start * mask[0].size)
+        result[:, mask] = self.examples.memberships(table.take(columns[slab][mask], 1), positions)
+        return result
 
     def _extend_to_missing_channels(
         self, table: np.ndarray, images: MaskedImages, cells: np.ndarray
@@ -224,14 +211,17 @@ class TissueModel:
 
 def _local_priors(
     table: np.ndarray, columns: np.ndarray, images: MaskedImages
-) -> tuple[list[np.ndarray], list[int]]:
+) -> tuple[np.ndarray, np.ndarray]:
     """How common each class is around each voxel, on a coarser grid with the returned steps."""
-    steps = np.maximum(LOCAL_PRIOR_MM / 2 // images.spacing, 1).astype(int).tolist()
-    coarse = np.ascontiguousarray(columns[tuple(slice(None, None, step) for step in steps)])
+    steps = spatial.coarse_steps(images.spacing, LOCAL_PRIOR_MM / 2)
     sigmas = LOCAL_PRIOR_MM / (images.spacing * steps)
-    amounts = [spatial.smooth(row.take(coarse), sigmas) for row in table / (table.sum(0) + 1e-30)]
-    total = np.sum(amounts, 0) + 1e-30
-    return [(each / total + LOCAL_PRIOR_FLOOR) ** LOCAL_PRIOR_POWER for each in amounts], steps
+    shares = (table / (table.sum(0) + 1e-30)).take(spatial.subsample(columns, steps), 1)
+    for image in shares:
+        spatial.smooth_in_place(image, sigmas)
+    shares /= shares.sum(0) + 1e-30
+    shares += LOCAL_PRIOR_FLOOR
+    shares **= LOCAL_PRIOR_POWER
+    return shares, steps
 
 
 def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-CHUNK_VOXELS = 16_384  # A chunk stays in the processor's cache for the whole descent.
+from bss_gui.methods.tissues.spatial import for_each_slab
+
 MIN_VARIANCE = 1e-4  # A cell that is ten times narrower than any Gaussian need not be split.
 
 
@@ -54,22 +55,23 @@ class Quantiser:
 
     def cells(self, points: np.ndarray) -> np.ndarray:
         """The cell of each of the points (features, n)."""
+        values, columns = points.ravel(), np.arange(points.shape[1])
+        offsets, node = self.split_features * len(columns), np.zeros_like(columns)
+        for _ in range(self.depth):
+            is_right = values.take(offsets.take(node) + columns) > self.thresholds.take(node)
+            node = self.left_children.take(node) + is_right
         cell_of_leaf = np.cumsum(np.isinf(self.thresholds)) - 1
-        result = np.empty(points.shape[1], np.intp)
-        for start in range(0, len(result), CHUNK_VOXELS):
-            chunk = points[:, start : start + CHUNK_VOXELS]
-            flat, columns = chunk.ravel(), np.arange(chunk.shape[1])
-            offsets, node = self.split_features * len(columns), np.zeros_like(columns)
-            for _ in range(self.depth):
-                right = flat.take(offsets.take(node) + columns) > self.thresholds.take(node)
-                node = self.left_children.take(node) + right
-            result[start : start + CHUNK_VOXELS] = cell_of_leaf.take(node)
-        return result
+        return cell_of_leaf.take(node)
 
     def cell_image(self, features: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """The cell of each voxel of features (features, *grid), and -1 outside the mask."""
-        image = np.full(mask.shape, -1, np.intp)
-        image[mask] = self.cells(features.reshape(len(features), -1).compress(mask.ravel(), 1))
+        image = np.full(mask.shape, -1, np.int32)
+
+        def fill(slab: slice) -> None:
+            points = features[:, slab].reshape(len(features), -1).compress(mask[slab].ravel(), 1)
+            image[slab][mask[slab]] = self.cells(points)
+
+        for_each_slab(fill, mask.shape, "Quantising the intensities")
         return image
 
 

@@ -1,18 +1,22 @@
 """Operations on the voxel grid: voxel size, Gaussian smoothing and sampling of neighbours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.parallel import in_threads
 
 Spacing = Sequence[float] | np.ndarray | None
 
 THICK_SLICE_MM = 3.0  # This is typical of clinical 2-D sequences.
 SMALLEST_ORGAN_MM = 80.0  # No field of view of a human organ is much smaller.
 BAND_ROWS = 32  # Larger blocks multiply mostly zeros, and smaller ones are dominated by overhead.
+# Whole-volume temporaries cost more in page faults and cache misses than in arithmetic, so volumes
+# are processed in slabs of about this many voxels.
+SLAB_VOXELS = 65_536
 
 
 def effective_spacing(spacing: Spacing, grid: tuple[int, ...]) -> np.ndarray:
@@ -37,24 +41,47 @@ def bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
     return tuple(slice(int(indices[0]), int(indices[-1]) + 1) for indices in occupied)
 
 
-def smooth(image: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
-    """Apply a zero-padded Gaussian filter, with `sigmas` in voxels, and return a float32 copy.
+def slabs(shape: tuple[int, ...], axis: int = 0) -> list[slice]:
+    """Divide an axis into runs of planes that are small enough for the processor's cache."""
+    thickness = max(SLAB_VOXELS * shape[axis] // math.prod(shape), 1)
+    return [slice(start, start + thickness) for start in range(0, shape[axis], thickness)]
 
-    Products with a banded matrix are several times faster than `scipy.ndimage.gaussian_filter`.
-    """
-    result = np.ascontiguousarray(image, np.float32)
+
+def for_each_slab(job: Callable[[slice], None], shape: tuple[int, ...], step: str) -> None:
+    """Call `job` on all cores with each slab of the first axis, reporting progress as `step`."""
+    in_threads(job, slabs(shape), step)
+
+
+def smooth(image: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """Apply a zero-padded Gaussian filter, with `sigmas` in voxels, and return a float32 copy."""
+    return smooth_in_place(image.astype(np.float32), sigmas)
+
+
+def smooth_in_place(image: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """As `smooth`, but overwrite and return a float32 image, which may be a view."""
+    is_first_axis = np.arange(image.ndim) == 0
+    for slab in slabs(image.shape):
+        image[slab] = _gaussian_filter(image[slab], sigmas * ~is_first_axis)
+    for slab in slabs(image.shape, axis=1):
+        image[:, slab] = _gaussian_filter(image[:, slab], sigmas * is_first_axis)
+    return image
+
+
+def _gaussian_filter(image: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """Products with a banded matrix are several times faster than SciPy's `gaussian_filter`."""
+    result = image
     for axis, (length, sigma) in enumerate(zip(image.shape, sigmas, strict=True)):
         if length == 1 or 3 * sigma < 1:
             continue
         source = result.reshape(math.prod(image.shape[:axis]), length, -1)
-        target = np.empty_like(source)
+        target = np.empty(source.shape, np.float32)
         for rows, columns, block in _kernel_blocks(length, float(sigma)):
             if source.shape[2] == 1:
                 np.matmul(source[:, columns, 0], block.T, out=target[:, rows, 0])
             else:
                 np.matmul(block, source[:, columns], out=target[:, rows])
         result = target.reshape(image.shape)
-    return result.copy() if result is image else result
+    return result
 
 
 @lru_cache(maxsize=32)
@@ -73,15 +100,29 @@ def _kernel_blocks(length: int, sigma: float) -> list[tuple[slice, slice, np.nda
 
 def masked_normaliser(mask: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
     """The factor that turns `smooth` of an image that is zero outside `mask` into a local mean."""
-    return mask / np.maximum(smooth(mask, sigmas), np.float32(1e-12))
+    coverage = smooth(mask, sigmas)
+    return np.divide(mask, np.maximum(coverage, 1e-12, out=coverage), out=coverage)
 
 
-def upsample(coarse: np.ndarray, steps: list[int], shape: tuple[int, ...]) -> np.ndarray:
-    """Nearest-neighbour interpolation of an image that holds every `steps`-th voxel of `shape`."""
-    for axis in reversed(range(coarse.ndim)):
-        if steps[axis] > 1:
-            nearest = (np.arange(shape[axis]) + steps[axis] // 2) // steps[axis]
-            coarse = coarse.take(nearest, axis, mode="clip")
+def coarse_steps(spacing: np.ndarray, size_mm: float) -> np.ndarray:
+    """The subsampling step along each axis that gives voxels of at most this size."""
+    return np.maximum(size_mm // spacing, 1).astype(int)
+
+
+def subsample(image: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return image[tuple(slice(None, None, step) for step in steps)]
+
+
+def upsample(
+    coarse: np.ndarray, steps: np.ndarray, shape: tuple[int, ...], slab: slice = np.s_[:]
+) -> np.ndarray:
+    """Invert `subsample` by nearest-neighbour interpolation, for one slab of the first axis.
+
+    `coarse` may be a stack of images, whose last axes are the grid.
+    """
+    for axis, (length, step) in enumerate(zip(shape, steps, strict=True)):
+        nearest = (np.arange(length) + step // 2) // step
+        coarse = coarse.take(nearest if axis else nearest[slab], axis - len(shape), mode="clip")
     return coarse
 
 
