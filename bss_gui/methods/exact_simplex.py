@@ -12,6 +12,7 @@ import numpy as np
 from bss_gui.core.progress import report_progress
 
 ADDED_PER_FACE = 30  # How many violated constraints join the working set at a time.
+NEAR_SAMPLES = 1250  # A refit uses about this many of the samples nearest to the faces.
 MAX_SWEEPS = 20
 CONVERGENCE_TOLERANCE = 1e-4  # The gain in log volume at which the sweeps stop.
 MAX_ROUNDS = 30
@@ -73,7 +74,9 @@ def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The sine of the angle by which each sample lies inside each face."""
     lengths = np.sqrt(np.einsum("dk,dk->k", scores, scores))
     normals = unmixing / np.linalg.norm(unmixing, axis=1, keepdims=True)
-    return normals @ scores / np.maximum(lengths, np.finfo(float).tiny)
+    heights = normals @ scores
+    heights /= np.maximum(lengths, np.finfo(float).tiny)
+    return heights
 
 
 def min_volume_simplex(scores: np.ndarray) -> np.ndarray:
@@ -83,9 +86,17 @@ def min_volume_simplex(scores: np.ndarray) -> np.ndarray:
     return _maximise_volume(corners, scores, scores.mean(1), MAX_SWEEPS)
 
 
-def refitted(simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The simplex after one sweep that refits each face to the samples in `columns` alone."""
-    return _maximise_volume(simplex, scores[:, columns], scores.mean(1), 1)
+def refits(simplex: np.ndarray, scores: np.ndarray, halves: list[np.ndarray]) -> list[np.ndarray]:
+    """For each set of columns, the simplex after one sweep that refits its faces to them alone."""
+    # Only samples near a face can move it, so few of the others are needed.
+    face_depths = depths(np.linalg.inv(simplex), scores)
+    count, mean = scores.shape[1], scores.mean(1)
+    sorted_depths = np.sort(face_depths[:, :: count // 5000 | 1])
+    near_fraction = min(NEAR_SAMPLES / (len(simplex) * count), 1)
+    cut_offs = sorted_depths[:, [int(near_fraction * (sorted_depths.shape[1] - 1))]]
+    is_kept = (face_depths <= cut_offs).any(0)
+    is_kept[:: count // 2000 | 1] = True
+    return [_maximise_volume(simplex, scores[:, half[is_kept[half]]], mean, 1) for half in halves]
 
 
 def _maximise_volume(
@@ -105,7 +116,8 @@ def _maximise_volume(
     for sweep in range(sweeps):
         for i in range(len(vertices)):
             # The determinant is linear in one vertex, and its gradient is a column of the inverse.
-            vertices[i] = search.farthest(np.linalg.inv(vertices)[:, i], sweep / sweeps)
+            report_progress(sweep / sweeps, "Finding the vertices")
+            vertices[i] = search.farthest(i, np.linalg.inv(vertices)[:, i])
         previous_log_volume, log_volume = log_volume, np.linalg.slogdet(vertices)[1]
         if sweep and log_volume < previous_log_volume + CONVERGENCE_TOLERANCE:
             break
@@ -123,7 +135,8 @@ def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
         return bool(np.median(on_faces.sum(1)) > n)
     abundances = np.linalg.inv(signatures) @ scores
     mean_abundances = abundances.mean(1)
-    abundances = np.sort(np.partition(abundances, far_rank)[:, : far_rank + 1])
+    abundances.partition(far_rank)
+    abundances = np.sort(abundances[:, : far_rank + 1])
     # At a uniform density, the 10th sample from a face is about a tenth as far from it as the
     # 100th. In a noise tail, the ratio is much larger.
     return bool(
@@ -137,7 +150,9 @@ class _VertexSearch:
 
     def __init__(self, points: np.ndarray, mean: np.ndarray) -> None:
         self._points, self._mean = points, mean
+        self._box_normals = np.linalg.svd(mean[None])[2][1:]  # They are orthogonal to the mean.
         self._working = np.zeros(0, int)
+        self._solutions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def add_nearest(self, abundances: np.ndarray, count: int) -> None:
         """Add to the working set the `count` samples with the lowest abundances of one source."""
@@ -146,21 +161,21 @@ class _VertexSearch:
             nearest = nearest[np.argpartition(abundances[nearest], count)[:count]]
         self._working = np.union1d(self._working, nearest)
 
-    def farthest(self, direction: np.ndarray, fraction_done: float) -> np.ndarray:
-        """The vertex of F that lies farthest along `direction`."""
-        orthogonal_basis = np.linalg.svd(self._mean[None])[2][1:]
-        basis = np.vstack(
-            [
-                self._mean,
-                orthogonal_basis * np.where(orthogonal_basis @ direction > 0, -1, 1)[:, None],
-            ]
-        )
-        bounds = np.append(1, np.full(len(orthogonal_basis), -INITIAL_BOUND))
+    def farthest(self, number: int, direction: np.ndarray) -> np.ndarray:
+        """Move the vertex with this number to the point of F farthest along `direction`."""
+        if number in self._solutions:
+            vertex, basis = self._solutions[number]
+            # The last solution is still optimal if none of its reduced costs has become negative.
+            if (np.linalg.solve(basis.T, -direction)[1:] >= 0).all():
+                return vertex
+        signs = np.where(self._box_normals @ direction > 0, -1, 1)
+        basis = np.vstack([self._mean, self._box_normals * signs[:, None]])
+        bounds = np.append(1, np.full(len(signs), -INITIAL_BOUND))
         for _ in range(MAX_ROUNDS):
-            report_progress(fraction_done, "Finding the vertices")
             vertex = _linear_program(direction, basis, bounds, self._points[:, self._working])
             abundances = vertex @ self._points
             if abundances.min() > -SLACK:
+                self._solutions[number] = vertex, basis
                 break
             self.add_nearest(abundances, ADDED_PER_FACE)
         return vertex
@@ -181,12 +196,11 @@ def _linear_program(
         abundances = vertex @ points
         if abundances[entering := abundances.argmin()] > -SLACK / 10:
             break
-        reduced_costs, pivot_row = -direction @ inverse[:, 1:], points[:, entering] @ inverse[:, 1:]
-        (eligible_rows,) = np.nonzero(pivot_row > 1e-9)
-        if not len(eligible_rows):
+        # The ratio test runs on lists, which are faster than arrays of so few numbers.
+        costs, pivots = (direction @ inverse).tolist(), (points[:, entering] @ inverse).tolist()
+        ratios = [(-costs[i] / pivots[i], i) for i in range(1, len(basis)) if pivots[i] > 1e-9]
+        if not ratios:
             raise np.linalg.LinAlgError("The polytope is empty.")
-        leaving = (
-            1 + eligible_rows[np.argmin(reduced_costs[eligible_rows] / pivot_row[eligible_rows])]
-        )
+        _, leaving = min(ratios)
         basis[leaving], bounds[leaving] = points[:, entering], 0
     return vertex

@@ -35,6 +35,7 @@ from bss_gui.methods.camns.overlaid import EdgeFit
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import is_mostly_positive
 from bss_gui.methods.sampling.spikes import spike_heights
+from bss_gui.methods.scoring import correlation_score
 from bss_gui.methods.selection.problem import SampledProblem
 from bss_gui.methods.selection.selector import Proposal
 
@@ -48,6 +49,9 @@ MIN_SIGNAL_FRACTION = 0.5  # A component with a lower autocorrelation is mostly 
 # At a true face the density falls within one or two noise standard deviations, however strong
 # the noise is. In real tissue some face takes more.
 MAX_TAIL_IN_DEVIATIONS = 2.0
+# Two simplexes have nearly the same faces if their maps have this mean correlation. The tails at
+# those faces then differ by less than this factor.
+MIN_AGREEMENT, MAX_TAIL_DIFFERENCE = 0.95, 1.25
 EXTENSION = "In an extension of the published method, the signatures were found "
 NEEDS_NO_NOISE = "needs data without noise"
 RETURNS_CHANNELS = "returns the input channels unchanged"
@@ -64,7 +68,7 @@ class SimplexAlgorithms:
         """The minimum-volume simplex that contains every sample, for noise-free data."""
         samples, unweighted, scores = self.problem.samples, self._unweighted, self._scores
         is_unique = self._has_pure_samples()
-        simplex = exact_simplex.min_volume_simplex(scores)
+        simplex = self._min_volume_simplex
         is_sharp = (
             is_unique
             or self.problem.analysis.is_noise_free
@@ -80,22 +84,12 @@ class SimplexAlgorithms:
                 break
             scores = np.hstack([scores, outside])
             simplex = exact_simplex.min_volume_simplex(scores)
-        # Only samples near a face can move it, so the refits need few of the others.
-        depths = exact_simplex.depths(np.linalg.inv(simplex), self._scores)
-        sorted_depths = np.sort(depths[:, :: samples.count // 5000 | 1])
-        cut_off_rank = min(
-            REFIT_SAMPLES * sorted_depths.shape[1] // (4 * self.n * samples.count),
-            sorted_depths.shape[1] - 1,
-        )
-        is_near = (depths - sorted_depths[:, [cut_off_rank]]).min(0) <= 0
-        is_near[:: samples.count // 2000 | 1] = True
-        halves = self.problem.halves(2 if is_sharp else 0)
         reason = (
             self._rejection_reason(unweighted.channels(simplex)) if is_sharp else NEEDS_NO_NOISE
         )
-        refits = [
-            exact_simplex.refitted(simplex, self._scores, half[is_near[half]]) for half in halves
-        ]
+        refits = (
+            exact_simplex.refits(simplex, self._scores, self.problem.halves(2)) if is_sharp else []
+        )
         return Proposal(
             self._model(unweighted, simplex),
             [self._model(unweighted, refit) for refit in refits],
@@ -137,16 +131,14 @@ class SimplexAlgorithms:
             )
 
         simplex = fit_columns(slice(None))
-        # A spread of relaxation times also gives faint components, so those need sharper faces.
-        is_strong = equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
-        max_tail_width = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
         if self._unweighted.rank > self.n:
             widest_tail = relative_tail_widths(
                 np.linalg.solve(simplex, white), tiles, white[0]
             ).max()
-            is_sharp = bool(widest_tail < max_tail_width) or self._has_spectral_gap
+            is_sharp = bool(widest_tail < self._max_tail_width) or self._has_spectral_gap
         else:
-            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean(), max_tail_width)
+            bright = white.take(bright_columns(white[0]), axis=1)
+            is_sharp = self._tail_ratio(simplex, bright, raw_noise.mean()) < 1
         simplex = np.linalg.solve(whitener, simplex)
         rejection_reason = self._rejection_reason(equalised.channels(simplex))
         rejection_reason = rejection_reason or ("" if is_sharp else "needs an exact linear mixture")
@@ -174,7 +166,7 @@ class SimplexAlgorithms:
         rejection_reason = "" if fit.is_valid else "needs sources with independent edges"
         if _are_channels(self._unweighted.channels(simplex)):
             rejection_reason = RETURNS_CHANNELS
-        refits = [fit.refitted(rng) for _ in range(0 if rejection_reason else N_REFITS)]
+        refits = [] if rejection_reason else fit.refits(N_REFITS, rng)
         return Proposal(
             self._model(self._unweighted, simplex),
             [self._model(self._unweighted, refit) for refit in refits],
@@ -220,19 +212,66 @@ class SimplexAlgorithms:
         return (Check("Noise", "warning", finding, advice),)
 
     @cached_property
+    def _min_volume_simplex(self) -> np.ndarray:
+        return exact_simplex.min_volume_simplex(self._scores)
+
+    @cached_property
     def _edge_fit(self) -> EdgeFit:
         return overlaid.fit_edges(self._scores, self._unweighted, self.problem.samples.tiles)
+
+    @cached_property
+    def _usable_edge_fit(self) -> EdgeFit | None:
+        """The edge fit if it can be evidence about the other simplexes, and otherwise None."""
+        try:
+            fit = None if self.problem.known.size else self._edge_fit
+        except np.linalg.LinAlgError:
+            return None
+        if fit and fit.is_valid and not _are_channels(self._unweighted.channels(fit.simplex)):
+            return fit
+        return None
+
+    def lacks_sharp_faces(self) -> bool:
+        """Whether the noise-tolerant fit, which is the slowest, is sure to be rejected.
+
+        Where the exact fit and the edge fit agree, it would find the same faces. Its test of the
+        tails can then be made in advance.
+        """
+        if (fit := self._usable_edge_fit) is None:
+            return False
+        bright = self._scores.take(bright_columns(self._scores[0]), axis=1)
+        try:
+            simplexes = self._min_volume_simplex, fit.simplex
+            exact_maps, edge_maps = (noise.heights(simplex, bright) for simplex in simplexes)
+        except np.linalg.LinAlgError:
+            return False
+        if correlation_score(exact_maps, edge_maps) < MIN_AGREEMENT:
+            return False
+        deviation = noise.deviation_of_detail(self.problem.samples, self._scores)
+        return self._tail_ratio(simplexes[0], bright, deviation) > MAX_TAIL_DIFFERENCE
+
+    def _tail_ratio(self, simplex: np.ndarray, bright: np.ndarray, deviation: float) -> float:
+        """The widest tail of the bright samples at any face, relative to what a true face allows.
+
+        With as many sources as channels, there is no residual to show that the mixture is exact,
+        so a ratio below 1 is the only evidence.
+        """
+        heights = noise.heights(simplex, bright)
+        spreads = spread_without_brightness(heights, bright[0])
+        limits = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, self._max_tail_width * spreads)
+        return float((tail_widths(heights) / limits).max())
+
+    @property
+    def _max_tail_width(self) -> float:
+        """A spread of relaxation times also gives faint components, so those need sharper faces."""
+        is_strong = self._equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
+        return MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
 
     def _conflicts_with_edges(self, signatures: np.ndarray) -> bool:
         """Whether another simplex contains the unsmoothed samples and has more independent edges.
 
         A source that never reaches zero lets the minimum-volume simplex shrink past the true one.
         """
-        try:
-            fit = None if self.problem.known.size else self._edge_fit
-        except np.linalg.LinAlgError:
-            return False
-        if not (fit and fit.is_valid) or _are_channels(self._unweighted.channels(fit.simplex)):
+        if (fit := self._usable_edge_fit) is None:
             return False
         scores = self._unweighted.scores(self.problem.samples.subsample, slice(self.n))
         given_correlation, edge_fit_correlation = (
@@ -326,17 +365,3 @@ def _are_channels(signatures: np.ndarray) -> bool:
     """Whether most faces merely mark where one channel is zero, as they do in any clipped image."""
     unmixing_weights = np.abs(np.linalg.pinv(signatures))
     return bool(np.median(unmixing_weights.sum(1) / unmixing_weights.max(1)) < SINGLE_CHANNEL_RATIO)
-
-
-def _ends_at_faces(
-    simplex: np.ndarray, scores: np.ndarray, deviation: float, max_width: float
-) -> bool:
-    """Whether the samples end sharply at every face.
-
-    With as many sources as channels, there is no residual to show that the mixture is exact.
-    """
-    bright = scores[:, bright_columns(scores[0])]
-    heights = noise.heights(simplex, bright)
-    spreads = spread_without_brightness(heights, bright[0])
-    max_tail_widths = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, max_width * spreads)
-    return bool((tail_widths(heights) < max_tail_widths).all())

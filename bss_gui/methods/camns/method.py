@@ -1,6 +1,6 @@
 """CAMNS as a separation method: each algorithm that applies proposes signatures for selection."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -110,15 +110,21 @@ def _try_simplexes(problem: SampledProblem, selector: ModelSelector) -> int:
     n = problem.n_sources or problem.count_with_known(analysis.count)
     if n == problem.known.shape[1] or not leaves_only_noise(n, problem.samples, analysis):
         return 0
-    algorithms = [SimplexAlgorithms.noise_tolerant_simplex, SimplexAlgorithms.overlaid]
-    if n == analysis.unweighted.rank:
-        algorithms.insert(0, SimplexAlgorithms.exact)
     simplexes = SimplexAlgorithms(problem, n)
-    for algorithm in tracked(algorithms):
-        with suppress(np.linalg.LinAlgError):
-            if not selector.evaluate(algorithm(simplexes)).rejection_reason:
-                return n
-    return 0
+
+    def is_accepted(algorithm: Callable[[], Proposal]) -> bool:
+        try:
+            return not selector.evaluate(algorithm()).rejection_reason
+        except np.linalg.LinAlgError:
+            return False
+
+    algorithms = [simplexes.noise_tolerant_simplex, simplexes.overlaid]
+    if n == analysis.unweighted.rank:
+        if is_accepted(simplexes.exact):
+            return n
+        if simplexes.lacks_sharp_faces():
+            algorithms.reverse()
+    return n if any(map(is_accepted, tracked(algorithms))) else 0
 
 
 def _cluster_counts(problem: SampledProblem, simplex_count: int) -> range:

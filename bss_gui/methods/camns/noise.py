@@ -29,7 +29,7 @@ def estimate_noise(samples: Samples, components: Components, scores: np.ndarray)
         return _from_residual(samples, components, scores)
     bright = scores[:, bright_columns(scores[0])]
     widths = tail_widths(heights(min_volume_simplex(bright), bright))
-    deviation = max(min(_from_detail(samples, scores), widths.min()), 1e-7)
+    deviation = max(min(deviation_of_detail(samples, scores), widths.min()), 1e-7)
     return Noise(np.full(samples.count, deviation), np.ones(samples.count, bool))
 
 
@@ -57,7 +57,7 @@ def _from_residual(samples: Samples, components: Components, scores: np.ndarray)
     return Noise(np.maximum(np.sqrt(variance), 1e-7), is_inlier, max(float(persistence), 1))
 
 
-def _from_detail(samples: Samples, scores: np.ndarray) -> float:
+def deviation_of_detail(samples: Samples, scores: np.ndarray) -> float:
     """An upper bound on the noise, for data with no more channels than sources.
 
     It is the robust deviation of the wavelet detail in the direction that has the least.

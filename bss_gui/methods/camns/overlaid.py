@@ -38,10 +38,11 @@ class EdgeFit:
     blurred: np.ndarray  # (N, k): some of the blurred scores.
     is_valid: bool  # Whether its signatures are non-negative and its maps share few edges.
 
-    def refitted(self, rng: np.random.Generator) -> np.ndarray:
-        """The simplex for a random half of the edges."""
-        half = rng.permutation(self.edges.shape[1])[::2]
-        return independent_simplex(self.edges[:, half], self.blurred)
+    def refits(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """The simplexes for `count` random halves of the edges."""
+        halves = [rng.permutation(self.edges.shape[1])[::2] for _ in range(count)]
+        edge_sets = np.array([self.edges.take(half, axis=1) for half in halves])
+        return _independent_simplexes(edge_sets, self.blurred)
 
 
 def fit_edges(scores: np.ndarray, components: Components, tiles: Tiles) -> EdgeFit:
@@ -51,7 +52,7 @@ def fit_edges(scores: np.ndarray, components: Components, tiles: Tiles) -> EdgeF
         edges, blurred = tiles.detail(blurred), blurred[:, :: blurred.shape[1] // 6000 | 1]
         if edges.shape[1] < MIN_EDGES:
             raise np.linalg.LinAlgError("There are too few edges.")
-        simplex = independent_simplex(edges, blurred)
+        (simplex,) = _independent_simplexes(edges[None], blurred)
         signatures = components.channels(simplex)
         is_positive = (signatures / np.abs(signatures).max(0)).min() > MIN_SIGNATURE_VALUE
         if is_positive and edge_correlation(simplex, edges) < MAX_EDGE_CORRELATION:
@@ -59,38 +60,50 @@ def fit_edges(scores: np.ndarray, components: Components, tiles: Tiles) -> EdgeF
     return EdgeFit(simplex, edges, blurred, is_valid=False)
 
 
-def independent_simplex(edges: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Signatures (N, N) that make the edges (N, j) independent and enclose the `scores` (N, k).
+def _independent_simplexes(edge_sets: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+    """For each set of edges (sets, N, j), the signatures (N, N) that make them independent.
 
-    This is maximum-likelihood ICA by iteratively reweighted least squares, one row at a time. It
-    does not force the maps' edges to be uncorrelated, as FastICA would, so a few shared edges do
-    not bias it.
+    The faces are then moved outwards until they enclose the `scores` (N, k).
     """
-    n, count = edges.shape
-    cholesky_factor = np.linalg.cholesky(edges @ edges.T / count)
+    cholesky_factors = np.linalg.cholesky(edge_sets @ edge_sets.mT / edge_sets.shape[2])
+    whiteners = np.linalg.inv(cholesky_factors)
     # The most extreme samples are a start near the answer, which avoids local optima.
-    unmixing = np.linalg.solve(pure_samples(scores), cholesky_factor)
-    white = np.linalg.solve(cholesky_factor, edges)
-    unmixing /= np.linalg.norm(unmixing, axis=1, keepdims=True)
+    initial = np.linalg.inv(pure_samples(scores)) @ cholesky_factors
+    unmixing = _maximum_likelihood_ica(whiteners @ edge_sets, initial) @ whiteners
+    return list(np.linalg.inv(_enclose_samples(unmixing, scores)))
+
+
+def _maximum_likelihood_ica(white: np.ndarray, initial: np.ndarray) -> np.ndarray:
+    """Unmixing matrices (sets, N, N) for whitened edges (sets, N, j) with a Cauchy density.
+
+    This is iteratively reweighted least squares, one row at a time. It does not force the maps'
+    edges to be uncorrelated, as FastICA would, so a few shared edges do not bias it.
+    """
+    n_sets, n, _ = white.shape
+    white = white.astype(np.float32)
+    # With each edge's outer product at hand, all weighted covariances are one matrix product.
+    outer_products = (white[:, :, None] * white[:, None]).reshape(n_sets, n * n, -1)
+    unmixing = initial / np.linalg.norm(initial, axis=2, keepdims=True)
+    identity = np.eye(n)
     for step in range(MAX_STEPS):
         report_progress(step / MAX_STEPS, "Looking for overlaid sources")
+        weights = 1 / (CAUCHY_SCALE + (unmixing.astype(np.float32) @ white) ** 2)
+        covariances = (weights @ outer_products.mT).reshape(n_sets, n, n, n)
         previous_unmixing = unmixing.copy()
         for i in range(n):
-            covariance = white / (CAUCHY_SCALE + (unmixing[i] @ white) ** 2) @ white.T
-            row = np.linalg.solve(unmixing @ covariance, np.eye(n)[i])
-            unmixing[i] = row / np.linalg.norm(row)
+            row = np.linalg.solve(unmixing @ covariances[:, i], identity[i])
+            unmixing[:, i] = row / np.sqrt(np.vecdot(row, row))[:, None]
         if np.vecdot(previous_unmixing, unmixing).min() > 1 - CONVERGENCE_TOLERANCE:
             break
-    return np.linalg.inv(_enclose_samples(unmixing @ np.linalg.inv(cholesky_factor), scores))
+    return unmixing
 
 
 def _enclose_samples(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Orient each face towards the samples, and move it outwards until they are inside it."""
-    unmixing = unmixing * np.copysign(1, unmixing @ scores.mean(1))[:, None]
-    bright = scores[:, bright_columns(scores[0])]
-    unmixing[:, 0] -= np.quantile(unmixing @ bright / bright[0], OUTSIDE_FRACTION, axis=1).clip(
-        max=0
-    )
+    unmixing = unmixing * np.copysign(1, unmixing @ scores.mean(1))[..., None]
+    bright = scores.take(bright_columns(scores[0]), axis=1)
+    heights = np.sort((unmixing @ (bright / bright[0])).astype(np.float32))
+    unmixing[..., 0] -= heights[..., int(OUTSIDE_FRACTION * bright.shape[1])].clip(max=0)
     return unmixing
 
 
