@@ -98,13 +98,13 @@ class ExportDialog(QDialog):
         form.setSpacing(12)
         form.addRow("Sources", self.source_list)
         form.addRow("Values", row(self.as_separated_button, self.shares_button, None))
-        for source_row in (0, 1):
-            form.setRowVisible(source_row, self._result is not None)
         form.addRow("Format", column(self.format_box, self.description, self.privacy))
         form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
         layout = column(form, None, self.buttons, margin=14)
         layout.setSpacing(16)
         self.setLayout(layout)
+        for source_row in (0, 1):
+            form.setRowVisible(source_row, self._result is not None)
         self.setTabOrder(self.folder_edit, browse)
         self.setTabOrder(browse, self.buttons)
         self.export_button.setDefault(True)

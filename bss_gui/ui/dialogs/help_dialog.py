@@ -48,7 +48,7 @@ class HelpDialog(QDialog):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("BSS GUI help")
-        self.resize(1020, 660)
+        self.resize(1020, 610)
         self.contents = QListWidget()
         self.contents.setFixedWidth(230)
         self.contents.setSpacing(2)

@@ -8,13 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from bss_gui.io.inputs import reading_for
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import (
-    clear_children,
-    column,
-    push_button,
-    row,
-    tool_button,
-)
+from bss_gui.ui.widgets.controls import clear_children, column, push_button, row, tool_button
 from bss_gui.ui.widgets.text import single_line_caption
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.signatures import (

@@ -10,12 +10,7 @@ from bss_gui.core.settings import Setting, declared
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.known_signatures import KnownSignatures
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import (
-    Section,
-    column,
-    scroll_area,
-    with_properties,
-)
+from bss_gui.ui.widgets.controls import Section, column, scroll_area, with_properties
 from bss_gui.ui.widgets.keyboard import commit_text_edit
 from bss_gui.ui.widgets.settings_form import SettingsForm
 from bss_gui.ui.widgets.text import escape_html

@@ -53,13 +53,12 @@ class WelcomePage(QWidget):
             column(_heading(" Recent", 1.15), self._no_recent_label, self.recent),
         )
         lists.setSpacing(24)
-        page = QWidget(maximumWidth=820)
-        page.setLayout(body := column(None, self._drop_target(), lists, None, margin=12))
+        page = QWidget(maximumWidth=820, maximumHeight=640)
+        page.setLayout(body := column(self._drop_target(), lists, margin=12, grow=lists))
         body.setSpacing(20)
         self.setLayout(row(None, page, None, grow=page))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.examples.setMinimumHeight(len(EXAMPLES) * self.examples.sizeHintForRow(0) + 4)
         self.recent.clear()
         for entry in paths.recent():
             item = QListWidgetItem(paths.menu_label(entry).replace("&&", "&"), self.recent)
@@ -70,7 +69,6 @@ class WelcomePage(QWidget):
     def _list(self, name: str) -> QListWidget:
         view = QListWidget()
         view.setAccessibleName(name)
-        view.setMinimumHeight(250)
         view.setIconSize(QSize(36, 36))
         view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)

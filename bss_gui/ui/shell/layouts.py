@@ -13,8 +13,8 @@ from bss_gui.ui.widgets.text import scaled_font
 HORIZONTAL, VERTICAL = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 LayoutMode = Literal["Mixtures", "Sources", "Polytope", "signals"]
 """The primary dock, or "signals" for Mixtures and Sources side by side at equal width."""
-SIDE_DIGITS = 30  # The width of the left column, in digit widths of the window's font.
-DETAILS_DIGITS = 61  # The minimum width of the right column, in the same unit.
+# The minimum widths of the left and right columns, in widths of a digit of the window's font.
+LEFT_COLUMN_CHARACTERS, RIGHT_COLUMN_CHARACTERS = 30, 61
 METHOD_LINES = 15  # The height of the Method panel with its sections collapsed, in lines of text.
 
 
@@ -53,14 +53,9 @@ class DockLayouts(QObject):
 
     def resize_side_column(self, *, settings_expanded: bool) -> None:
         height, line_height = self._workbench.height(), self._workbench.fontMetrics().height()
-        method_height = height * 56 // 100 if settings_expanded else METHOD_LINES * line_height
-        remaining_height = height - method_height
-        self._resize(
-            VERTICAL,
-            Data=remaining_height * 58 // 100,
-            Method=method_height,
-            Runs=remaining_height * 42 // 100,
-        )
+        method_height = 0.56 * height if settings_expanded else METHOD_LINES * line_height
+        remainder = height - method_height
+        self._resize(VERTICAL, Data=0.58 * remainder, Method=method_height, Runs=0.42 * remainder)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if watched is not self._workbench:
@@ -117,51 +112,30 @@ class DockLayouts(QObject):
             *side,
             (primary, secondary, HORIZONTAL),
             (secondary, "Details", VERTICAL),
-            (secondary, third, VERTICAL if self.mode == "Polytope" else HORIZONTAL),
+            (secondary, third, HORIZONTAL),
         ]
 
     def _resize_docks(self) -> None:
-        digit_width, height = (
-            self._workbench.fontMetrics().horizontalAdvance("0"),
-            self._workbench.height(),
-        )
-        side_width = max(SIDE_DIGITS * digit_width, self._workbench.width() // 7)
-        width, (primary, secondary, third) = (
-            self._workbench.width() - side_width,
-            self._docks_by_size,
-        )
-        # All sizes in one direction are set in one call, because Qt sizes a group of docks by the
-        # sum that was given last.
-        # The two trace views share a time axis, so their widths must match.
+        """Set all sizes in one direction in one call, as Qt sizes a group by the last sum given."""
+        character_width = self._workbench.fontMetrics().horizontalAdvance("0")
+        left_width = max(LEFT_COLUMN_CHARACTERS * character_width, self._workbench.width() / 7)
+        width, height = self._workbench.width() - left_width, self._workbench.height()
+        primary, secondary, third = self._docks_by_size
         if self.mode == "signals":
-            self._resize(VERTICAL, Mixtures=height * 58 // 100, Polytope=height * 42 // 100)
-            halves = dict.fromkeys(("Polytope", "Details", primary, secondary), width // 2)
-            self._resize(HORIZONTAL, Data=side_width, **halves)
-        elif self.mode == "Polytope":  # The maps stay large enough to follow a dragged corner.
-            right_width = max(DETAILS_DIGITS * digit_width, width * 34 // 100)
-            self._resize(
-                VERTICAL,
-                Sources=height * 40 // 100,
-                Mixtures=height * 26 // 100,
-                Details=height * 34 // 100,
-            )
-            self._resize(
-                HORIZONTAL, Data=side_width, Polytope=width - right_width, Sources=right_width
-            )
+            # The two trace views share a time axis, so their widths must match.
+            heights = {"Mixtures": 0.58 * height, "Polytope": 0.42 * height}
+            widths = dict.fromkeys(("Polytope", "Details", primary, secondary), width / 2)
         else:
-            right_width = max(DETAILS_DIGITS * digit_width, width * 38 // 100)
-            self._resize(VERTICAL, **{secondary: height * 46 // 100, "Details": height * 54 // 100})
-            widths = {
-                primary: width - right_width,
-                secondary: right_width * 53 // 100,
-                third: right_width * 47 // 100,
-            }
-            self._resize(HORIZONTAL, Data=side_width, **widths)
+            right = max(RIGHT_COLUMN_CHARACTERS * character_width, 0.38 * width)
+            heights = {secondary: 0.46 * height, "Details": 0.54 * height}
+            widths = {primary: width - right, secondary: 0.53 * right, third: 0.47 * right}
+        self._resize(VERTICAL, **heights)
+        self._resize(HORIZONTAL, Data=left_width, **widths)
         self.resize_side_column(settings_expanded=False)
 
-    def _resize(self, direction: Qt.Orientation, **sizes: int) -> None:
-        docks = [self._docks[name] for name in sizes]
-        self._workbench.resizeDocks(docks, [max(size, 1) for size in sizes.values()], direction)
+    def _resize(self, direction: Qt.Orientation, **sizes: float) -> None:
+        pixels = [max(int(size), 1) for size in sizes.values()]
+        self._workbench.resizeDocks([self._docks[name] for name in sizes], pixels, direction)
 
 
 class DockTitle(QWidget):

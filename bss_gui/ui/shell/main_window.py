@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSettings, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
@@ -28,6 +28,7 @@ from bss_gui.ui.shell.status import StatusBar
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.preloading import Preloader
 from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.controls import PageStack
 from bss_gui.ui.widgets.icons import icon
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.theme import preferred_theme
@@ -47,11 +48,8 @@ class MainWindow(QMainWindow):
         self.studies = Studies(self, document, self.saving)
         self.opening = Opening(self, document, self.saving, self.studies)
         self.outputs, self.masking = Outputs(self, document), MaskActions(self, document)
-        self.status, self.welcome, self._pages = (
-            StatusBar(document),
-            WelcomePage(),
-            QStackedWidget(),
-        )
+        self.status, self.welcome = StatusBar(document), WelcomePage()
+        self._pages = PageStack(self.welcome)
         self.measuring, self.cleaning = Measuring(self, document), Cleaning(self, document)
         self.frame = WindowActions(self, document, lambda: self.workbench)
         actions = Actions(
@@ -66,7 +64,6 @@ class MainWindow(QMainWindow):
         )
         self.menus = Menus(self, document, actions)
         self._closing = Closing(self, document, self.saving)
-        self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
         self.setWindowIcon(icon("bss-gui"))

@@ -56,7 +56,7 @@ class DrawingToolBar(QToolBar):
             QComboBox(),
             toolTip="What the tools edit",
             accessibleName="What the tools edit",
-            minimumContentsLength=11,
+            minimumContentsLength=9,
         )
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -152,14 +152,16 @@ class Toolbars(QObject):
             window.addToolBar(bar)
         for name, tooltip in TOOLTIPS.items():
             actions[name].setToolTip(actions[name].toolTip().replace(name, tooltip))
-        # These show only their icons, to leave room for the drawing tools on a screen 1366 pixels
-        # wide.
         for name in ("Open files", "Save project"):
             actions[name].setPriority(QAction.Priority.LowPriority)
 
     def update_for(self, conditions: set[str]) -> None:
         """Show the drawing tools and Measure for images, and Remove sources for recordings."""
-        self._drawing.setVisible("images" in conditions)
+        self._drawing.setVisible(has_images := "images" in conditions)
+        # A button of low priority shows only its icon, so all tools fit a screen 1280 pixels wide.
+        self._actions["Open folder"].setPriority(
+            QAction.Priority.LowPriority if has_images else QAction.Priority.NormalPriority
+        )
         shown, other = self._actions["Measure"], self._actions["Remove sources"]
         if "signals" in conditions:
             shown, other = other, shown

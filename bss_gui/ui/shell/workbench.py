@@ -6,15 +6,7 @@ from itertools import chain
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QDockWidget,
-    QMainWindow,
-    QSizePolicy,
-    QStackedWidget,
-    QTabWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.checks import ChecksPanel
@@ -36,26 +28,10 @@ from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
 from bss_gui.ui.views.signals.traces import link_views
 from bss_gui.ui.views.spectrum import SpectrumView
-from bss_gui.ui.widgets.controls import tool_button
+from bss_gui.ui.widgets.controls import PageStack, tool_button
 from bss_gui.ui.widgets.keyboard import TypeAheadFilter
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.workflow.workspace import Workspace
-
-
-def _stack(*pages: QWidget) -> QStackedWidget:
-    stack = QStackedWidget()
-    for page in pages:
-        stack.addWidget(page)
-    return stack
-
-
-def _show_stack_page(stack: QStackedWidget, index: int) -> None:
-    """Switch pages, and keep the hidden pages from setting the stack's minimum size."""
-    stack.setCurrentIndex(index)
-    for page in filter(None, map(stack.widget, range(stack.count()))):
-        shown = page is stack.currentWidget()
-        policy = QSizePolicy.Policy.Preferred if shown else QSizePolicy.Policy.Ignored
-        page.setSizePolicy(policy, policy)
 
 
 def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
@@ -89,9 +65,9 @@ class Workbench(QMainWindow):
                 "Spectrum": SpectrumView(document),
             }
         )
-        self._mixtures = _stack(self.mixture_images, self.mixture_traces)
-        self._sources = _stack(self.source_images, self.source_traces)
-        self._model_stack = _stack(self.polytope)
+        self._mixtures = PageStack(self.mixture_images, self.mixture_traces)
+        self._sources = PageStack(self.source_images, self.source_traces)
+        self._model_stack = PageStack(self.polytope)
         self.enlarge = {
             name: tool_button("enlarge", "Enlarge this panel", partial(self._enlarge, name))
             for name in ("Mixtures", "Sources", "Polytope")
@@ -278,8 +254,8 @@ class Workbench(QMainWindow):
 
     def _update_pages(self, workspace: Workspace) -> None:
         result, is_signal = self._document.result, workspace.data.is_signal
-        _show_stack_page(self._mixtures, is_signal)
-        _show_stack_page(self._sources, is_signal)
+        self._mixtures.setCurrentIndex(is_signal)
+        self._sources.setCurrentIndex(is_signal)
         self._update_maps_title()
         for page in (self.numbers, self.regions):
             self.details.setTabVisible(self.details.indexOf(page), not is_signal)
@@ -291,7 +267,7 @@ class Workbench(QMainWindow):
             title, view = "Tissue scatter", self._tissue_view
         else:
             title, view = "Model", self._mcca_view
-        _show_stack_page(self._model_stack, self._model_stack.indexOf(view))
+        self._model_stack.setCurrentWidget(view)
         self.docks["Polytope"].setWindowTitle(title)
 
     @cached_property

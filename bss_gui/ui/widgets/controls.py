@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QColor, QIcon
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QScrollArea,
+    QStackedWidget,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -145,6 +146,21 @@ class Section(QWidget):
     def _set_expanded(self, shown: bool) -> None:
         self._body.setVisible(shown)
         self.heading.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+
+
+class PageStack(QStackedWidget):
+    """A stack whose minimum size is that of the current page, so hidden pages take no room."""
+
+    def __init__(self, *pages: QWidget) -> None:
+        super().__init__()
+        for page in pages:
+            self.addWidget(page)
+        self.currentChanged.connect(self.updateGeometry)
+
+    def minimumSizeHint(self) -> QSize:
+        page = self.currentWidget()
+        hint = page.minimumSizeHint()
+        return QSize(page.minimumWidth() or hint.width(), hint.height())
 
 
 def scroll_area(*parts: QWidget, margin: int = 0) -> QScrollArea:

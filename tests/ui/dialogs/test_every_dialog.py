@@ -33,6 +33,8 @@ DIALOGS = (
     "Mix your own", "Region from a map", "Refine or combine regions", "Voxel size", "Manual",
 )  # fmt: skip
 
+USABLE_HEIGHT = 680  # A laptop of 1920 × 1080 pixels at 150% scaling, less its task bar.
+
 
 def unreachable_controls(window):
     """The visible controls that Tab skips. The parts of a control are reached through it."""
@@ -57,9 +59,10 @@ def unreachable_controls(window):
 
 def check(window):
     smallest = window.minimumSizeHint().expandedTo(window.minimumSize()) + FRAME
-    assert smallest.width() <= 1366
-    assert smallest.height() <= 768
-    assert window.height() + FRAME.height() <= max(768, window.screen().availableSize().height())
+    assert smallest.width() <= 1280
+    assert smallest.height() <= USABLE_HEIGHT
+    screen_height = window.screen().availableSize().height()
+    assert window.height() + FRAME.height() <= max(USABLE_HEIGHT, screen_height)
     assert unreachable_controls(window) == []
 
 
@@ -87,6 +90,16 @@ def test_a_dialog(qtbot, busy_window, command):
 def test_the_main_window(busy_window):
     # The toolbars repeat commands that have a menu entry or a key of their own.
     assert unreachable_controls(busy_window.workbench) == []
+
+
+@pytest.mark.parametrize("panel", ["Mixtures", "Sources", "Polytope"])
+def test_the_main_window_fits_with_any_panel_enlarged(qtbot, busy_window, panel):
+    busy_window.resize(1280, 620)
+    busy_window.workbench.enlarge[panel].click()
+    calm(qtbot, busy_window)
+    assert busy_window.size().toTuple() == (1280, 620)
+    docks = busy_window.workbench.docks
+    assert max(docks, key=lambda name: docks[name].width()) == panel
 
 
 def test_the_study_window(qtbot, window, tmp_path):

@@ -137,7 +137,7 @@ class BatchDialog(QDialog):
         layout = column(*parts, margin=12, grow=self.table)
         layout.setSpacing(8)
         self.setLayout(layout)
-        self.resize(820, 640)
+        self.resize(820, 610)
 
     def _connect(self) -> None:
         self.add_files.clicked.connect(self._ask_for_files)

@@ -13,10 +13,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from bss_gui.core.formatting import strip_common_words
 from bss_gui.ui.views.plot_parts import CompactAxis, Line, use_compact_axes
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import (
-    escape_html,
-    smaller_font,
-)
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.batch.curves import StudyCurves
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 

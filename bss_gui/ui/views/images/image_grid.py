@@ -67,7 +67,7 @@ class ImageGrid(Figure):
         self._slots: list[_Slot] = []
         self._overlays: dict[Plane, Overlays] = {}
         super().__init__(name)
-        self.setMinimumSize(150, 120)
+        self.setMinimumSize(150, 80)
         self.tools = ImageTools(document, self)
         # The frame around the current channel in a montage.
         self._current_frame = QGraphicsRectItem(self.ci)
