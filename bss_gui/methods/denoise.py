@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 
 from bss_gui.core.progress import tracked
-from bss_gui.methods.sampling.tiles import as_planes, draw_tiles
+from bss_gui.methods.sampling.tiles import draw_tiles
+from bss_gui.methods.sampling.tiling import as_planes
 
 STRENGTH = 0.9  # The weight of the total-variation term, in noise standard deviations.
 BLOCK_SAMPLES = 1 << 17

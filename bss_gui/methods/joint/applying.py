@@ -8,7 +8,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
 from bss_gui.methods.joint.channels import Channels, channels_of, interpolate_curves
-from bss_gui.methods.joint.pool import channel_means
+from bss_gui.methods.joint.pool import channel_offsets
 from bss_gui.methods.joint.profile import align_bolus_arrival, profile_of
 from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.non_negative import NonNegativeModel
@@ -53,7 +53,7 @@ def adapt_model(
 
 
 def _centred(model: AffineModel, data: Dataset, foreground: np.ndarray | None) -> AffineModel:
-    return replace(model, unmixing=replace(model.unmixing, mean=channel_means(data, foreground)))
+    return replace(model, unmixing=replace(model.unmixing, mean=channel_offsets(data, foreground)))
 
 
 def _extrapolate_signatures(

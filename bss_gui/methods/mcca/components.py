@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import subsample
 
-TESTED_SAMPLES = 6000
 # A component is a function of others if they explain more than this fraction of its variance.
 MAX_EXPLAINED = 0.3
 
@@ -48,12 +48,6 @@ def functions_of(rows: np.ndarray) -> np.ndarray:
     # More rows get a lower degree, which keeps the number of products below about 100.
     degree = {1: 10, 2: 6, 3: 4, 4: 3}.get(len(rows), 2 if len(rows) <= 12 else 1)
     return orthonormal(np.vstack([rows, legendre_products(ranks(rows), degree)]))
-
-
-def subsample(rows: np.ndarray, count: int = TESTED_SAMPLES) -> np.ndarray:
-    """A regular subsample of the columns, of about `count` or up to twice as many."""
-    # An odd stride visits every position within a block.
-    return np.ascontiguousarray(rows[:, :: rows.shape[1] // count | 1])
 
 
 def pick_greedily(rotation: np.ndarray, z: np.ndarray, priorities: np.ndarray, n: int) -> list[int]:

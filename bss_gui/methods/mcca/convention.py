@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import subsample
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import cofactors_of
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses

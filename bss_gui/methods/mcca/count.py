@@ -4,7 +4,8 @@ import numpy as np
 
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import tracked
-from bss_gui.methods.mcca.components import legendre_products, orthonormal, subsample
+from bss_gui.methods.arrays import subsample
+from bss_gui.methods.mcca.components import legendre_products, orthonormal
 from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, whitened
 from bss_gui.methods.mcca.solvers import SWEEPS

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks, subsample
+from bss_gui.methods.arrays import subsample
+from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.sampling.blocks import lagged_pair, semivariances
 

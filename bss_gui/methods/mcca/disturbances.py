@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_gui.methods.arrays import polynomial_basis
 from bss_gui.methods.mcca.count import count_above_noise
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, whitened
 from bss_gui.methods.mcca.solvers import linear_rotation
@@ -79,7 +80,7 @@ def drift_fraction(blocks: Blocks) -> float:
     if len(blocks) < MIN_BLOCKS:
         return 0.0
     centred = blocks.values - blocks.values.mean((1, 2), keepdims=True)
-    power_by_degree = ((centred @ _polynomials(centred.shape[2], 5)) ** 2).sum(1)
+    power_by_degree = ((centred @ polynomial_basis(centred.shape[2], 5)) ** 2).sum(1)
     totals = np.maximum(np.einsum("cbk,cbk->c", centred, centred), 1e-300)
     fractions = power_by_degree[:, : TREND_DEGREE + 1].sum(1) / totals
     is_drifting = power_by_degree[:, :2].mean(1) > MIN_DRIFT_RATIO * power_by_degree[:, 3:].mean(1)
@@ -90,7 +91,7 @@ def drift_fraction(blocks: Blocks) -> float:
 
 def detrend(blocks: Blocks) -> Blocks:
     """Subtract a quadratic trend from each block, keeping each channel's overall mean."""
-    basis = _polynomials(blocks.values.shape[2], TREND_DEGREE)
+    basis = polynomial_basis(blocks.values.shape[2], TREND_DEGREE)
     means = blocks.values.mean((1, 2), keepdims=True)
     return replace(blocks, values=blocks.values - (blocks.values - means) @ basis @ basis.T)
 
@@ -102,7 +103,7 @@ def _has_channels_for_slow_sources(blocks: Blocks) -> bool:
     means = detrended.whitening(blocks.values.mean(2))
     n_slow = np.count_nonzero(np.linalg.eigvalsh(means @ means.T / len(blocks)) > MIN_SLOW_POWER)
     # What quadratic detrending leaves of a slow source lies almost wholly in the next two degrees.
-    basis = _polynomials(blocks.values.shape[2], TREND_DEGREE + 2)
+    basis = polynomial_basis(blocks.values.shape[2], TREND_DEGREE + 2)
     residual_trend_power = ((detrended.white.reshape(n, len(blocks), -1) @ basis) ** 2).sum((1, 2))
     is_fast = (
         autocovariances(detrended.white, detrended.layout)
@@ -110,8 +111,3 @@ def _has_channels_for_slow_sources(blocks: Blocks) -> bool:
         > 0.3
     )
     return bool(n_slow + is_fast[: count_above_noise(detrended)].sum() <= n)
-
-
-def _polynomials(length: int, degree: int) -> np.ndarray:
-    """An orthonormal polynomial basis (length, degree + 1), with the constant first."""
-    return np.linalg.qr(np.vander(np.linspace(-1, 1, length), degree + 1, increasing=True))[0]

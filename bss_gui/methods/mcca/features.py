@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import subsample
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings
 from bss_gui.methods.models.kernel import Kernel, KernelModel, gaussian_kernel, polynomial_kernel

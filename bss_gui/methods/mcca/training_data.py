@@ -45,7 +45,7 @@ def draw_training_data(
     n_usable = _usable_samples(screening)
     layout = block_layout(data.grid, lags, n_usable)
     segments = _trend_layout(layout, data.sample_rate, n_usable) if data.is_signal else layout
-    blocks = sample_blocks(data, segments, screening.foreground, screening.channels, rng)
+    blocks = sample_blocks(data, segments, screening, rng)
     if not data.is_signal:
         mixtures = whitened(blocks)
         return TrainingData(screening, n_usable, mixtures, mixtures)

@@ -8,9 +8,10 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Repeatability
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.assessment.reproducibility import compare_refits, summarise_matches
 from bss_gui.methods.mcca import convention
-from bss_gui.methods.mcca.components import ranks, subsample
+from bss_gui.methods.mcca.components import ranks
 from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.features import (
     KERNEL,

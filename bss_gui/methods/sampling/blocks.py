@@ -1,4 +1,4 @@
-"""Sampling contiguous blocks for MCCA, which needs pairs of samples at fixed lags."""
+"""The blocks that MCCA is fitted to: tiles without gaps, whose samples are paired at fixed lags."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,6 +8,9 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import subsample
+from bss_gui.methods.sampling.foreground import ScreeningResult
+from bss_gui.methods.sampling.tiling import Tiling, as_planes
 
 SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
@@ -28,7 +31,7 @@ class BlockLayout:
 
     grid: tuple[int, ...]
     block: tuple[int, ...]
-    lags: tuple[int, ...]
+    lags: tuple[int, ...]  # In samples or pixels.
 
     @property
     def block_size(self) -> int:
@@ -77,32 +80,37 @@ class Blocks:
 
 
 def sample_blocks(
-    data: Dataset,
-    layout: BlockLayout,
-    foreground: np.ndarray,
-    channels: np.ndarray,
-    rng: np.random.Generator,
+    data: Dataset, layout: BlockLayout, screening: ScreeningResult, rng: np.random.Generator
 ) -> Blocks:
-    """Draw random blocks from the boolean `foreground`, and zero all but the given channels."""
+    """Draw random blocks from the screened foreground, and zero the unusable channels."""
     report_progress(0, "Sampling")
-    usable = foreground.ravel()
     budget = min(MAX_SAMPLES, max(MAX_VALUES // data.n_channels, 8192))
-    positions = _draw_positions(layout, usable, budget, rng)
-    values, kept = data.samples(positions.ravel(), float), usable[positions]
-    values[np.setdiff1d(np.arange(data.n_channels), channels)] = 0
+    tiling = Tiling(screening.foreground.reshape(layout.grid), layout.block, overlap=True)
+    # Keep the fullest blocks that contain 90% of the usable samples. The rest lie mostly on edges.
+    ranked = np.sort(tiling.counts)[::-1]
+    min_samples = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
+    positions, is_usable = tiling.draw(
+        max(budget // layout.block_size, 4),
+        rng,
+        min_samples=min(min_samples, 0.75 * layout.block_size),
+    )
+    order = rng.permutation(len(positions))
+    positions, is_usable = positions[order].ravel(), is_usable[order]
+    values = data.samples(positions, float)
+    values[np.setdiff1d(np.arange(data.n_channels), screening.channels)] = 0
     report_progress(0.5, "Sampling")
-    outliers = _lone_outliers(values, kept)
-    if not (kept := kept & ~outliers).all():
-        nearest = _nearest_usable(kept)
-        positions, values = positions.ravel()[nearest], values.take(nearest, axis=1)
+    outliers = _lone_outliers(values, is_usable)
+    is_usable &= ~outliers
+    if not is_usable.all():
+        nearest = _nearest_usable(is_usable)
+        positions, values = positions[nearest], values.take(nearest, axis=1)
     positions = positions.reshape(-1, layout.block_size)
     return Blocks(layout, positions, values.reshape(-1, *positions.shape), int(outliers.sum()))
 
 
 def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> BlockLayout:
     """Choose the block shape for a grid, and the default lags if `lags` is None."""
-    long_axes = [size for size in grid if size > 1]
-    slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
+    slices, rows, columns = as_planes(tuple(size for size in grid if size > 1))
     if rows == 1:
         max_lag = n_usable // 4
         lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= max_lag // 2)
@@ -119,36 +127,13 @@ def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: 
     return BlockLayout((slices, rows, columns), block, tuple(sorted(set(lags))))
 
 
-def _draw_positions(
-    layout: BlockLayout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The flat positions (blocks, *block) of random blocks, which may include unusable samples."""
-    starts = [
-        np.linspace(0, size - side, math.ceil(size / side)).astype(np.intp)
-        for size, side in zip(layout.grid, layout.block, strict=True)
-    ]
-    windows = np.lib.stride_tricks.sliding_window_view(usable.reshape(layout.grid), layout.block)
-    usable_counts = np.count_nonzero(windows[np.ix_(*starts)], axis=(3, 4, 5)).ravel()
-    # Keep the fullest blocks that contain 90% of the usable samples. The rest lie mostly on edges.
-    ranked = np.sort(usable_counts)[::-1]
-    min_count = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
-    eligible = np.flatnonzero(usable_counts >= min(min_count, 0.75 * layout.block_size))
-    chosen = rng.permutation(eligible)[: max(n_samples // layout.block_size, 4)]
-    corners = np.ravel_multi_index(np.ix_(*starts), layout.grid).ravel()[chosen]
-    offsets = np.ravel_multi_index(tuple(np.indices(layout.block)), layout.grid)
-    return corners[:, None, None, None] + offsets
-
-
 def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Mark isolated outliers, such as hot pixels, that would dominate the whitening."""
-    probe = np.flatnonzero(usable)
-    probe = probe[:: len(probe) // 4096 | 1]
+    probe = subsample(np.flatnonzero(usable), 4096)
     low, high = np.quantile(values.take(probe, axis=1), [0.005, 0.995], axis=1)
     margin = np.where(high > low, 8 * (high - low), np.inf)
-    is_out_of_range = (
-        (values < (low - margin)[:, None]) | (values > (high + margin)[:, None])
-    ).any(0)
-    outliers = usable & is_out_of_range.reshape(usable.shape)
+    is_out_of_range = (values < (low - margin)[:, None]) | (values > (high + margin)[:, None])
+    outliers = usable & is_out_of_range.any(0).reshape(usable.shape)
     return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MAX_LONE_OUTLIERS)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import CHUNK_VALUES, Dataset
 from bss_gui.core.progress import tracked
+from bss_gui.methods.arrays import stratified
 
 
 def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
@@ -16,13 +17,13 @@ def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.nd
     `region` is a boolean array on the grid, or None for the whole grid.
     """
     if region is None:
-        return _stratified(total, count)
+        return stratified(total, count)
     # Sampling the grid first avoids listing every position of a large region.
-    candidates = _stratified(total, 4 * count)
+    candidates = stratified(total, 4 * count)
     positions = candidates[region.reshape(-1)[candidates]]
     if len(positions) < count // 2:
         positions = np.flatnonzero(region)
-    return positions[_stratified(len(positions), count)]
+    return positions[stratified(len(positions), count)]
 
 
 def random_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
@@ -50,7 +51,11 @@ def mostly_present(counts: np.ndarray) -> np.ndarray:
 
 
 def mean_curve(
-    data: Dataset, voxels: np.ndarray | None, *, max_values: int | None = None
+    data: Dataset,
+    voxels: np.ndarray | None,
+    *,
+    max_values: int | None = None,
+    by_channel: bool = False,
 ) -> np.ndarray:
     """The mean of each channel over a set of voxels, as (channels,).
 
@@ -64,36 +69,29 @@ def mean_curve(
         voxels: A boolean array on the grid, an array of flat positions, or None for all voxels.
         max_values: Read only about this many values, from voxels spread evenly over the set. By
             default every voxel is read.
+        by_channel: Skip missing values in each channel separately, and so keep every voxel.
     """
     count = max(max_values // data.n_channels, 100) if max_values else data.n_samples
     if voxels is None or voxels.dtype == bool:
         positions = spread_positions(voxels, data.n_samples, count)
     else:
-        positions = voxels[_stratified(len(voxels), count)]
+        positions = voxels[stratified(len(voxels), count)]
     chunks = np.array_split(positions, len(positions) * data.n_channels // CHUNK_VALUES + 1)
 
-    def average(channels: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean over voxels that have all these channels, and each channel's finite count."""
-        sums, finite_counts = np.zeros((2, data.n_channels))
-        n_complete = 0
+    def average(required: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean over voxels that have the `required` channels, and each one's finite count."""
+        sums, counts, finite_counts = np.zeros((3, data.n_channels))
         for chunk in tracked(chunks):
             values = data.samples(chunk, float)
-            finite = np.isfinite(values)
-            complete = finite[channels].all(0)
-            sums += values.sum(1, where=finite & complete)
-            finite_counts += finite.sum(1)
-            n_complete += int(complete.sum())
-        return sums / (n_complete or np.nan), finite_counts
+            is_finite = np.isfinite(values)
+            is_used = is_finite & is_finite[required].all(0)
+            sums += values.sum(1, where=is_used)
+            counts += np.count_nonzero(is_used, axis=1)
+            finite_counts += np.count_nonzero(is_finite, axis=1)
+        return sums / np.where(counts, counts, np.nan), finite_counts
 
-    curve, finite_counts = average(slice(None))
-    if (present := mostly_present(finite_counts)).all():
+    curve, finite_counts = average(np.full(data.n_channels, not by_channel))
+    is_present = mostly_present(finite_counts)
+    if by_channel or is_present.all():
         return curve
-    return np.where(present, average(present)[0], np.nan)
-
-
-def _stratified(total: int, count: int) -> np.ndarray:
-    """One random index from each of `count` equal parts of `range(total)`."""
-    if total <= count:
-        return np.arange(total)
-    jitter = np.random.default_rng(0).random(count)
-    return ((np.arange(count) + jitter) * (total / count)).astype(np.intp)
+    return np.where(is_present, average(is_present)[0], np.nan)

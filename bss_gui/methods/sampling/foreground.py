@@ -10,7 +10,7 @@ from bss_gui.core.parallel import each_chunk
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.border import blank_border, box_within
 from bss_gui.methods.sampling.even import mostly_present, random_positions
-from bss_gui.methods.sampling.tiles import as_planes
+from bss_gui.methods.sampling.tiling import as_planes
 
 PROBED_VALUES = 1 << 17
 PROBED_SAMPLES = (1024, 8192)  # The lower and upper limits.

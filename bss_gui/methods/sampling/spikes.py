@@ -7,7 +7,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.sampling.tiles import as_planes
+from bss_gui.methods.sampling.tiling import as_planes
 
 # A spike in several channels must be this many times the brightest neighbour.
 MIN_SPIKE_RATIO = 3.0

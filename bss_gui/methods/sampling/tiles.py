@@ -1,9 +1,13 @@
-"""Sampling in small tiles, which are as cheap as single pixels but can still be smoothed."""
+"""Smoothing and noise statistics on the tiles that were drawn for a CAMNS, NMF or ICA fit."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from bss_gui.methods.arrays import subsample
+from bss_gui.methods.sampling.tiling import Tiling, as_planes, bounding_box
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
 # Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
@@ -13,11 +17,6 @@ MAX_SQUARES = 6000  # Enough to measure noise to about one per cent.
 LAG = 3
 MIN_PAIRS, MAX_PAIRS = 1000, 30_000  # They measure an autocorrelation to 0.03 and 0.006.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
-
-
-def as_planes(grid: tuple[int, ...]) -> tuple[int, ...]:
-    """The shape (slices, rows, columns) of any grid. Neighbours are always within one slice."""
-    return (1,) * (3 - len(grid)) + grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +37,8 @@ class Tiles:
         height, width, count = self.inside.shape
         side = BLOCK_SIDE if len(self.positions) > 1000 else 1
         rows, columns = np.arange(height) // side, np.arange(width) // side
-        numbers = ((rows[:, None, None] * width + columns[:, None]) * count + np.arange(count))[
-            self.inside
-        ]
+        blocks_in_tile = rows[:, None, None] * width + columns[:, None]
+        numbers = (blocks_in_tile * count + np.arange(count))[self.inside]
         return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
     def smoothed(self, rows: np.ndarray) -> np.ndarray:
@@ -65,10 +63,8 @@ class Tiles:
     def lagged_products(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The symmetric mean products (r, r) of two sets of rows at a distance of `LAG` pixels."""
         columns, lagged_columns = self._pairs
-        products = (
-            first.take(columns, axis=1) @ second.take(lagged_columns, axis=1).T / len(columns)
-        )
-        return (products + products.T) / 2
+        products = first.take(columns, axis=1) @ second.take(lagged_columns, axis=1).T
+        return (products + products.T) / (2 * len(columns))
 
     def autocorrelation(self, row: np.ndarray) -> float:
         """The correlation of a row (k,) with itself at a distance of `LAG` pixels."""
@@ -82,16 +78,13 @@ class Tiles:
         If there are too few, each position is paired with itself, so that nothing counts as noise.
         """
         cells = self._cells
-        pairs = np.hstack(
-            [
-                [cells[LAG:].ravel(), cells[:-LAG].ravel()],
-                [cells[:, :-LAG].ravel(), cells[:, LAG:].ravel()],
-            ]
-        )
+        vertical = [cells[LAG:].ravel(), cells[:-LAG].ravel()]
+        horizontal = [cells[:, :-LAG].ravel(), cells[:, LAG:].ravel()]
+        pairs = np.hstack([vertical, horizontal])
         complete = np.flatnonzero(pairs.min(0) >= 0)
         if len(complete) < MIN_PAIRS:
             return np.tile(np.arange(len(self.positions)), (2, 1))
-        return pairs[:, complete[:: len(complete) // MAX_PAIRS | 1]]
+        return pairs[:, subsample(complete, MAX_PAIRS)]
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -136,66 +129,28 @@ class Tiles:
         image = np.zeros(self.inside.size, rows.dtype)
         for row, out in zip(rows, blurred, strict=True):
             image[cells] = row
-            out[:] = (
-                horizontal_blur
-                @ (vertical_blur @ image.reshape(height, -1)).reshape(self.inside.shape)
-            ).take(cells)
+            blurred_columns = (vertical_blur @ image.reshape(height, -1)).reshape(self.inside.shape)
+            out[:] = (horizontal_blur @ blurred_columns).take(cells)
         return blurred
 
 
 def draw_tiles(
     region: np.ndarray, count: int, rng: np.random.Generator, including: np.ndarray | None = None
 ) -> Tiles:
-    """Draw random tiles with about `count` pixels of a boolean region, or all if it has fewer.
+    """Draw tiles with about `count` pixels of a boolean region, or all if it has fewer.
 
-    Tiles that contain the flat positions `including` are always drawn. The tiling starts at the
-    region's bounding box, so padding the image does not change the sample.
+    Tiles that contain the flat positions `including` are always drawn.
     """
-    shape = as_planes(region.shape)
-    box = bounding_box(region.reshape(shape))
-    cropped, origin = region.reshape(shape)[box], [span.start for span in box]
-    _, rows, columns = cropped.shape
-    total = int(np.count_nonzero(region))
+    box = bounding_box(region.reshape(as_planes(region.shape)))
+    _, rows, columns = (span.stop - span.start for span in box)
+    total = max(int(np.count_nonzero(region)), 1)
     side = LARGE_SIDE if total <= count else SMALL_SIDE
     height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)
-    occupied = _any_in_runs(_any_in_runs(cropped, height, 1), width, 2)
-    tile_indices = np.flatnonzero(occupied)
-    # The second bound limits the memory used for a region scattered thinly over a huge grid.
-    n_tiles = min(-(-len(tile_indices) * count // max(total, 1)), 64 * count // (height * width))
-    if n_tiles < len(tile_indices):
-        # Stratified sampling covers the grid more evenly than a simple random draw.
-        tile_indices = tile_indices[
-            ((np.arange(n_tiles) + rng.random(n_tiles)) * len(tile_indices) / n_tiles).astype(int)
-        ]
-    if including is not None:
-        coordinates = np.array(np.unravel_index(including, shape)).T - origin
-        tile_indices = np.union1d(
-            tile_indices,
-            np.ravel_multi_index((coordinates // (1, height, width)).T, occupied.shape),
-        )
-    plane, top, left = np.unravel_index(tile_indices, occupied.shape)
-    row = top * height + np.arange(height)[:, None, None]
-    column = left * width + np.arange(width)[:, None]
-    flat = ((plane + origin[0]) * shape[1] + row + origin[1]) * shape[2] + column + origin[2]
-    inside = (row < rows) & (column < columns) & region.ravel().take(flat, mode="clip")
-    return Tiles(inside, flat[inside])
-
-
-def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
-    """The bounding box of a boolean array (slices, rows, columns), or one corner if it is empty."""
-    flat = planes.max(0)
-    spans = (
-        np.flatnonzero(is_occupied)
-        for is_occupied in (planes.any((1, 2)), flat.any(1), flat.any(0))
-    )
-    return tuple(slice(span[0], span[-1] + 1) if len(span) else slice(0, 1) for span in spans)
-
-
-def _any_in_runs(cells: np.ndarray, length: int, axis: int) -> np.ndarray:
-    """Downsample a boolean array along an axis, with a logical or over each `length` cells."""
-    cells = np.moveaxis(cells, axis, 0)
-    downsampled = cells[::length].copy(order="K")
-    for offset in range(1, length):
-        shifted = cells[offset::length]
-        downsampled[: len(shifted)] |= shifted
-    return np.moveaxis(downsampled, 0, axis)
+    tiling = Tiling(region, (1, height, width))
+    n_tiles = math.ceil(np.count_nonzero(tiling.counts) * count / total)
+    # This bound limits the memory used for a region that is scattered thinly over a huge grid.
+    n_tiles = min(n_tiles, 64 * count // (height * width))
+    drawn = tiling.draw(n_tiles, rng, including=including)
+    # With the tiles on the last axis, one matrix product smooths all of them.
+    positions, inside = (np.moveaxis(cells[:, 0], 0, -1).copy() for cells in drawn)
+    return Tiles(inside, positions[inside])
