@@ -179,11 +179,11 @@ def _options_for_other_data(
                 f"The recipe's {role} map was made for other data. Give this data its own "
                 f"({name}), or make the recipe without a map."
             )
-    if request.artery != "region" or options.get("artery") is not None:
+    if request.aif_origin != "region" or options.get("artery") is not None:
         return options
     # The region is found by its name, among the subject's own and those that the plan can make.
     for region in repeat_regions(plan.regions, workspace)[0].regions:
-        if region.name == request.artery_name:
+        if region.name == request.aif_region_name:
             return options | {"artery": region}
     raise BssError(
         "The recipe's AIF region was drawn on other data. Give this data its own (artery), or make "

@@ -7,8 +7,10 @@ from bss_gui.core.fit import MIN_PURITY, Fit
 from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
-from bss_gui.methods.assessment import artefacts, given_model, purity
+from bss_gui.methods.assessment import given_model, purity
+from bss_gui.methods.assessment.purity import motion_checks
 from bss_gui.methods.assessment.residual import (
+    bias_field_checks,
     faint_source_checks,
     pattern_energy,
     residual_checks,
@@ -76,8 +78,8 @@ def check_model(
     # With a simplex corner for every channel, the residual is only clipping and shows no bias
     # field.
     if is_patterned and (is_measured or n < len(channels)):
-        checks += artefacts.bias_field_checks(residual, samples, weights)
-    checks += artefacts.motion_checks(model, samples.data)
+        checks += bias_field_checks(residual, samples, weights)
+    checks += motion_checks(model, samples.data)
     findings = [] if n_fixed or is_given else _noise_floor_checks(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None

@@ -3,19 +3,26 @@
 import numpy as np
 
 from bss_gui.core.check import Check, source_name
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import MIN_PURITY
 from bss_gui.core.model import Model
-from bss_gui.methods.assessment.faces import MAX_TAIL_WIDTH, relative_tail_widths
 from bss_gui.methods.assessment.spectrum import MAX_NOISE_STRUCTURE, is_identity, spatial_structure
 from bss_gui.methods.models.nnls import solve_each
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
+from bss_gui.methods.sampling.tiles import Tiles
 
 NEARLY_PURE = 0.65  # Below this purity, more than a third of a signature is extrapolated.
 DEFINING_SAMPLES = (5, 300)  # The limits on the number of samples that are kept for each source.
 # A signature within this spectral angle of a mixture of the others is redundant, since one tissue
 # varies by as much.
 MIN_SPECTRAL_ANGLE = 2.5
+# The limit on the width of an abundance's lower tail, relative to its standard deviation. Values
+# that pile up at zero give about 0.1, and a Gaussian gives 0.93.
+MAX_TAIL_WIDTH = 0.48
+# A curve oscillates if it reverses by this fraction of its peak more than this many times. A real
+# enhancement curve does so twice at most.
+MIN_REVERSAL_SIZE, MAX_REVERSALS = 0.12, 4
 
 
 def purest_samples(
@@ -142,3 +149,67 @@ def _degrees_from_others(model: NonNegativeModel) -> np.ndarray:
     own = unit.T[..., None]
     sines = np.linalg.norm(own - others @ solve_each(others, own), axis=(1, 2))
     return np.degrees(np.arcsin(np.minimum(sines, 1)))
+
+
+def relative_tail_widths(abundances: np.ndarray, tiles: Tiles, levels: np.ndarray) -> np.ndarray:
+    """The relative width of the lower tail of each row of unconstrained abundances (n, k).
+
+    `levels` (k,) is each sample's brightness. Unclear rows are also measured after smoothing, which
+    can reveal a face that noise hides.
+    """
+    bright = bright_columns(levels)
+
+    def widths(view: np.ndarray) -> np.ndarray:
+        view = view.take(bright, axis=1)
+        return tail_widths(view) / (spread_without_brightness(view, levels[bright]) + 1e-300)
+
+    found = widths(abundances)
+    if (unclear := found > MAX_TAIL_WIDTH / 2).any():
+        found[unclear] = np.minimum(found[unclear], widths(tiles.smoothed(abundances[unclear])))
+    return found
+
+
+def bright_columns(levels: np.ndarray) -> np.ndarray:
+    """The columns of up to 10,000 bright samples. Dim samples would lie near every face."""
+    columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
+    return columns[:: len(columns) // 10_000 + 1]
+
+
+def spread_without_brightness(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Each row's standard deviation after regressing out the samples' brightness."""
+    return (rows - np.outer(rows @ levels / (levels @ levels), levels)).std(1)
+
+
+def tail_widths(heights: np.ndarray) -> np.ndarray:
+    """The width of each row's lower tail, which is an upper bound on its noise level."""
+    # For a Gaussian, these two quantiles are about one standard deviation apart.
+    near, far = np.quantile(heights, [0.005, 0.05], axis=1)
+    return far - near
+
+
+def oscillating_sources(model: Model, data: Dataset) -> tuple[int, ...]:
+    """The sources of a time series whose curves oscillate between frames, as moving edges do."""
+    if not (
+        model.gives_abundances
+        and model.mixing is not None
+        and data.axis
+        and data.axis.kind == "time"
+    ):
+        return ()
+    steps = np.diff(model.mixing / np.maximum(np.abs(model.mixing).max(0), 1e-300), axis=0)
+    turns = (steps[1:] * steps[:-1] < 0) & (
+        np.minimum(abs(steps[1:]), abs(steps[:-1])) > MIN_REVERSAL_SIZE
+    )
+    return tuple(np.flatnonzero(turns.sum(0) > max(MAX_REVERSALS, len(steps) / 5)).tolist())
+
+
+def motion_checks(model: Model, data: Dataset) -> list[Check]:
+    if not (sources := oscillating_sources(model, data)):
+        return []
+    finding = (
+        f"The curve oscillates from frame to frame in {', '.join(map(source_name, sources))}, "
+        "which is "
+        "more typical of motion or noise than of a real source."
+    )
+    advice = "If the map shows the edges of organs, disregard this source."
+    return [Check("Oscillating curves", "warning", finding, advice, sources)]

@@ -19,6 +19,9 @@ MIN_EXPLAINED_VARIANCE = 0.9
 MIN_FAINT_VARIANCE = 1.3
 # Interpolation and magnitude noise leave systematic residuals of up to this relative amplitude.
 MIN_FAINT_AMPLITUDE = 0.002
+# A bias field is reported if a spatial gradient explains this fraction of the residual. Real scans
+# without one reach about a third.
+MIN_BIAS_FRACTION = 0.45
 
 
 def residual_checks(
@@ -122,3 +125,23 @@ def faint_source_checks(
     advice = f"Try {n + 1} sources, with denoising."
     remedy = {"n_sources": n + 1, "denoise": True}
     return [Check("Faint source", "warning", finding, advice, (host,), remedy)]
+
+
+def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarray) -> list[Check]:
+    """Warn if the residual (channels, k) is largely the signal times a linear spatial gradient."""
+    some = slice(None, None, samples.count // 4000 | 1)
+    residual, values = residual[:, some], samples.measured[:, some] * weights[:, None]
+    places = np.array(np.unravel_index(samples.tiles.positions[some], samples.data.grid), float)
+    places -= places.mean(1, keepdims=True)
+    basis = np.linalg.eigh(values @ values.T)[1][:, -3:]
+    terms = ((basis.T @ values)[:, None] * places).reshape(-1, values.shape[1])
+    fitted = np.linalg.lstsq(terms.T, residual.T)[0].T @ terms
+    fraction = (fitted**2).sum() / (residual**2).sum()
+    if fraction < MIN_BIAS_FRACTION or samples.data.is_signal:
+        return []
+    finding = (
+        "The channels have different bias fields (smooth changes in brightness across the image), "
+        "so one source may be split between maps."
+    )
+    advice = "Correct each channel's bias field first, or mask a smaller part."
+    return [Check("Bias field", "warning", finding, advice)]

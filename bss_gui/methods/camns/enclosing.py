@@ -12,7 +12,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.progress import tracked
 from bss_gui.methods import exact_simplex
-from bss_gui.methods.assessment.faces import (
+from bss_gui.methods.assessment.purity import (
     MAX_TAIL_WIDTH,
     bright_columns,
     relative_tail_widths,
@@ -331,7 +331,7 @@ class SimplexAlgorithms:
         positions = np.concatenate(outside_positions)
         values = samples.data.samples(positions, float)
         is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
-        scores = scores_of(values[:, ~is_hot & (values != samples.ceiling).all(0)])
+        scores = scores_of(values[:, ~is_hot & (values != samples.saturation_level).all(0)])
         return scores / np.linalg.norm(scores, axis=0) * np.sqrt(self._unweighted.variances[0])
 
     @property

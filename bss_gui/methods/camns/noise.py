@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.assessment.faces import bright_columns, tail_widths
+from bss_gui.methods.assessment.purity import bright_columns, tail_widths
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
 from bss_gui.methods.exact_simplex import min_volume_simplex

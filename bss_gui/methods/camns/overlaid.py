@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import report_progress
-from bss_gui.methods.assessment.faces import bright_columns
+from bss_gui.methods.assessment.purity import bright_columns
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.exact_simplex import pure_samples
 from bss_gui.methods.sampling.tiles import Tiles

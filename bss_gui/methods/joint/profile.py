@@ -27,7 +27,9 @@ class Profile:
     is_signal: bool
     # (channels, clusters). Each squared norm is that cluster's fraction of the signal energy.
     curves: np.ndarray
-    scatter: float  # The fraction of the energy, mostly noise, that the curves do not explain.
+    unexplained_fraction: (
+        float  # The fraction of the energy, mostly noise, that the curves do not explain.
+    )
 
 
 def profile_of(data: Dataset, foreground: np.ndarray | None) -> Profile:
@@ -48,9 +50,12 @@ def profile_of(data: Dataset, foreground: np.ndarray | None) -> Profile:
     centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
     projections = norms * np.einsum("kc,ck->k", centres[labels], directions)
     energy_fractions = np.bincount(labels, projections**2, count) / (norms @ norms)
-    scatter = max(1 - float(energy_fractions.sum()), 0)
+    unexplained_fraction = max(1 - float(energy_fractions.sum()), 0)
     return Profile(
-        channels_of(data), data.is_signal, centres.T * np.sqrt(energy_fractions), scatter
+        channels_of(data),
+        data.is_signal,
+        centres.T * np.sqrt(energy_fractions),
+        unexplained_fraction,
     )
 
 

@@ -1,5 +1,6 @@
 """Outlier screening: finds the subjects whose channels, noise or curves differ from the rest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -29,6 +30,12 @@ SWAP_PEERS, SWAP_GAIN = 4, 4
 LESION_RANK = 2
 # This fraction of a lesion's residual norm lies in its first `LESION_RANK` components.
 LESION_FRACTION = 0.95
+MAX_SUBJECTS = 10
+MIN_TISSUE_ENERGY = 0.02  # Clusters with a smaller fraction of the energy are ignored.
+# This is in radians. With few channels, different tissues come within 0.003 by chance.
+SAME_TISSUE_ANGLE = 0.001
+# Equalisation must lower the residual between subjects by this ratio and to this level.
+MAX_RESIDUAL_RATIO, MAX_RESIDUAL = 0.75, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +66,11 @@ def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> 
         for i in compatible
     ]
     if len(compatible) > 2:  # With only two subjects, there is no way to tell which is the outlier.
-        scatters = np.array([profiles[i].scatter for i in compatible])
+        unexplained = np.array([profiles[i].unexplained_fraction for i in compatible])
         are_contrasts = usual.channels.axis is None and usual.channels.count <= MAX_CONTRASTS
         min_residual = MIN_CONTRAST_RESIDUAL if equalised or are_contrasts else MIN_OUTLIER_RESIDUAL
         curves = [subject_curves[shared] for subject_curves in curves]
-        curve_reasons = _curve_outliers(curves, scatters, min_residual)
+        curve_reasons = _curve_outliers(curves, unexplained, min_residual)
         for i, reason in zip(compatible, curve_reasons, strict=True):
             reasons[i] = reason
     inliers = [i for i in compatible if not reasons[i]]
@@ -126,7 +133,7 @@ def _channel_mismatch(profile: Profile, usual: Profile) -> str:
 
 
 def _curve_outliers(
-    subjects: Sequence[np.ndarray], scatters: np.ndarray, min_residual: float
+    subjects: Sequence[np.ndarray], unexplained: np.ndarray, min_residual: float
 ) -> list[str]:
     """Give the reason why each subject is an outlier, from its (channels, clusters) curves."""
     rng = np.random.default_rng(0)
@@ -136,7 +143,7 @@ def _curve_outliers(
         for i in range(len(subjects))
     ]
     pairs = tracked(list(zip(subjects, peers, strict=True)), "Comparing the subjects")
-    residuals, noises = np.array([_median_residual(*pair) for pair in pairs]), np.sqrt(scatters)
+    residuals, noises = np.array([_median_residual(*pair) for pair in pairs]), np.sqrt(unexplained)
     usual_residual, usual_noise = np.quantile([residuals, noises], 0.5, axis=1, method="lower")
     limit = max(OUTLIER_FACTOR * usual_residual, min_residual)
     reasons = [""] * len(subjects)
@@ -215,3 +222,44 @@ def _has_lesion(curves: np.ndarray, peers: Sequence[np.ndarray], limit: float) -
     leading_norm = np.linalg.norm(singular_values[:LESION_RANK])
     is_low_rank = leading_norm >= LESION_FRACTION * np.linalg.norm(singular_values)
     return bool(is_local and is_low_rank)
+
+
+def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) -> bool:
+    """Whether the subjects share no tissue, and agree better with channels scaled by `gains`.
+
+    Both must hold, as equalising would take a tissue that one subject lacks for a change of gain.
+    """
+    usual_channel_count = np.bincount([len(subject_gains) for subject_gains in gains]).argmax()
+    pairs = [
+        pair for pair in zip(profiles, gains, strict=True) if len(pair[1]) == usual_channel_count
+    ]
+    pairs = pairs[:: math.ceil(len(pairs) / MAX_SUBJECTS)]
+    if len(pairs) < 2:
+        return False
+    closest_before, residual_before = _disagreement([profile.curves for profile, _ in pairs])
+    closest_after, residual_after = _disagreement(
+        [profile.curves * factors[:, None] for profile, factors in pairs]
+    )
+    share_no_tissue = closest_before > max(SAME_TISSUE_ANGLE, closest_after)
+    return (
+        share_no_tissue
+        and residual_before > MIN_OUTLIER_RESIDUAL
+        and residual_after < min(MAX_RESIDUAL_RATIO * residual_before, MAX_RESIDUAL)
+    )
+
+
+def _disagreement(subjects: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The typical residual between two subjects, for the closest tissue and for all signal."""
+    pairs = combinations(subjects, 2)
+    closest, overall = np.mean([[_residuals(a, b), _residuals(b, a)] for a, b in pairs], axis=1).T
+    # One corrupted subject among three is in two of the three pairs, so the lowest third decides.
+    return float(np.quantile(closest, 1 / 3, method="lower")), float(np.median(overall))
+
+
+def _residuals(curves: np.ndarray, other_curves: np.ndarray) -> tuple[float, float]:
+    """Relative residuals of `curves` fitted by another subject's: the smallest, and overall."""
+    residuals, norms = np.linalg.norm([nnls_residuals(curves, other_curves), curves], axis=1)
+    is_major_tissue = norms**2 >= MIN_TISSUE_ENERGY * (norms @ norms)
+    return (residuals[is_major_tissue] / norms[is_major_tissue]).min(), np.sqrt(
+        residuals @ residuals / (norms @ norms)
+    )

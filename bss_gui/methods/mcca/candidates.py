@@ -8,8 +8,8 @@ from bss_gui.core.fit import KernelComponents
 from bss_gui.core.model import Model
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import convention, features, validation
-from bss_gui.methods.mcca.components import pick_greedily, slowest_pair
 from bss_gui.methods.mcca.dependence import dependence_test, lost_variance, roughness_increase
+from bss_gui.methods.mcca.diagonalise import diagonalise_space, linear_rotation
 from bss_gui.methods.mcca.features import (
     FINE,
     KERNEL,
@@ -21,16 +21,15 @@ from bss_gui.methods.mcca.features import (
 )
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.mcca.picking import MAX_NONLINEAR_SOURCES, pick_sources
-from bss_gui.methods.mcca.refinement import FreeForm, refine
+from bss_gui.methods.mcca.picking import (
+    MAX_NONLINEAR_SOURCES,
+    pick_greedily,
+    pick_sources,
+    slowest_pair,
+)
+from bss_gui.methods.mcca.refinement import FreeForm, post_nonlinear_rows, refine, refined_rows
 from bss_gui.methods.mcca.selection import Trial, choose, is_near_chance, is_unresolved
 from bss_gui.methods.mcca.settings import KernelMccaSettings
-from bss_gui.methods.mcca.solvers import (
-    diagonalise_space,
-    linear_rotation,
-    post_nonlinear_rows,
-    refined_rows,
-)
 from bss_gui.methods.models.kernel import KernelModel
 
 # A good model of a spiral mixture can lose 0.06 of the variance, and a harmonic loses 0.3.

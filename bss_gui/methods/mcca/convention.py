@@ -44,13 +44,13 @@ def standardise(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np
     correlations = mixtures.loadings @ (mixtures.white @ sources.T)
     signs, order = _signs(correlations), _order(correlations, sources, mixtures)
     gains = signs / deviations
-    if model.curves is None:
+    if model.lookup_tables is None:
         weights, offsets = gains[:, None] * model.weights, gains * (model.offsets - means)
         model = replace(model, weights=weights, offsets=offsets)
     else:
-        curves = model.curves.copy()
-        curves[:, 1] = gains[:, None] * (curves[:, 1] - means[:, None])
-        model = replace(model, curves=curves)
+        tables = model.lookup_tables.copy()
+        tables[:, 1] = gains[:, None] * (tables[:, 1] - means[:, None])
+        model = replace(model, lookup_tables=tables)
     return model.with_sources(order.tolist()), (signs[:, None] * sources)[order]
 
 
@@ -86,8 +86,8 @@ def rescale_by_arc_length(model: KernelModel, u: np.ndarray) -> KernelModel:
     cofactors, determinants = cofactors_of(model.jacobians(u))
     # A speed is |du/ds| for a source s: the length of one column of the inverse Jacobian.
     speeds = np.linalg.norm(cofactors, axis=1) / (np.abs(determinants) + 1e-12)
-    curves = [_arc_length_table(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
-    return replace(model, curves=np.array(curves))
+    tables = [_arc_length_table(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
+    return replace(model, lookup_tables=np.array(tables))
 
 
 def _arc_length_table(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:

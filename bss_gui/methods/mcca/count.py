@@ -5,10 +5,9 @@ import numpy as np
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import tracked
 from bss_gui.methods.arrays import subsample
-from bss_gui.methods.mcca.components import legendre_products, orthonormal
-from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
+from bss_gui.methods.mcca.dependence import legendre_products, orthonormal
+from bss_gui.methods.mcca.diagonalise import SWEEPS, joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, whitened
-from bss_gui.methods.mcca.solvers import SWEEPS
 from bss_gui.methods.scoring import best_pairs, correlations
 
 COUNTED_SAMPLES = 32_768

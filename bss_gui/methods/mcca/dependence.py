@@ -1,11 +1,13 @@
 """Blind measures for comparing candidate models: dependence, roughness and invertibility."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from bss_gui.methods.arrays import subsample
-from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.sampling.blocks import lagged_pair, semivariances
 
@@ -104,3 +106,33 @@ def lost_variance(sources: np.ndarray, white: np.ndarray) -> float:
         float((mixture_distances_squared - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())),
         0,
     )
+
+
+def ranks(rows: np.ndarray) -> np.ndarray:
+    """Each row's ranks, spread evenly from −1 to 1."""
+    ranked = np.empty(rows.shape, np.float32)
+    levels = np.linspace(-1, 1, rows.shape[1], dtype=np.float32)
+    np.put_along_axis(ranked, rows.argsort(axis=1), levels[None], axis=1)
+    return ranked
+
+
+def legendre_products(rows: np.ndarray, degree: int) -> np.ndarray:
+    """Products of Legendre polynomials of the rows, of total degree 1 to `degree`."""
+    polynomials = legvander(rows, degree).transpose(0, 2, 1)
+    return np.array(
+        [
+            np.prod([polynomials[row, order] for row, order in Counter(factors).items()], axis=0)
+            for total_degree in range(1, degree + 1)
+            for factors in combinations_with_replacement(range(len(rows)), total_degree)
+        ]
+    )
+
+
+def orthonormal(rows: np.ndarray) -> np.ndarray:
+    """An orthonormal basis, as rows, for the span of the centred rows."""
+    rows = rows - rows.mean(1, keepdims=True)
+    eigenvalues, eigenvectors = np.linalg.eigh((rows @ rows.T).astype(float))
+    is_significant = eigenvalues > 1e-6 * eigenvalues[-1]
+    return (eigenvectors[:, is_significant] / np.sqrt(eigenvalues[is_significant])).T.astype(
+        rows.dtype
+    ) @ rows

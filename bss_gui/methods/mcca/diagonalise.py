@@ -5,7 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.progress import report_progress, tracked
+from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
+
+# The limit on Jacobi sweeps, each of which rotates every pair of components once.
+SWEEPS = 30
+KERNEL_SWEEPS = 5  # Kernel spaces are larger, and further sweeps change little.
 
 
 def lagged_covariances(
@@ -79,3 +85,17 @@ def _disjoint_pairs(size: int) -> list[tuple[np.ndarray, np.ndarray]]:
     first, second = np.triu_indices(size, 1)
     round_of_pair = (first + second) % size
     return [(first[round_of_pair == k], second[round_of_pair == k]) for k in range(size)]
+
+
+def linear_rotation(mixtures: Mixtures) -> np.ndarray:
+    """Linear MCCA: the rotation (n, n) that jointly diagonalises the lagged covariances."""
+    layout = mixtures.layout
+    lagged = lagged_covariances(mixtures.white, layout, layout.offsets())
+    return joint_diagonaliser(lagged, SWEEPS)
+
+
+def diagonalise_space(space: FeatureSpace) -> tuple[np.ndarray, np.ndarray]:
+    """The rotation (d, d) to all components of a kernel space, and its lagged covariances."""
+    layout = space.mixtures.layout
+    lagged = lagged_covariances(space.z, layout, layout.offsets())
+    return joint_diagonaliser(lagged, KERNEL_SWEEPS), lagged

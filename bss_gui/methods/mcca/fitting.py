@@ -19,10 +19,10 @@ from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import checks, count
 from bss_gui.methods.mcca.candidates import ModelSearch
 from bss_gui.methods.mcca.convention import linear_model
+from bss_gui.methods.mcca.diagonalise import linear_rotation
 from bss_gui.methods.mcca.features import KERNEL
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
-from bss_gui.methods.mcca.solvers import linear_rotation
 from bss_gui.methods.mcca.training_data import TrainingData, draw_training_data
 from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, measure_reproducibility
 from bss_gui.methods.method import Problem

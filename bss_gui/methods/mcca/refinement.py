@@ -7,12 +7,20 @@ from functools import partial
 import numpy as np
 
 from bss_gui.core.progress import report_progress
-from bss_gui.methods.mcca.likelihood import Likelihood
+from bss_gui.methods.mcca.diagonalise import linear_rotation
+from bss_gui.methods.mcca.features import FeatureSpace, channel_bases
+from bss_gui.methods.mcca.likelihood import Likelihood, kernel_likelihood, linear_likelihood
+from bss_gui.methods.mcca.mixtures import Mixtures
 
 # Pooling the cells' powers smooths away poor local minima. The last rounds use the exact objective.
 POOLING_BY_ROUND = (0.02, 0.02, 0.0, 0.0)
 # The limit on L-BFGS iterations in each round.
 STEPS = 20
+# With more sources than this, refinement skips its first rounds to save time.
+MANY_SOURCES = 24
+MIN_REFINED_SAMPLES = 24_576
+# The budget of refinement, as the number of sources times the number of samples.
+REFINED_VALUES = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,3 +147,28 @@ def _inverse_roots(curvatures: np.ndarray) -> np.ndarray:
 def _normalise_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / lengths, lengths
+
+
+def refined_rows(mixtures: Mixtures, rotation: np.ndarray, fraction: float = 1) -> np.ndarray:
+    """Refine a linear solution by maximum likelihood, on `fraction` of the usual samples."""
+    # Each step costs n² per sample, so many sources get fewer samples and fewer rounds.
+    n = len(rotation)
+    subset = mixtures.first(int(fraction * max(REFINED_VALUES // n, MIN_REFINED_SAMPLES)))
+    likelihood = linear_likelihood(subset.white, subset.layout)
+    return refine(likelihood, FreeForm(rotation), skip_pooling=n > MANY_SOURCES)
+
+
+def post_nonlinear_rows(
+    space: FeatureSpace, initial_sources: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a post-nonlinear model from the sources `initial_sources` (n, samples).
+
+    Returns two sets of rows (n, d): linear MCCA of the linearised channels, and the
+    maximum-likelihood solution that linearised them.
+    """
+    form = PostNonlinearForm(channel_bases(space), space.rows_for(initial_sources))
+    rows = refine(kernel_likelihood(space, rng), form)
+    orthonormal_rows = np.linalg.qr(rows.T)[0].T
+    return linear_rotation(
+        replace(space.mixtures, white=orthonormal_rows @ space.z)
+    ) @ orthonormal_rows, rows

@@ -11,8 +11,8 @@ from bss_gui.core.progress import tracked
 from bss_gui.methods.arrays import subsample
 from bss_gui.methods.assessment.reproducibility import compare_refits, summarise_matches
 from bss_gui.methods.mcca import convention
-from bss_gui.methods.mcca.components import ranks
-from bss_gui.methods.mcca.dependence import dependence_test
+from bss_gui.methods.mcca.dependence import dependence_test, ranks
+from bss_gui.methods.mcca.diagonalise import diagonalise_space, linear_rotation
 from bss_gui.methods.mcca.features import (
     KERNEL,
     KERNEL_SAMPLES,
@@ -22,14 +22,8 @@ from bss_gui.methods.mcca.features import (
 )
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures, whitened
-from bss_gui.methods.mcca.refinement import FreeForm, refine
+from bss_gui.methods.mcca.refinement import FreeForm, post_nonlinear_rows, refine, refined_rows
 from bss_gui.methods.mcca.selection import Trial
-from bss_gui.methods.mcca.solvers import (
-    diagonalise_space,
-    linear_rotation,
-    post_nonlinear_rows,
-    refined_rows,
-)
 from bss_gui.methods.models.kernel import KernelModel
 from bss_gui.methods.scoring import best_pairs, correlations
 

@@ -17,7 +17,7 @@ class Kernel:
     kind: str  # "gaussian", "polynomial" or "additive"
     directions: np.ndarray  # (features, n)
     offsets: np.ndarray
-    shape: float = 0.0  # The Gaussian's 1 / width², or the polynomial's degree.
+    parameter: float = 0.0  # The Gaussian's 1 / width², or the polynomial's degree.
 
     def values(self, u: np.ndarray) -> np.ndarray:
         """The features (features, k) of whitened mixtures `u` (n, k)."""
@@ -26,7 +26,7 @@ class Kernel:
             # The lower limit avoids subnormal numbers, which are very slow.
             return np.exp(x.clip(-60, 0, out=x), out=x)
         if self.kind == "polynomial":
-            return x ** int(self.shape)
+            return x ** int(self.parameter)
         # The additive kernel is the multiquadric √(1 + x²), a smoothed absolute value.
         x *= x
         x += 1
@@ -36,17 +36,17 @@ class Kernel:
         """The derivatives of the features along each mixture, as (n, features, k)."""
         directions = self.directions.T[:, :, None]
         if self.kind == "gaussian":
-            return self.values(u) * (directions - self.shape * u[:, None])
+            return self.values(u) * (directions - self.parameter * u[:, None])
         x = self._arguments(u)
         if self.kind == "polynomial":
-            return directions * (self.shape * x ** int(self.shape - 1))
+            return directions * (self.parameter * x ** int(self.parameter - 1))
         return directions * (x / self.values(u))
 
     def _arguments(self, u: np.ndarray) -> np.ndarray:
         terms, weights = [u, np.ones_like(u[:1])], [self.directions, self.offsets[:, None]]
         if self.kind == "gaussian":
             terms.append((u * u).sum(0, keepdims=True))
-            weights.append(np.full((len(self.offsets), 1), -self.shape / 2))
+            weights.append(np.full((len(self.offsets), 1), -self.parameter / 2))
         return np.hstack(weights) @ np.vstack(terms)
 
 
@@ -76,7 +76,9 @@ class KernelModel:
     kernel: Kernel
     weights: np.ndarray  # (sources, n + features)
     offsets: np.ndarray  # (sources,)
-    curves: np.ndarray | None = None  # (sources, 2, knots): each lookup table's inputs and outputs.
+    lookup_tables: np.ndarray | None = (
+        None  # (sources, 2, knots): each lookup table's inputs and outputs.
+    )
 
     @property
     def n_sources(self) -> int:
@@ -105,9 +107,9 @@ class KernelModel:
 
     def from_white(self, u: np.ndarray) -> np.ndarray:
         sums = self.sums(u)
-        if self.curves is not None:
-            for row, curve in zip(sums, self.curves, strict=True):
-                row[:] = np.interp(row, *curve)
+        if self.lookup_tables is not None:
+            for row, table in zip(sums, self.lookup_tables, strict=True):
+                row[:] = np.interp(row, *table)
         return sums
 
     def jacobians(self, u: np.ndarray) -> np.ndarray:
@@ -125,7 +127,10 @@ class KernelModel:
 
     def with_sources(self, order: Sequence[int]) -> "KernelModel":
         sources = list(order)
-        curves = None if self.curves is None else self.curves[sources]
+        lookup_tables = None if self.lookup_tables is None else self.lookup_tables[sources]
         return replace(
-            self, weights=self.weights[sources], offsets=self.offsets[sources], curves=curves
+            self,
+            weights=self.weights[sources],
+            offsets=self.offsets[sources],
+            lookup_tables=lookup_tables,
         )

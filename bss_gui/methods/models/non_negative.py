@@ -24,7 +24,7 @@ class NonNegativeModel:
     mixing: np.ndarray  # (channels, n)
     # (channels,): the inverse of each channel's noise level, if those differ.
     weights: np.ndarray | None = None
-    ceiling: float | None = None  # A sample with exactly this value is saturated.
+    saturation_level: float | None = None  # A sample with exactly this value is saturated.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mixing", np.array(self.mixing, float))
@@ -57,8 +57,8 @@ class NonNegativeModel:
         with np.errstate(invalid="ignore", over="ignore"):
             abundances = unmixing.astype(np.result_type(samples, np.float32)) @ samples
         valid = np.isfinite(abundances[0])
-        if self.ceiling is not None:
-            valid &= samples.max(0) != samples.dtype.type(self.ceiling)
+        if self.saturation_level is not None:
+            valid &= samples.max(0) != samples.dtype.type(self.saturation_level)
         if not valid.all():
             incomplete = np.flatnonzero(~valid)
             for columns in np.array_split(
@@ -96,10 +96,10 @@ class NonNegativeModel:
         finite = np.isfinite(samples)
         present = np.flatnonzero(finite.any(0))
         samples, weights = samples[:, present], finite[:, present].astype(float)
-        if self.ceiling is not None:
+        if self.saturation_level is not None:
             # A small weight lets saturated values decide what the other channels leave
             # undetermined.
-            weights[samples == samples.dtype.type(self.ceiling)] = 1e-3
+            weights[samples == samples.dtype.type(self.saturation_level)] = 1e-3
         if self.weights is not None:
             weights *= self.weights[rows, None] ** 2
         mixing = self.mixing[rows]

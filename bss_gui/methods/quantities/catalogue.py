@@ -1,6 +1,7 @@
 """The list of signal models, and the selection of the channels that a model can fit."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 
 from bss_gui.core.acquisition import Acquisition
@@ -50,6 +51,19 @@ _AXIS_PLURALS = {
     "flip_angle": "flip angles",
     "b_value": "b-values",
 }
+# The range in which the largest value of an axis lies in any real scan, followed by the likely unit
+# below it and above it. A time in ms that is 1,000 times too large comes from a field that should
+# hold seconds, as in a BIDS sidecar.
+_TOO_LARGE = "µs, or in ms where the file should have seconds"
+_AXIS_RANGES = {
+    "echo_time": (1, 5000, "seconds", _TOO_LARGE),
+    "inversion_time": (20, 60_000, "seconds", _TOO_LARGE),
+    "repetition_time": (20, 60_000, "seconds", _TOO_LARGE),
+    "flip_angle": (1.6, 180, "radians", "tenths of a degree"),
+    "b_value": (15, 75_000, "ms/µm²", "s/m² or s/cm²"),
+}
+# In seconds. A bolus needs longer than the first to pass, and has washed out after the second.
+MIN_BOLUS_DURATION, MAX_BOLUS_DURATION = 15, 4 * 3600
 
 
 def models_named(name: str) -> list[SignalModel]:
@@ -137,3 +151,24 @@ def _count_distinct(acquisition: Acquisition, kind: str, channels: list[int]) ->
     values = sorted({getattr(acquisition.channels[i], kind) for i in channels})
     tolerance = SHELL_WIDTH if kind == "b_value" else 0
     return 1 + sum(high - low > tolerance * high for low, high in pairwise(values))
+
+
+def check_axis(kind: str, values: Sequence[float], follows_bolus: bool) -> None:
+    """Raise a BssError if the values of a channel axis must be in another unit.
+
+    Frame times can be judged only if they follow a bolus, because other series have any length.
+    """
+    extent = max(values) - (min(values) if kind == "time" else 0)
+    if kind in _AXIS_RANGES:
+        low, high, smaller_unit, larger_unit = _AXIS_RANGES[kind]
+    elif kind == "time" and follows_bolus:
+        low, high = MIN_BOLUS_DURATION, MAX_BOLUS_DURATION
+        smaller_unit, larger_unit = "minutes", "ms"
+    else:
+        return
+    if not low <= extent <= high:
+        raise BssError(
+            f"“{AXIS_LABELS[kind]}” runs from {min(values):g} to {max(values):g}, which is not "
+            f"plausible. The values seem to be in {smaller_unit if extent < low else larger_unit}. "
+            "Correct the file, or give them as the channel times (channel_times) when opening it."
+        )

@@ -5,11 +5,33 @@ a keyword, a command-line flag and a field of the dialog. A model lists those th
 `SignalModel.keywords_in_use`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from bss_gui.core.settings import setting
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.settings import declared, setting
 
 SPOILED, SATURATION = "spoiled-gradient-echo", "saturation-recovery"
+_TESLA = (1.5, 3.0, 7.0)
+_TYPICAL = {
+    "t10": (1000, 1200, 1700),  # Milliseconds, for soft tissue in general.
+    "blood_t1": (1440, 1650, 2100),  # Milliseconds.
+    # In 1/mM/s. These are the means of gadobutrol, gadoteridol and gadoterate in human plasma, from
+    # P. Szomolanyi et al., Investigative Radiology 54(9), 559-564, 2019.
+    "relaxivity": (4.0, 3.8, 3.3),
+}
+# The usual mistake for a constant: the unit that was used, and the factor that corrects it.
+_MISTAKEN_UNITS = {
+    **dict.fromkeys(
+        ("repetition_time", "echo_time", "saturation_delay", "t10", "blood_t1"), ("seconds", 1000)
+    ),
+    "flip_angle": ("radians", 57.3),
+    "relaxivity": ("1/mM/ms", 1000),
+    "haematocrit": ("percent", 0.01),
+}
 
 
 @dataclass(frozen=True)
@@ -138,3 +160,30 @@ class Constants:
         "inversion. By default this is done if the signal typically starts further below its final "
         "value than an inversion alone can explain.",
     )
+
+
+def typical_constants(tesla: float) -> dict[str, float]:
+    """Values for fields of `Constants`, as a power law through the two nearest field strengths."""
+    first = int(tesla > _TESLA[1])
+    position = np.log(tesla / _TESLA[first]) / np.log(_TESLA[first + 1] / _TESLA[first])
+    return {
+        name: float(f"{values[first] * (values[first + 1] / values[first]) ** position:.3g}")
+        for name, values in _TYPICAL.items()
+    }
+
+
+def check_constants(values: Mapping[str, Any]) -> None:
+    """Raise a BssError for a constant that is out of range, but would be valid in another unit."""
+    for constant in declared(Constants):
+        value, mistake = values.get(constant.name), _MISTAKEN_UNITS.get(constant.name)
+        if mistake and isinstance(value, int | float):
+            mistaken_unit, factor = mistake
+            assert constant.low is not None and constant.high is not None
+            if (
+                not constant.low <= value <= constant.high
+                and constant.low <= value * factor <= constant.high
+            ):
+                raise BssError(
+                    f"{constant.label} ({constant.name}) must be from {constant.low:g} up to "
+                    f"{constant.high:g}, not {value:g}. That value seems to be in {mistaken_unit}."
+                )

@@ -12,11 +12,13 @@ from bss_gui.core.acquisition import BALANCED, FAT_SUPPRESSED, SATURATION_RECOVE
 from bss_gui.methods.quantities.concentration import Contrast, SignalConversion
 from bss_gui.methods.quantities.constants import SATURATION, SPOILED, Constants
 from bss_gui.methods.quantities.estimates import VoxelParameters
-from bss_gui.methods.quantities.models.variable_flip_angle import excitation_tr, spgr_signal
+from bss_gui.methods.quantities.signal_model import FitOptions
 
 # Scanners write the delay after any preparation pulse as the inversion time. A shorter one than
 # this belongs to a pulse that inverts only fat, and a longer one to a true inversion recovery.
 MIN_SATURATION_DELAY, MAX_SATURATION_DELAY = 40.0, 300.0
+# In ms. A gradient echo with a longer TR has no T1 weighting, so it is the time for a whole volume.
+MAX_GRADIENT_ECHO_TR = 1000.0
 
 
 @dataclass(frozen=True)
@@ -97,3 +99,30 @@ def _preparation_delay(acquisition: Acquisition) -> float:
     if variant == SATURATION_RECOVERY:
         return delay
     return 0.0 if variant == FAT_SUPPRESSED or delay < MIN_SATURATION_DELAY else delay
+
+
+def excitation_tr(acquisition: Acquisition) -> float | None:
+    """The median TR in ms, or None if it is unknown or is really the time between volumes.
+
+    BIDS and some scanners use the same field for both.
+    """
+    if not (values := acquisition.values("repetition_time")):
+        return None
+    tr, times = float(np.median(values)), acquisition.values("time")
+    # Frame times are in seconds, so this tests whether TR exceeds half the frame interval.
+    if times and acquisition.axis_kind == "time" and tr > 500 * np.median(np.diff(np.sort(times))):
+        return None
+    is_spin_echo = acquisition.constant("sequence") == "spin echo"
+    return tr if tr > 0 and (is_spin_echo or tr <= MAX_GRADIENT_ECHO_TR) else None
+
+
+def spgr_signal(
+    r1: np.ndarray, radians: np.ndarray, repetition_time: float | np.ndarray
+) -> np.ndarray:
+    """The steady-state signal of a spoiled gradient echo, with R1 in 1/ms and TR in ms."""
+    e1 = np.exp(-repetition_time * r1)
+    return np.sin(radians) * (1 - e1) / (1 - np.cos(radians) * e1)
+
+
+def b1_text(options: FitOptions) -> str:
+    return f"Flip angles were {'' if options.has_b1_map else 'not '}corrected for B1."

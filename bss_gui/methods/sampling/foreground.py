@@ -9,7 +9,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import each_chunk
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.border import blank_border, box_within
-from bss_gui.methods.sampling.even import mostly_present, random_positions
+from bss_gui.methods.sampling.even import mostly_present, random_positions, spread_positions
 from bss_gui.methods.sampling.tiling import as_planes
 
 PROBED_VALUES = 1 << 17
@@ -22,6 +22,7 @@ MIN_AIR_ANGLE, MIN_FAINT_AIR_ANGLE = 15.0, 10.0
 MAX_AIR_STEPS = 6.0  # Air extends at most this many RMS neighbour differences above its median.
 MIN_AIR_FRACTION = 0.02  # An image with less air than this is treated as having none.
 MAX_AIR_LEVEL, FAINT_AIR_LEVEL = 0.3, 0.04  # Relative to the brightest samples.
+BRIGHTNESS_VALUES = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,3 +224,24 @@ def _noise_floor(
     if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright_level < 1.5 * floor:
         return 0.0
     return float(min(floor, MAX_AIR_LEVEL * bright_level))
+
+
+def has_one_gain(data: Dataset) -> bool:
+    """A series has one receiver gain, whereas the scanner sets a new one for each contrast."""
+    return data.axis is not None or bool(data.acquisition.is_series)
+
+
+def brightness_of(data: Dataset, one_gain: bool) -> np.ndarray:
+    """Each channel's trimmed mean in the foreground, which follows the gain but not a lesion.
+
+    The user's mask is ignored, because it may cover a tumour in one subject and the whole head in
+    another.
+    """
+    count = max(BRIGHTNESS_VALUES // data.n_channels, 1000)
+    positions = spread_positions(screen_data(data, None).foreground, data.n_samples, count)
+    sizes, levels = np.abs(data.samples(positions, float)), []
+    for row in [sizes] if one_gain else sizes:
+        known = np.sort(row[np.isfinite(row) & (row > 0)])
+        tenth = len(known) // 10
+        levels.append(known[tenth : len(known) - tenth].mean() if len(known) else 1.0)
+    return np.broadcast_to(levels, data.n_channels)

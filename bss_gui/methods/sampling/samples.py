@@ -45,7 +45,7 @@ class Samples:
     dead: int
     saturated: int
     clipped: float  # The fraction of the drawn samples that saturate, whether rejected or not.
-    ceiling: float | None  # The value at which the detector saturates, if it does.
+    saturation_level: float | None  # The value at which the detector saturates, if it does.
 
     @property
     def count(self) -> int:
@@ -116,11 +116,15 @@ def draw_from(
     if len(screening.channels) < data.n_channels:
         measured = measured[screening.channels]
     report_progress(0.3, "Screening the samples")
-    ceiling = _saturation_level(measured)
-    saturated = (measured == ceiling).any(0) if ceiling else np.zeros(measured.shape[1], bool)
+    saturation_level = _find_saturation_level(measured)
+    saturated = (
+        (measured == saturation_level).any(0)
+        if saturation_level
+        else np.zeros(measured.shape[1], bool)
+    )
     clipped = float(saturated.mean())
     if clipped > MAX_SATURATED:
-        ceiling, saturated = None, np.zeros_like(saturated)
+        saturation_level, saturated = None, np.zeros_like(saturated)
     noise_weights = corrections.weights
     weights = np.ones(len(measured)) if noise_weights is None else noise_weights[screening.channels]
     values = measured if noise_weights is None else measured * weights[:, None]
@@ -138,8 +142,8 @@ def draw_from(
         tiles = tiles.keeping(keep)
         measured, values = measured.compress(keep, axis=1), values.compress(keep, axis=1)
     n_hot, n_saturated = int((hot & ~dead).sum()), int(saturated.sum())
-    if ceiling and measured.max() < ceiling / 2:
-        # No other sample comes near the ceiling, so these are hot pixels and not saturated tissue.
+    if saturation_level and measured.max() < saturation_level / 2:
+        # No other sample comes near that level, so these are hot pixels and not saturated tissue.
         n_hot, n_saturated = n_hot + n_saturated, 0
     return Samples(
         data,
@@ -154,7 +158,7 @@ def draw_from(
         dead=int(dead.sum()),
         saturated=n_saturated,
         clipped=clipped,
-        ceiling=ceiling,
+        saturation_level=saturation_level,
     )
 
 
@@ -182,7 +186,7 @@ def _check_enough_data(data: Dataset, screening: ScreeningResult, count: int) ->
         )
 
 
-def _saturation_level(measured: np.ndarray) -> float | None:
+def _find_saturation_level(measured: np.ndarray) -> float | None:
     """The saturation level: the largest value if samples pile up on it, and otherwise None."""
     peaks = measured.max(0)
     maximum = peaks.max()

@@ -144,5 +144,5 @@ class SampledProblem:
         return NonNegativeModel(
             np.hstack([self.known, estimated]),
             all_weights if np.ptp(sample_weights) else None,
-            samples.ceiling,
+            samples.saturation_level,
         )

@@ -15,8 +15,7 @@ from bss_gui.core.fit import Candidate, Repeatability
 from bss_gui.core.formatting import counted
 from bss_gui.core.model import Model
 from bss_gui.methods.assessment import reproducibility
-from bss_gui.methods.assessment.artefacts import oscillating_sources
-from bss_gui.methods.assessment.purity import redundant_sources
+from bss_gui.methods.assessment.purity import oscillating_sources, redundant_sources
 from bss_gui.methods.selection.problem import SampledProblem
 
 VALIDATION_SAMPLES = 2000  # For each refit. This many measure its score to about two per cent.

@@ -168,8 +168,8 @@ def _residual_energies(samples: Samples, weights: np.ndarray, basis: np.ndarray)
         if not (valid := foreground[chunk]).any():
             continue
         values = data.samples(chunk)[rows]
-        if samples.ceiling is not None:
-            valid = valid & (values.max(0) != np.float32(samples.ceiling))
+        if samples.saturation_level is not None:
+            valid = valid & (values.max(0) != np.float32(samples.saturation_level))
         with np.errstate(invalid="ignore", over="ignore"):
             values = values * scale
             fitted = projection @ values

@@ -14,7 +14,7 @@ from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, build
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, models_for
-from bss_gui.methods.quantities.field_strength import typical_constants
+from bss_gui.methods.quantities.constants import typical_constants
 from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
 from bss_gui.methods.quantities.t1_weighting import unsupported_sequence
 from bss_gui.ui.dialogs.input_box import InputBox
@@ -140,7 +140,7 @@ class MeasureDialog(QDialog):
         )
         changed = [key for key in self._constants_in_use() if values[key] != FIELDS[key].default]
         if isinstance(source := inputs.get("artery"), ChosenSource):
-            aif_request = replace(aif_request, artery_source=source.index)
+            aif_request = replace(aif_request, aif_source=source.index)
         return replace(
             aif_request,
             model=blank.model,
@@ -195,7 +195,7 @@ class MeasureDialog(QDialog):
     def _options(self) -> FitOptions:
         values = {key: value for key, value in self.constants.values.items() if value is not None}
         draft = MeasureRequest(
-            model=self.model.currentData(), artery=self._aif_origin(), constants=values
+            model=self.model.currentData(), aif_origin=self._aif_origin(), constants=values
         )
         return options_for(draft, self._acquisition)
 
@@ -216,7 +216,7 @@ class MeasureDialog(QDialog):
     def _aif_origin(self) -> AifOrigin:
         selection = self.aif.value
         if selection == PREVIOUS and self._previous:
-            return self._previous.artery
+            return self._previous.aif_origin
         if isinstance(selection, ChosenSource):
             return "sources"
         if selection in ("sources", "parker"):
@@ -256,11 +256,15 @@ class MeasureDialog(QDialog):
                 name = run.result.names[i]
                 label = name if name == source_name(i) else f"Source {i + 1}, “{name}”"
                 aifs[label] = ChosenSource(i)
-                default = label if previous and previous.artery_source == i else default
-        if previous and previous.artery == "parker":
+                default = label if previous and previous.aif_source == i else default
+        if previous and previous.aif_origin == "parker":
             default = PARKER_LABEL
-        elif previous and previous.artery != "sources":
-            default = f"Region “{previous.artery_name}”" if previous.artery_name else "As last time"
+        elif previous and previous.aif_origin != "sources":
+            default = (
+                f"Region “{previous.aif_region_name}”"
+                if previous.aif_region_name
+                else "As last time"
+            )
             aifs[default] = PREVIOUS
         aifs |= {f"Region “{region.name}”": region for region in self._workspace.regions}
         self.aif.offer(aifs, {"A curve or mask from a file…": self._ask_for_files}, default)
@@ -282,7 +286,7 @@ class MeasureDialog(QDialog):
                 self.constants.editors[key].setFocus()
                 return
         try:
-            constants_for(replace(self.request, artery=self._aif_origin()), self._acquisition)
+            constants_for(replace(self.request, aif_origin=self._aif_origin()), self._acquisition)
         except BssError as error:
             self._show_problem(str(error))
         else:

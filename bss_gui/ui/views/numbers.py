@@ -135,7 +135,7 @@ class NumbersView(Page):
         self.model.setVisible(bool(measurements))
         self.remove.setVisible(bool(measurements))
         self.show_aif.setVisible(
-            bool(self._measurement and self._measurement.artery_voxels is not None)
+            bool(self._measurement and self._measurement.aif_voxels is not None)
         )
 
     def _on_row_clicked(self, row: int) -> None:
@@ -221,7 +221,7 @@ class NumbersView(Page):
         return None
 
     def _go_to_aif(self) -> None:
-        if self._measurement and (voxels := self._measurement.artery_voxels) is not None:
+        if self._measurement and (voxels := self._measurement.aif_voxels) is not None:
             voxel_indices = np.argwhere(voxels)
             self.document.view.move_to(tuple(voxel_indices[len(voxel_indices) // 2].tolist()))
 

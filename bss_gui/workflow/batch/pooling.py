@@ -16,10 +16,9 @@ from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result, checks_of
 from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import channels_of, interpolate_curves
-from bss_gui.methods.joint.gains import need_equalising
 from bss_gui.methods.joint.pool import PatchSample, pool_samples, sample_subject
 from bss_gui.methods.joint.profile import Profile, profile_of
-from bss_gui.methods.joint.screening import screen_subjects
+from bss_gui.methods.joint.screening import need_equalising, screen_subjects
 from bss_gui.methods.preparation.levels import equalising_gains
 from bss_gui.methods.registry import method_named
 from bss_gui.methods.sampling.foreground import screen_data

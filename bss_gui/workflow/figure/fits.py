@@ -36,7 +36,7 @@ class FitPanel:
         if fit is None:
             canvas.write(area.left + em, area.top + em, canvas.elide(self._remark, area.width - em))
             return
-        legend, aif = self._legend(canvas), setup.input_function
+        legend, aif = self._legend(canvas), setup.aif
         draw_legend(canvas, area.inset(left=em), legend)
         top = legend_height(canvas, legend, area.width - em) + 1.8 * em
         canvas.write(
@@ -62,7 +62,7 @@ class FitPanel:
         legend = [("Data", canvas.foreground)]
         if self._fit and self._fit.fitted is not None:
             legend.append((tables.fit_label(self._measurement, self._fit), FIT_COLOUR))
-        return legend + [("AIF", AIF_COLOUR)] * bool(self._measurement.setup.input_function)
+        return legend + [("AIF", AIF_COLOUR)] * bool(self._measurement.setup.aif)
 
 
 def _find_fit(

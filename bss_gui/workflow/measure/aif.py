@@ -46,18 +46,18 @@ def with_aif(
 ) -> MeasureSetup:
     """Add the AIF to a setup. `arrival` is the index of the first frame that shows the bolus."""
     request = setup.request
-    if request.artery == "curve":
-        return replace(setup, input_function=_checked_given_aif(setup, contrast))
-    if request.artery == "parker":
+    if request.aif_origin == "curve":
+        return replace(setup, aif=_checked_given_aif(setup, contrast))
+    if request.aif_origin == "parker":
         return _with_parker_aif(setup, arrival)
-    voxels = request.artery_voxels
-    if request.artery == "sources" or voxels is None:
+    voxels = request.aif_voxels
+    if request.aif_origin == "sources" or voxels is None:
         if result is None:
             raise aif_error(
                 "The arterial input function (AIF) is found among the sources, so separate first.",
                 contrast,
             )
-        if request.artery_source is None:
+        if request.aif_source is None:
             voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
         else:
             voxels = _voxels_of_chosen_source(setup, contrast, frames, result)
@@ -79,7 +79,7 @@ def aif_error(problem: str, contrast: Contrast) -> BssError:
 def _voxels_of_chosen_source(
     setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result
 ) -> np.ndarray:
-    index, count = setup.request.artery_source or 0, len(result.names)
+    index, count = setup.request.aif_source or 0, len(result.names)
     if not 0 <= index < count:
         raise aif_error(
             f"The AIF is to come from source {index + 1}, but there are {count}.", contrast
@@ -117,22 +117,22 @@ def _with_measured_aif(
         setup = replace(setup, checks=(*setup.checks, _RIGHT_VENTRICLE_NOTE))
     plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
     aif = InputFunction(np.array(setup.axis_values), plasma)
-    return replace(setup, input_function=aif, artery_voxels=voxels)
+    return replace(setup, aif=aif, aif_voxels=voxels)
 
 
 def _is_automatic(setup: MeasureSetup) -> bool:
     """Whether the program chose the AIF. The user's own choice is never replaced."""
-    return setup.request.artery == "sources" and setup.request.artery_source is None
+    return setup.request.aif_origin == "sources" and setup.request.aif_source is None
 
 
 def _with_parker_aif(setup: MeasureSetup, arrival: int) -> MeasureSetup:
     times, constants = setup.axis_values, setup.constants
     aif = parker_aif(times[arrival - 1], times[-1], constants.dose, constants.haematocrit)
-    return replace(setup, input_function=aif)
+    return replace(setup, aif=aif)
 
 
 def _checked_given_aif(setup: MeasureSetup, contrast: Contrast) -> InputFunction:
-    aif, times = setup.request.artery_curve, np.array(setup.axis_values)
+    aif, times = setup.request.aif_curve, np.array(setup.axis_values)
     if aif is None:
         raise BssError("The arterial input function (AIF) is missing. Choose its file again.")
     is_too_coarse = np.count_nonzero(aif.seconds <= times[-1]) < 3

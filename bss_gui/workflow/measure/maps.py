@@ -11,9 +11,8 @@ from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import progress_stage, report_progress
 from bss_gui.core.result import Result
-from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
+from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, check_axis
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
-from bss_gui.methods.quantities.plausibility import check_axis
 from bss_gui.workflow.measure.aif import aif_error
 from bss_gui.workflow.measure.calibration import calibrate, initial_setup, with_foreground_mask
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
@@ -29,7 +28,7 @@ _OTHER_DATA = "The saved measurement was made for other data. Measure again."
 
 def needs_sources(request: MeasureRequest) -> bool:
     """Whether the arterial input function (AIF) is to be found among a separation's sources."""
-    return SIGNAL_MODELS[request.model].contrast is not None and request.artery == "sources"
+    return SIGNAL_MODELS[request.model].contrast is not None and request.aif_origin == "sources"
 
 
 def check_request(request: MeasureRequest, data: Dataset) -> None:
@@ -41,7 +40,7 @@ def check_request(request: MeasureRequest, data: Dataset) -> None:
             raise BssError(f"The {role} map is {values.shape}, but one channel is {data.grid}.")
     if request.b1_map is not None and "b1" not in in_use:
         raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
-    if model.contrast and not model.contrast.is_absolute and request.artery == "parker":
+    if model.contrast and not model.contrast.is_absolute and request.aif_origin == "parker":
         raise aif_error(f"Parker’s curve does not describe a {model.label} bolus.", model.contrast)
     constants_for(request, data.acquisition)
     axis = [getattr(data.acquisition.channels[i], model.axis_kind) for i in channels]
@@ -91,7 +90,7 @@ def restore_measurement(
 
 
 def _check_setup(setup: MeasureSetup, inputs: Prepared) -> None:
-    grid_arrays = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
+    grid_arrays = setup.mask, setup.aif_voxels, setup.request.t10_map, setup.request.b1_map
     table_shapes = [(rows, len(setup.channels)) for rows in (1, inputs.data.grid[0])]
     if (
         any(values is not None and values.shape != inputs.data.grid for values in grid_arrays)

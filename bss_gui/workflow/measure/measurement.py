@@ -45,8 +45,8 @@ class MeasureSetup:
         axis_values: The parameter's value in each. Times count from the first loaded frame.
         kept_channels: The channels of the prepared data, as indices into the loaded data.
         mask: The fitted voxels, as a boolean array on the grid. None stands for all voxels.
-        input_function: The arterial input function (AIF), for a model that has one.
-        artery_voxels: The voxels whose mean gave the AIF, if it was measured in the images.
+        aif: The arterial input function (AIF), for a model that has one.
+        aif_voxels: The voxels whose mean gave the AIF, if it was measured in the images.
         noise: The standard deviation of the noise in one voxel, or 0 if it is unknown.
         bolus_sign: 1 if the bolus brightens the image, -1 if it darkens it, and 0 if unknown.
         checks: Notes and warnings for the user.
@@ -63,8 +63,8 @@ class MeasureSetup:
     axis_values: tuple[float, ...]
     kept_channels: tuple[int, ...]
     mask: np.ndarray | None
-    input_function: InputFunction | None = None
-    artery_voxels: np.ndarray | None = None
+    aif: InputFunction | None = None
+    aif_voxels: np.ndarray | None = None
     noise: float = 0.0
     bolus_sign: int = 0
     checks: tuple[Check, ...] = ()
@@ -78,8 +78,8 @@ class MeasureSetup:
     @property
     def aif_origin(self) -> AifOrigin:
         """The requested origin, unless Parker's AIF has replaced an implausible measured one."""
-        is_replaced = self.request.artery == "sources" and self.artery_voxels is None
-        return "parker" if is_replaced else self.request.artery
+        is_replaced = self.request.aif_origin == "sources" and self.aif_voxels is None
+        return "parker" if is_replaced else self.request.aif_origin
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -114,15 +114,15 @@ class MeasureSetup:
         """The part of the setup that the signal model works with."""
         return FitContext(
             constants=self.constants,
-            aif_origin=self.request.artery,
+            aif_origin=self.request.aif_origin,
             has_t10_map=self.request.t10_map is not None,
             has_b1_map=self.request.b1_map is not None,
             axis=np.array(self.axis_values),
             sequence=data.acquisition.constant("sequence"),
             noise=self.noise,
             bolus_sign=self.bolus_sign,
-            aif=self.input_function,
-            aif_voxel_count=0 if self.artery_voxels is None else int(self.artery_voxels.sum()),
+            aif=self.aif,
+            aif_voxel_count=0 if self.aif_voxels is None else int(self.aif_voxels.sum()),
             channel_values={name: table.mean(0) for name, table in self.parameter_tables.items()},
             revision=self.revision,
         )
@@ -228,9 +228,9 @@ class Measurement:
         return {quantity.name: quantity for quantity in (*self.fitter.quantities, self.quality)}
 
     @property
-    def artery_voxels(self) -> np.ndarray | None:
+    def aif_voxels(self) -> np.ndarray | None:
         """The voxels whose mean gave the arterial input function, if it came from the images."""
-        return self.setup.artery_voxels
+        return self.setup.aif_voxels
 
     @property
     def checks(self) -> tuple[Check, ...]:

@@ -199,7 +199,7 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
 
 def _arterial_source(result: Result, measurement: Measurement) -> int | None:
     """The index of the source that is the AIF's artery, to which a tissue model does not apply."""
-    voxels = measurement.artery_voxels
+    voxels = measurement.aif_voxels
     if voxels is None or result.mixing is None:
         return None
     shares = shares_of(result.sources[:, voxels].sum(1, keepdims=True), result.mixing)[:, 0]

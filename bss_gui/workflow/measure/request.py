@@ -10,10 +10,8 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import build, declared, refuse_unknown
 from bss_gui.methods.quantities.catalogue import channels_for, models_named
-from bss_gui.methods.quantities.constants import Constants
-from bss_gui.methods.quantities.field_strength import typical_constants
+from bss_gui.methods.quantities.constants import Constants, check_constants, typical_constants
 from bss_gui.methods.quantities.input_function import InputFunction
-from bss_gui.methods.quantities.plausibility import check_constants
 from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
 
 CONSTANTS = {item.name: item for item in declared(Constants)}
@@ -32,22 +30,22 @@ class MeasureRequest:
         constants: The fields of `Constants` that the user gave.
         t10_map: The pre-contrast T1 in ms, on the grid.
         b1_map: The actual flip angle divided by the nominal one, on the grid.
-        artery: Where the arterial input function (AIF) comes from.
-        artery_name: The name of the AIF's region, by which a recipe finds it in other data.
-        artery_source: The index of the source to take the AIF from. With None, it is searched for.
-        artery_voxels: The AIF's region, as a boolean array on the grid.
-        artery_curve: The AIF itself, if it was given as a curve.
+        aif_origin: Where the arterial input function (AIF) comes from.
+        aif_region_name: The name of the AIF's region, by which a recipe finds it in other data.
+        aif_source: The index of the source to take the AIF from. With None, it is searched for.
+        aif_voxels: The AIF's region, as a boolean array on the grid.
+        aif_curve: The AIF itself, if it was given as a curve.
     """
 
     model: str
     constants: Mapping[str, Any] = field(default_factory=dict)
     t10_map: np.ndarray | None = None
     b1_map: np.ndarray | None = None
-    artery: AifOrigin = "sources"
-    artery_name: str = ""
-    artery_source: int | None = None
-    artery_voxels: np.ndarray | None = None
-    artery_curve: InputFunction | None = None
+    aif_origin: AifOrigin = "sources"
+    aif_region_name: str = ""
+    aif_source: int | None = None
+    aif_voxels: np.ndarray | None = None
+    aif_curve: InputFunction | None = None
 
     def __post_init__(self) -> None:
         # Each of these calls raises a BssError if a name or a value is invalid.
@@ -60,7 +58,7 @@ class MeasureRequest:
     def options(self) -> FitOptions:
         return FitOptions(
             constants=build(Constants, self.constants),
-            aif_origin=self.artery,
+            aif_origin=self.aif_origin,
             has_t10_map=self.t10_map is not None,
             has_b1_map=self.b1_map is not None,
         )

@@ -9,8 +9,8 @@ import numpy as np
 from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.formatting import format_number
 from bss_gui.core.settings import Setting
+from bss_gui.methods.quantities.constants import typical_constants
 from bss_gui.methods.quantities.estimates import Blank
-from bss_gui.methods.quantities.field_strength import typical_constants
 from bss_gui.workflow.measure.curve_fits import CurveFit, Number
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
@@ -143,8 +143,8 @@ def constants_table(measurement: Measurement) -> Table:
     for label, values in (("Tissue T1 (ms)", request.t10_map), ("B1", request.b1_map)):
         if values is not None:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
-    if setup.input_function:
-        is_found = request.artery == "sources" and request.artery_source is None
+    if setup.aif:
+        is_found = request.aif_origin == "sources" and request.aif_source is None
         rows.append(
             ["AIF", aif_description(measurement), "found in the data" if is_found else "given"]
         )
@@ -153,9 +153,9 @@ def constants_table(measurement: Measurement) -> Table:
 
 def aif_description(measurement: Measurement) -> str:
     request = measurement.request
-    if request.artery_source is not None:
-        return f"the strongest voxels of source {request.artery_source + 1}"
-    return request.artery_name or _AIF_ORIGINS[measurement.setup.aif_origin]
+    if request.aif_source is not None:
+        return f"the strongest voxels of source {request.aif_source + 1}"
+    return request.aif_region_name or _AIF_ORIGINS[measurement.setup.aif_origin]
 
 
 def _origin_of(constant: Setting, setup: MeasureSetup) -> str:
@@ -175,6 +175,6 @@ def aif_title(measurement: Measurement) -> str:
 
 def aif_table(measurement: Measurement) -> Table | None:
     """The arterial input function (AIF), in a form that `artery=` can read again."""
-    if (aif := measurement.setup.input_function) is None:
+    if (aif := measurement.setup.aif) is None:
         return None
     return ["Time (s)", aif_title(measurement)], np.c_[aif.seconds, aif.plasma].tolist()

@@ -8,7 +8,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
-from bss_gui.methods.sampling.brightness import brightness_of, has_one_gain
+from bss_gui.methods.sampling.foreground import brightness_of, has_one_gain
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region

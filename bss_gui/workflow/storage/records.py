@@ -32,9 +32,21 @@ TAG_KEY = "kind"  # The key that says which member of a tagged union a record is
 SAVED_KEYS: dict[str, dict[str, str]] = {
     "Display": {"sample_range": "stretch"},
     "FigureLayout": {"background": "ground", "sample_range": "stretch"},
+    "Kernel": {"parameter": "shape"},
+    "KernelModel": {"lookup_tables": "curves"},
     "LargeParts": {"min_voxels": "least_voxels"},
+    "MeasureRequest": {
+        "aif_origin": "artery",
+        "aif_curve": "artery_curve",
+        "aif_region_name": "artery_name",
+        "aif_source": "artery_source",
+        "aif_voxels": "artery_voxels",
+    },
+    "MeasureSetup": {"aif": "input_function", "aif_voxels": "artery_voxels"},
+    "NonNegativeModel": {"saturation_level": "ceiling"},
     "Outcome": {"input_hash": "stamp", "region_hash": "region_stamp", "fraction_done": "share"},
     "Overview": {"input_paths": "routes"},
+    "Profile": {"unexplained_fraction": "scatter"},
 }
 
 Conversions = Mapping[type, Callable[[Any], Any]]

@@ -5,10 +5,10 @@ import pytest
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.mcca import features, selection
-from bss_gui.methods.mcca.components import pick_greedily
 from bss_gui.methods.mcca.dependence import lost_variance, roughness_increase
 from bss_gui.methods.mcca.features import KERNEL, LINEAR, POST_NONLINEAR
 from bss_gui.methods.mcca.likelihood import cofactors_of, kernel_likelihood
+from bss_gui.methods.mcca.picking import pick_greedily
 from bss_gui.methods.mcca.selection import Trial
 from bss_gui.methods.mcca.training_data import draw_training_data
 from bss_gui.methods.method import Problem

@@ -37,7 +37,7 @@ def test_missing_and_saturated_values_are_passed_over(rng):
     ceiling = 0.95 * samples[:, 4].max()
     samples[:, 4] = np.minimum(samples[:, 4], ceiling)
     sources[:, 3] = 0
-    found = NonNegativeModel(mixing, ceiling=ceiling).apply(samples)
+    found = NonNegativeModel(mixing, saturation_level=ceiling).apply(samples)
     np.testing.assert_allclose(found, sources, atol=1e-3)
 
 

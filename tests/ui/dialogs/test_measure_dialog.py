@@ -158,7 +158,7 @@ def test_any_source_can_be_the_aif_and_clicks_plot_the_fit(qtbot, window, subjec
     choose(dialog.aif, f"Source {slowest + 1}")
     type_in(qtbot, dialog, "repetition_time", "4")
     (found,) = measure(qtbot, window, dialog)
-    assert (document.result.sources[:, found.artery_voxels].argmax(0) == slowest).all()
+    assert (document.result.sources[:, found.aif_voxels].argmax(0) == slowest).all()
 
     view = window.findChild(NumbersView)
     qtbot.waitUntil(lambda: view.table.rowCount() == 5)
@@ -168,7 +168,7 @@ def test_any_source_can_be_the_aif_and_clicks_plot_the_fit(qtbot, window, subjec
     data, _, aif = view.fit.figure.curves
     np.testing.assert_allclose(data.values, found.frames.values[:, corner].mean(1), rtol=1e-5)
     plasma = aif.values * view.fit.figure.aif_axis.scale
-    np.testing.assert_allclose(plasma, found.setup.input_function.plasma)
+    np.testing.assert_allclose(plasma, found.setup.aif.plasma)
 
     document.view.move_to((14, 9))
     qtbot.waitUntil(lambda: view.fit.figure.curves[0].name == "Voxel")

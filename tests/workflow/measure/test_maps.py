@@ -98,7 +98,7 @@ def test_a_request_is_checked_without_fitting():
 
 def test_only_an_aif_from_the_sources_needs_a_separation():
     assert needs_sources(MeasureRequest(model="tofts"))
-    assert not needs_sources(MeasureRequest(model="tofts", artery="parker"))
+    assert not needs_sources(MeasureRequest(model="tofts", aif_origin="parker"))
     assert not needs_sources(T2)
     inputs = Prepared.as_loaded(cases.perfusion(size=16).data)
     with pytest.raises(BssError, match="separate first"):

@@ -14,9 +14,10 @@ from bss_gui.core.prepared import Prepared
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.curve_fits import Number
 from bss_gui.workflow.measure.maps import measured
 from bss_gui.workflow.measure.measurement import MeasureSetup, methods_text, with_measurement
-from bss_gui.workflow.measure.numbers import Number, region_numbers, source_numbers
+from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.regions.region import Region
@@ -57,7 +58,7 @@ def flip_angle_scan(t1):
 
 
 def test_the_artery_and_the_mixed_tissues_are_found_among_the_sources(found, result, subject):
-    assert (subject.fractions[0][found.artery_voxels] > 0.95).all()
+    assert (subject.fractions[0][found.aif_voxels] > 0.95).all()
     assert found.setup.constants.delay == pytest.approx(6, abs=1)
     assert np.sort(found.sources["ktrans"])[:2] == pytest.approx([0.08, 0.5], rel=0.1)
     assert (
@@ -69,7 +70,7 @@ def test_the_artery_and_the_mixed_tissues_are_found_among_the_sources(found, res
 def test_parkers_curve_stands_in_for_an_artery_that_is_half_blood():
     thin = cases.perfusion(2, size=40, artery_share=0.4)
     found = bss_gui.quantify(bss_gui.separate(thin.data, n_sources=3), "extended-tofts")
-    assert found.artery_voxels is None
+    assert found.aif_voxels is None
     assert "Parker’s curve was used" in found.checks[0].finding
     assert "peaked too low" in methods_text(found, lambda _: 1)
     assert ktrans_error(found, thin) < 40
@@ -92,7 +93,7 @@ def test_the_artery_can_be_a_table(heading, subject, tmp_path):
     np.savetxt(
         path := tmp_path / "aif.csv", columns, "%.8f", ",", header=heading.strip(), comments=""
     )
-    function = bss_gui.quantify(subject.data, "patlak", artery=path, delay=0).setup.input_function
+    function = bss_gui.quantify(subject.data, "patlak", artery=path, delay=0).setup.aif
     np.testing.assert_allclose(function.seconds, subject.data.axis.values, atol=1e-3)
     np.testing.assert_allclose(function.plasma, subject.plasma, atol=1e-6)
 
@@ -208,7 +209,7 @@ def test_one_subjects_artery_and_maps_are_not_used_for_another(subject, tmp_path
     measurements, findings = repeated((), t10=1000)
     assert not measurements and "was drawn on other data" in findings
     (other,), _ = repeated((own,), t10=1000)
-    np.testing.assert_array_equal(other.artery_voxels, own.voxels)
+    np.testing.assert_array_equal(other.aif_voxels, own.voxels)
 
 
 @pytest.mark.parametrize("value", [0, np.nan])
@@ -218,7 +219,7 @@ def test_a_blank_frame_disturbs_neither_the_aif_nor_the_sources(value, subject):
     run = bss_gui.separate(replace(subject.data, stored=stored), n_sources=3)
     found = bss_gui.quantify(run, "extended-tofts")
     assert 40 not in found.setup.channels
-    assert (subject.fractions[0][found.artery_voxels] > 0.95).all()
+    assert (subject.fractions[0][found.aif_voxels] > 0.95).all()
     assert np.nanmax(found.sources["ktrans"]) == pytest.approx(0.5, rel=0.15)
 
 

@@ -9,7 +9,7 @@ import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.workflow.measure.given_maps import b1_map, t1_map
+from bss_gui.workflow.measure.given_inputs import b1_map, t1_map
 from bss_gui.workflow.measure.numbers import is_mixed_signature
 
 
@@ -68,7 +68,7 @@ def test_a_dsc_artery_too_small_for_a_source():
     clean[:, 4:7, 4:7] = np.exp(-0.025 * artery)[:, None, None]
     data = cases.scan(cases.magnitude(np.random.default_rng(0), clean, 0.02), "time", seconds)
     found = bss_gui.quantify(bss_gui.separate(data, n_sources=2), "dsc")
-    assert found.artery_voxels[4:7, 4:7].sum() == found.artery_voxels.sum()
+    assert found.aif_voxels[4:7, 4:7].sum() == found.aif_voxels.sum()
     assert np.nanmedian(found.maps["mtt"][:, 24:]) == pytest.approx(4, rel=0.2)
 
 
@@ -77,7 +77,7 @@ def test_an_artery_in_another_unit(tmp_path):
     table = np.c_[one.data.axis.values, 1000 * one.plasma]
     np.savetxt(path, table, delimiter=",", header="Time (s),Cp (uM)", comments="")
     found = bss_gui.quantify(one.data, "tofts", artery=path)
-    np.testing.assert_allclose(found.setup.input_function.plasma, one.plasma)
+    np.testing.assert_allclose(found.setup.aif.plasma, one.plasma)
     with pytest.raises(BssError, match="in mM"):
         bss_gui.quantify(one.data, "tofts", artery=1000 * one.plasma)
 

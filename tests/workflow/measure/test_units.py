@@ -38,7 +38,7 @@ def test_whole_seconds_are_not_row_numbers(tmp_path, first):
     seconds = np.arange(first, 180.0)
     aif = table(tmp_path, "", seconds, np.interp(seconds, SECONDS, PLASMA))
     found = fitted(nifti(tmp_path / "a", TISSUE, 2), "tofts", artery=aif, is_concentration=True)
-    np.testing.assert_allclose(found.setup.input_function.at(SECONDS), PLASMA, atol=1e-4)
+    np.testing.assert_allclose(found.setup.aif.at(SECONDS), PLASMA, atol=1e-4)
 
 
 @pytest.mark.parametrize(("unit", "words"), [("", "different units"), (" (mg/ml)", "mg/ml")])

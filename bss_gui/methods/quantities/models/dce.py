@@ -34,11 +34,12 @@ from bss_gui.methods.quantities.estimates import (
     total_sum_of_squares,
 )
 from bss_gui.methods.quantities.input_function import PARKER_REFERENCE, InputFunction
-from bss_gui.methods.quantities.models.variable_flip_angle import b1_text, excitation_tr
 from bss_gui.methods.quantities.rate_table import RateTable, log_rates
 from bss_gui.methods.quantities.signal_model import Cite, FitContext, FitOptions
 from bss_gui.methods.quantities.t1_weighting import (
     T1_CONTRAST,
+    b1_text,
+    excitation_tr,
     sequence_in_files,
     unsupported_sequence,
 )

@@ -18,14 +18,13 @@ from bss_gui.methods.quantities.estimates import (
 from bss_gui.methods.quantities.exponential import T1, T1Model, validated_estimates
 from bss_gui.methods.quantities.rate_table import RateTable, log_rates
 from bss_gui.methods.quantities.signal_model import Cite, FitContext, FitOptions
+from bss_gui.methods.quantities.t1_weighting import b1_text, excitation_tr, spgr_signal
 
 REFERENCE = (
     "S. C. L. Deoni, B. K. Rutt and T. M. Peters. Rapid combined T1 and T2 mapping using gradient "
     "recalled acquisition in the steady state. Magnetic Resonance in Medicine 49(3), 515–526, 2003."
 )
 MIN_T1, MAX_T1 = 10.0, 10_000.0  # Milliseconds.
-# In ms. A gradient echo with a longer TR has no T1 weighting, so it is the time for a whole volume.
-MAX_GRADIENT_ECHO_TR = 1000.0
 B1_VALUES = np.geomspace(0.25, 2.5, 461)  # Each voxel's B1 is rounded to these, 0.5% apart.
 
 
@@ -68,33 +67,6 @@ class VariableFlipAngleModel(T1Model):
 def _repetition_times(context: FitContext) -> np.ndarray:
     shared = np.full(len(context.axis), context.constants.repetition_time, float)
     return context.channel_values.get("repetition_time", shared)
-
-
-def excitation_tr(acquisition: Acquisition) -> float | None:
-    """The median TR in ms, or None if it is unknown or is really the time between volumes.
-
-    BIDS and some scanners use the same field for both.
-    """
-    if not (values := acquisition.values("repetition_time")):
-        return None
-    tr, times = float(np.median(values)), acquisition.values("time")
-    # Frame times are in seconds, so this tests whether TR exceeds half the frame interval.
-    if times and acquisition.axis_kind == "time" and tr > 500 * np.median(np.diff(np.sort(times))):
-        return None
-    is_spin_echo = acquisition.constant("sequence") == "spin echo"
-    return tr if tr > 0 and (is_spin_echo or tr <= MAX_GRADIENT_ECHO_TR) else None
-
-
-def spgr_signal(
-    r1: np.ndarray, radians: np.ndarray, repetition_time: float | np.ndarray
-) -> np.ndarray:
-    """The steady-state signal of a spoiled gradient echo, with R1 in 1/ms and TR in ms."""
-    e1 = np.exp(-repetition_time * r1)
-    return np.sin(radians) * (1 - e1) / (1 - np.cos(radians) * e1)
-
-
-def b1_text(options: FitOptions) -> str:
-    return f"Flip angles were {'' if options.has_b1_map else 'not '}corrected for B1."
 
 
 class VariableFlipAngleFitter:

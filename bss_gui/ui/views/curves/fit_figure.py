@@ -31,7 +31,7 @@ class FitFigure(CurveFigure):
         if fit.fitted is not None:
             fitted = on_kept_channels(measurement, fit.fitted)
             curves.append(Curve(tables.fit_label(measurement, fit), self.theme.accent, fitted))
-        if aif := setup.input_function:
+        if aif := setup.aif:
             # The AIF is drawn as high as the data, and its own axis undoes that scaling.
             plasma = aif.at(fit.x)
             factor = np.nan_to_num(data).max() / (plasma.max() or 1) or 1

@@ -86,8 +86,8 @@ def overlays_for(document: Document, plane: Plane) -> Overlays:
         highlights.append(label_image(selected, (SELECTION_COLOUR,), 0.75))
     aif_bounds = None
     for measurement in workspace.measurements if view.options["outlines"] else ():
-        if measurement.artery_voxels is not None:
-            inside = plane.cut(measurement.artery_voxels)
+        if measurement.aif_voxels is not None:
+            inside = plane.cut(measurement.aif_voxels)
             areas.append((inside, AIF_COLOUR))
             aif_bounds = outline(inside).boundingRect() if inside.any() else aif_bounds
     return Overlays(

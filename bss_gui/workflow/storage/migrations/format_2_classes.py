@@ -16,7 +16,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted
 from bss_gui.core.planes import acquired_normal
 from bss_gui.core.progress import tracked
-from bss_gui.methods.sampling.brightness import brightness_of
+from bss_gui.methods.sampling.foreground import brightness_of
 
 if TYPE_CHECKING:
     from bss_gui.workflow.regions.classes import TissueClass
