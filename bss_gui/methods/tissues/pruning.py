@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bss_gui.methods.tissues.consensus import merge_rows, most_intermixed, standardise_rows
+from bss_gui.methods.tissues.consensus import merge_rows, most_intermixed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-DUPLICATE_CORRELATION = 0.95  # Maps that agree as well as two seeds do are the same map.
-# A tissue that is split by its noise has an affinity near 1, and adjacent tissues far less.
-INTERMIXED_AFFINITY = 0.8
+# Two classes that share one tissue, by its noise or as duplicates, have an affinity near 1.
+# Adjacent tissues in real exams reach about 0.8 at most.
+REDUNDANT_AFFINITY = 0.9
 # Partial volumes mix linearly, so they lie on the line between two tissues, up to this share of
 # its length, which allows for noise.
 PARTIAL_VOLUME_OFFSET = 0.1
@@ -29,9 +29,8 @@ def prune_classes(
 
     `centres` (features, cells) and `homogeneity` (cells,) are the means over each cell's voxels.
     """
-    frequencies = adjacency.sum(0)
     while len(classes) > 2:
-        pruned = _merge_redundant(classes, adjacency, frequencies)
+        pruned = _merge_redundant(classes, adjacency)
         if pruned is None:
             pruned = _divide_partial_volume(classes, adjacency, centres, homogeneity)
         if pruned is None:
@@ -40,17 +39,12 @@ def prune_classes(
     return classes
 
 
-def _merge_redundant(
-    classes: np.ndarray, adjacency: "csr_array", frequencies: np.ndarray
-) -> np.ndarray | None:
+def _merge_redundant(classes: np.ndarray, adjacency: "csr_array") -> np.ndarray | None:
     """Join two classes that have the same map, or that divide one tissue's noise between them."""
-    unit = standardise_rows(classes, frequencies)
-    correlations = np.triu(unit @ unit.T, 1)
-    if correlations.max() > DUPLICATE_CORRELATION:
-        return merge_rows(classes, *divmod(int(correlations.argmax()), len(classes)))
-    hard = np.eye(len(classes))[:, classes.argmax(0)]
-    first, second, affinity = most_intermixed(hard @ (adjacency @ hard.T))
-    return merge_rows(classes, first, second) if affinity > INTERMIXED_AFFINITY else None
+    # Squaring reduces the overlap of distinct classes, but not that of duplicates.
+    sharpened = classes**2 / (classes**2).sum(0)
+    first, second, affinity = most_intermixed(sharpened @ (adjacency @ sharpened.T))
+    return merge_rows(classes, first, second) if affinity > REDUNDANT_AFFINITY else None
 
 
 def _divide_partial_volume(
