@@ -49,7 +49,14 @@ def memory() -> int:
     Linux overcommits memory, so a larger allocation would succeed and the process be killed later.
     """
     caps = [MAX_BYTES]
-    if sys.platform != "win32":  # On Windows, an oversized allocation simply fails.
+    if sys.platform == "win32":
+        import ctypes
+
+        # MEMORYSTATUSEX has 64 bytes. It starts with its own size, and then the physical memory.
+        status = (ctypes.c_uint64 * 8)(64)
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        caps.append(status[1])
+    else:
         import resource
 
         caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

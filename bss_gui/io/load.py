@@ -12,7 +12,6 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.labelling import label_channels
 from bss_gui.io.discovery import series
-from bss_gui.io.discovery.exams import are_exam_files
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of, siblings
 from bss_gui.io.discovery.folders import read_folder
@@ -108,9 +107,7 @@ def _read_listed_files(
         ] or files
         reader = replace(reader, first_file=given_files[0], may_resample=True)
         # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
-        return reader.read(
-            given_files if are_exam_files(files, options) else files, named_by_user=True
-        )
+        return reader.read(given_files if reader.are_exam(files) else files, named_by_user=True)
     return read_folder(listing, files, selected_files, reader)
 
 

@@ -22,6 +22,7 @@ from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.sidecars import read_sidecars
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 from bss_gui.io.load import finish_loading, load
+from bss_gui.io.unpacking import portable_name
 
 
 def is_image(value: object) -> bool:
@@ -63,7 +64,7 @@ def image_file(image: Any, name: str) -> Iterator[Path]:
         yield original
         return
     with TemporaryDirectory(prefix="bss-gui-") as folder:
-        path = Path(folder, f"{name}.nii")
+        path = Path(folder, f"{portable_name(name)}.nii")
         _as_nifti(image).to_filename(path)
         yield path
 

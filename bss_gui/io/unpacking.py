@@ -1,5 +1,6 @@
 """Unpacking a ZIP archive safely, into a temporary folder that is always deleted again."""
 
+import re
 import shutil
 import tempfile
 import time
@@ -20,6 +21,12 @@ _FOLDER_PREFIX = "bss-gui-unpacked-"
 _LOCK_NAME, _CONTENTS_NAME = "lock", "contents"
 _IN_USE = "Another process is using the temporary folder. Open the archive again."
 _ABANDONED_AFTER_SECONDS = 86_400
+_RESERVED = re.compile(r'[<>:"|?*]|^(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))', re.IGNORECASE)
+
+
+def portable_name(name: str) -> str:
+    """The name without the characters and device names that Windows reserves."""
+    return _RESERVED.sub("_", name)
 
 
 @contextmanager
@@ -32,7 +39,8 @@ def unpacked(path: Path) -> Iterator[Path]:
         total = sum(member.file_size for member in members.values()) or 1
         for name, member in members.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, (folder / name).open("wb") as target:
+            # On Windows and macOS, a.dcm must not silently replace A.dcm.
+            with archive.open(member) as source, (folder / name).open("xb") as target:
                 # zipfile stops at the size that the member declares.
                 while piece := source.read(PIECE_BYTES):
                     report_progress(done / total / 2, f"Unpacking {path.name}")
@@ -94,7 +102,7 @@ def _validate_members(
         if relative.anchor or any(not part.strip(". ") for part in relative.parts):
             raise BssError(f"{name} contains a path that leads out of it. Ask for a new archive.")
         if format_of(Path(relative.name)) is not ZIP:
-            members[Path(*(part.replace(":", "_") for part in relative.parts))] = file
+            members[Path(*map(portable_name, relative.parts))] = file
     if not members:
         raise BssError(f"{name} is empty, or contains only other archives. Unpack it first.")
     return members

@@ -68,6 +68,15 @@ def varied(channels: Channels) -> list[str]:
     return distinct[:1]
 
 
+def has_similar_settings(channel: ScanParameters, other: ScanParameters) -> bool:
+    """Whether two channels have the same flip angle and TR, apart from variations due to gating."""
+    return not any(
+        _range_exceeds([value_of(channel, kind), value_of(other, kind)], _DEPENDENT_RATIO)
+        for kind in ("flip_angle", "repetition_time")
+        if _is_always_known([channel, other], kind)
+    )
+
+
 def times_of(channels: Channels) -> tuple[float, ...]:
     """Each channel's acquisition time in seconds, or nothing if any is unknown."""
     return Acquisition(tuple(channels)).values("time") or ()

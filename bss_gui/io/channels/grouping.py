@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from bss_gui.core.acquisition import ScanParameters
-from bss_gui.io.channels.axis import axis_of, varied
+from bss_gui.io.channels.axis import axis_of, has_similar_settings, varied
 
 
 class Step(NamedTuple):
@@ -23,6 +23,7 @@ def measurements(steps: Sequence[Step]) -> list[list[int]]:
     ]
     groups = []
     for group in _group_by(candidates, lambda i: steps[i].protocol):
+        group = _without_reference_scans(group, steps)
         if _form_one_measurement([steps[i] for i in group]):
             groups.append(group)
             continue
@@ -34,6 +35,17 @@ def measurements(steps: Sequence[Step]) -> list[list[int]]:
             part for part in same_description if _form_one_measurement([steps[i] for i in part])
         ]
     return groups
+
+
+def _without_reference_scans(group: list[int], steps: Sequence[Step]) -> list[int]:
+    """Leave out the few scans of a time series that have other settings than the rest.
+
+    Dynamic protocols often start with a proton-density or T1-mapping scan of the same sequence.
+    """
+    if varied([channel for index in group for channel in steps[index].channels]):
+        return group
+    usual = steps[group[len(group) // 2]].channels[0]
+    return [index for index in group if has_similar_settings(steps[index].channels[0], usual)]
 
 
 def _group_by(indices: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:

@@ -23,6 +23,7 @@ _DIXON = {
     **dict.fromkeys(("IP", "IN_PHASE"), "In phase"),
     **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
 }
+_SPLIT_DIXON = re.compile(r"\b(IN|OUT|OPP)(?:\\OF)?\\PHASE")
 _FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
 _DERIVED = re.compile(
     r"MAP|MEAN|AVERAGE|RMS|UNI|SUB(TRACTION)?|M(I|IN ?I|NI)P(_\w+)?|TTEST|COLFA|EXP|TENSOR"
@@ -30,7 +31,7 @@ _DERIVED = re.compile(
     # Philips marks a T2 map like this, whereas its images are M_SE or M_FFE.
     r"|\w{2,}_UNSPECIFIED"
 )
-_MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up to this.
+MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up to this.
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class Selection:
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
     """Interpret the values of DICOM's Image Type, which JSON sidecars also carry."""
-    words = [word.strip().upper() for word in values[2:]]
+    # dcm2niix splits IN_PHASE into two values, and then appends another PHASE.
+    text = _SPLIT_DIXON.sub(r"\1_PHASE", "\\".join(word.strip().upper() for word in values[2:]))
+    words = [word for word in text.split("\\") if word != "PHASE" or "_PHASE" not in text]
     parts = [
         _COMPONENT_CODES[word]
         for word in [(stated_part or "").upper(), *words]
@@ -97,7 +100,7 @@ def traces(channels: Sequence[ScanParameters]) -> list[bool]:
         channel.b_value
         for channel in channels
         if channel.b_value
-        and channel.b_value > _MAX_UNWEIGHTED_B
+        and channel.b_value > MAX_UNWEIGHTED_B
         and channel.direction != NO_DIRECTION
     ]
     min_b_value = 0.9 * min(directional, default=float("inf"))

@@ -5,72 +5,107 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.io.channels.axis import axis_of
 from bss_gui.io.channels.mri_contrasts import (
+    contrast_of_scan,
     contrasts_of_files,
+    is_auxiliary_name,
     is_exam_protocol,
-    is_localiser_name,
 )
-from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, default_scans
+from bss_gui.io.discovery.exam_scans import ExamScan, default_exam, is_repeated_exam
+from bss_gui.io.discovery.sidecar_fields import channel_parameters, clock_and_trigger
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.formats.registry import VOLUME_RANK, format_of, split_name
 from bss_gui.io.geometry import is_placed, matching_view
 
+Sidecars = Mapping[Path, Sidecar]
+
 # The BIDS entities that distinguish the files within one collection, such as a multi-echo scan.
 _LINKING_ENTITIES = re.compile(r"_(echo|flip|inv|mt|part)-[^_]+")
 _PATIENT_KEYS = ("PatientID", "PatientName", "PatientBirthDate")
+_SAMPLED_VOXELS = 50_000
+_MAX_LABELS = 32  # Even a very noisy or coarsely quantised scan has more grey levels than this.
 
 
 class UnrelatedFiles(BssError):
-    """The files come from different patients, or from different BIDS collections."""
+    """The files come from different patients, visits or BIDS collections."""
 
 
-def are_exam_files(files: Sequence[Path], options: LoadOptions) -> bool:
-    """Whether the files are in scanners' formats, and are named after different MRI contrasts."""
-    return _may_be_exam(files, options) and is_exam_protocol(_contrasts(files))
+def exam_contrasts(files: Sequence[Path], sidecars: Sidecars) -> list[str | None]:
+    """The contrast of each file if their names or sidecars show an exam, and otherwise nothing."""
+    contrasts = _contrasts(files, sidecars)
+    if is_exam_protocol(contrasts_of_files([sidecars[file].stem for file in files])):
+        return contrasts
+    # Scans that differ only in TE or TR go from one weighting to another, but are a series.
+    axis = axis_of([channel_parameters(sidecars[file])[-1] for file in files])
+    return contrasts if is_exam_protocol(contrasts) and not axis else []
+
+
+def are_exam_files(files: Sequence[Path], sidecars: Sidecars, options: LoadOptions) -> bool:
+    """Whether the files are in scanners' formats, and contain different MRI contrasts."""
+    return _may_be_exam(files, options) and bool(exam_contrasts(files, sidecars))
+
+
+def exam_scan(data: Dataset, sidecar: Sidecar, contrast: str) -> ExamScan:
+    """Describe a file that has a position in the scanner."""
+    assert data.affine is not None
+    clock, _ = clock_and_trigger(sidecar.fields)
+    return ExamScan(
+        contrast,
+        sidecar.description,
+        data.acquisition.channels,
+        data.grid,
+        data.affine,
+        clock or 0,
+        # Only a scanner's times and BIDS run numbers show a repeat. Other files were put in the
+        # folder on purpose.
+        "" if clock else re.sub(r"_run-\d+", "", sidecar.stem),
+    )
 
 
 def find_exam(
-    files: Sequence[Path], options: LoadOptions, read: Callable[[Path], Dataset]
+    files: Sequence[Path], sidecars: Sidecars, options: LoadOptions, read: Callable[[Path], Dataset]
 ) -> list[Path]:
     """The files of a folder to open as an exam by default, or none if they do not form one.
 
-    Localisers and long series, such as diffusion tensor scans, are left out. A file of unknown
-    contrast is included only if it lies beside the others and on their grid.
+    A file of unknown contrast is included only if it lies beside the others and on their grid.
     """
     if not _may_be_exam(files, options):
         return []
-    files = [file for file in files if not is_localiser_name(split_name(file)[0])]
-    contrasts = dict(zip(files, _contrasts(files), strict=True))
-    unknown_files = [file for file in files if not contrasts[file]]
-    known_files = [file for file in files if contrasts[file]]
-    folder_counts = Counter(
-        name for name, _ in {(contrasts[file], file.parent) for file in known_files}
-    )
-    # The same contrast in two folders indicates several visits or subjects.
-    if (
-        not is_exam_protocol([contrasts[file] for file in known_files])
-        or max(folder_counts.values()) > 1
-    ):
-        return []
-    scans = {file: read(file) for file in known_files}
-    affines = {
-        file: data.affine
-        for file, data in scans.items()
-        if data.affine is not None and data.oriented and data.n_channels <= MAX_CHANNELS_PER_SCAN
+    files = [file for file in files if not is_auxiliary_name(sidecars[file].description)]
+    contrasts = {
+        f: name for f, name in zip(files, _contrasts(files, sidecars), strict=True) if name
     }
-    known_files = list(affines)
-    exam_files = [
-        known_files[i]
-        for i in default_scans([contrasts[f] for f in known_files], [*affines.values()])
-    ]
-    if not is_exam_protocol([contrasts[file] for file in exam_files]):
+    folder_counts = Counter(name for name, _ in {(n, file.parent) for file, n in contrasts.items()})
+    # The same contrast in two folders indicates several visits or subjects.
+    if len(folder_counts) < 2 or max(folder_counts.values()) > 1:
         return []
-    same_folder = [file for file in unknown_files if file.parent == exam_files[0].parent]
+    images = {file: data for file in contrasts if is_placed(data := read(file))}
+    # A label image is often named after the scan that it was drawn on.
+    images = {file: data for file, data in images.items() if not _has_few_values(data)} or images
+    scans = {f: exam_scan(data, sidecars[f], contrasts[f]) for f, data in images.items()}
+    # Where the sidecars show a later run, `default_exam` prefers it. Otherwise the last name wins.
+    exam_files = default_exam(dict(reversed(scans.items())))[::-1]
+    if not (exam_files and exam_contrasts(exam_files, sidecars)):
+        return []
+    check_one_patient(list(scans), sidecars)
+    if is_repeated_exam(list(scans.values())):
+        raise UnrelatedFiles(
+            "Every contrast occurs more than once, so these files may come from several visits or "
+            "patients. Put those of one visit in a folder of their own."
+        )
     exam_files += [
-        file for file in same_folder if _is_volume_on_grid(read(file), scans[exam_files[0]])
+        file
+        for file in files
+        if file not in contrasts
+        and file.parent == exam_files[0].parent
+        and "SeriesNumber" not in sidecars[file].fields  # A converter writes every series.
+        and _is_volume_on_grid(read(file), images[exam_files[0]])
     ]
     return [file for file in files if file in exam_files]
 
@@ -92,7 +127,7 @@ def check_one_collection(files: Sequence[Path]) -> None:
             )
 
 
-def check_one_patient(files: Sequence[Path], sidecars: Mapping[Path, Sidecar]) -> None:
+def check_one_patient(files: Sequence[Path], sidecars: Sidecars) -> None:
     """Refuse the scans of an exam if their BIDS names or sidecars show different patients."""
     subjects = {match[0] for file in files if (match := re.match("sub-[^_.]+", file.name))}
     sidecar_identities = [
@@ -110,10 +145,26 @@ def _may_be_exam(files: Sequence[Path], options: LoadOptions) -> bool:
     return options.exam is not False and len(files) > 1 and all(is_volume_format)
 
 
-def _contrasts(files: Sequence[Path]) -> list[str | None]:
-    return contrasts_of_files([split_name(file)[0] for file in files])
+def _contrasts(files: Sequence[Path], sidecars: Sidecars) -> list[str | None]:
+    """The contrast of each file from its name, refined by its sidecar's description and times."""
+    contrasts = contrasts_of_files([sidecars[file].stem for file in files])
+    for index, sidecar in enumerate(sidecars[file] for file in files):
+        if sidecar.fields:
+            words = [
+                sidecar.fields.get(key) for key in ("ContrastBolusIngredient", "SeriesDescription")
+            ]
+            description = " ".join(str(word) for word in [contrasts[index], *words] if word)
+            contrasts[index] = contrast_of_scan(description, channel_parameters(sidecar))
+    return contrasts
+
+
+def _has_few_values(data: Dataset) -> bool:
+    # An odd step is never zero, and avoids sampling the same columns of an even-width image.
+    step = (data.n_samples // _SAMPLED_VOXELS) | 1
+    return len(np.unique(data.samples(slice(None, None, step)))) <= _MAX_LABELS
 
 
 def _is_volume_on_grid(data: Dataset, other: Dataset) -> bool:
     is_volume = data.n_channels == 1 and is_placed(data)
-    return is_volume and matching_view(data.stored, data, other) is not None
+    is_labels = _has_few_values(data) and not _has_few_values(other)
+    return is_volume and not is_labels and matching_view(data.stored, data, other) is not None

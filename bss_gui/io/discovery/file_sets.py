@@ -41,9 +41,8 @@ class SetReader:
     may_resample: bool = False
     _already_read: dict[Path, Dataset] = field(default_factory=dict)
 
-    def count_channels(self, file: Path) -> int:
-        """How many channels the file would add to a set."""
-        return self.preview(file).n_channels
+    def are_exam(self, files: Sequence[Path]) -> bool:
+        return are_exam_files(files, self.sidecars, self.options)
 
     def preview(self, file: Path) -> Dataset:
         """The file as one part of a set. Its data is kept for the later read."""
@@ -61,9 +60,7 @@ class SetReader:
         magnitude_files = [
             file for file, role in zip(files, file_roles, strict=True) if role == "magnitude"
         ]
-        is_series = not are_exam_files(magnitude_files, self.options) and self._sorted_by_axis(
-            magnitude_files
-        )
+        is_series = not self.are_exam(magnitude_files) and self._sorted_by_axis(magnitude_files)
         if named_by_user and not self.options.component and not is_series:
             file_roles = [
                 "magnitude" if role == "derived" and not is_field_map(self.sidecars[file]) else role
@@ -92,7 +89,7 @@ class SetReader:
 
     def _read_several(self, files: list[Path]) -> Dataset:
         check_one_collection(files)
-        if are_exam_files(files, self.options):
+        if self.are_exam(files):
             check_one_patient(files, self.sidecars)
             return self.read_in_order(files)
         if planes := planes_of(files, self.options):
@@ -174,7 +171,7 @@ class SetReader:
         channels or fewer than two channels would remain.
         """
         may_resample = self.may_resample and self.options.exam is not False
-        stack = Stack(len(files), may_resample)
+        stack = Stack(len(files), self.sidecars, may_resample)
         masks = []
         start_times = self._start_times(files)
         for file in tracked(files):

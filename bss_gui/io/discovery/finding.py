@@ -63,7 +63,7 @@ class Listing:
     skipped: dict[Path, str]
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
 
 def natural_key(text: str) -> list[tuple[float, str]]:
@@ -93,7 +93,9 @@ def find(paths: Sequence[Path], only: Collection[Path] | None = None) -> Listing
 
 
 def root_of(paths: Sequence[Path]) -> Path:
-    """The deepest folder that contains all the paths."""
+    """The deepest folder that contains all the paths, or `Path()` if they are on several drives."""
+    if len({Path(path.anchor) for path in paths}) > 1:
+        return Path()
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
 
 
@@ -110,6 +112,8 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
     selected one by one may be in any mix of formats and folders.
     """
     skipped = _exported_results(listing.files) | _annotations(listing.files)
+    if from_folder:
+        skipped |= _outside_raw_data(listing)
     groups: dict[Format, list[Path]] = defaultdict(list)
     formats = {file: format_of(file) for file in listing.files if file not in skipped}
     images = [file for file, format in formats.items() if _is_image_format(format)]
@@ -125,6 +129,9 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
         format: first_dicom if format is DICOM else files for format, files in groups.items()
     }
     ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
+    # A patient's CD also has a viewer program, whose files may have any suffix.
+    if first_dicom and any(file.name.upper() == "DICOMDIR" for file in groups[DICOM]):
+        ranking.sort(key=lambda format: format is not DICOM)
     best_format, *other_formats = ranking
     while any(
         candidates[other] and other.rank <= ARRAY_RANK for other in other_formats
@@ -194,6 +201,20 @@ def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
         refuse_unfinished(folder / RECIPE_NAME)
     maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
     return {file: reason for file, reason in results.items() if maps and file not in maps}
+
+
+def _outside_raw_data(listing: Listing) -> dict[Path, str]:
+    """The files of a BIDS dataset's `derivatives` and `sourcedata`, if it has other images."""
+    if listing.root / "dataset_description.json" not in listing.files:
+        return {}
+    folders = {file: file.relative_to(listing.root).parts[0] for file in listing.files}
+    if not any(folder.startswith("sub-") for folder in folders.values()):
+        return {}
+    return {
+        file: "not raw data"
+        for file, folder in folders.items()
+        if folder in ("derivatives", "sourcedata")
+    }
 
 
 def _annotations(files: Sequence[Path]) -> dict[Path, str]:

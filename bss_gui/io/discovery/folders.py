@@ -11,12 +11,13 @@ from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.channels.grouping import measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
-from bss_gui.io.discovery.exams import UnrelatedFiles, are_exam_files, bids_collection, find_exam
+from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, unopened_exam_note
+from bss_gui.io.discovery.exams import UnrelatedFiles, bids_collection, exam_contrasts, find_exam
 from bss_gui.io.discovery.file_sets import SetReader, is_field_map
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_detection import small_binary_images
-from bss_gui.io.discovery.reading import with_choice
-from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, GridsDiffer
+from bss_gui.io.discovery.reading import with_choice, with_note
+from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
 
 # Two similar scans, such as T1-weighted images before and after contrast, are not a series of their
@@ -27,26 +28,29 @@ _MIN_SERIES_FILES = 3
 def read_folder(
     listing: Listing, files: list[Path], selected_files: list[Path], reader: SetReader
 ) -> Dataset:
-    """Read the `selected_files` files or, if there are none, the most likely set among `files`."""
+    """Read the selected files or, if there are none, the most likely set among `files`."""
     folders = {file.parent for file in files}
     skipped = reader.skipped
     named_by_user = bool(selected_files)
-    exam = [] if selected_files else _default_exam(files, reader)
-    if not (selected_files or exam) and 1 < len(folders) < len(files):
-        choice = series.choice(listing, files, [], by_file=False)
-        raise AmbiguousInput(
-            f"{listing.root.name} has data in {len(folders)} folders. Open one of them, or pick "
-            f"files with --series, such as --series '{choice.alternatives[0].value[0]}'.",
-            (choice,),
-        )
     try:
-        if selected_files := selected_files or exam:
+        exam = [] if selected_files else _find_exam(files, reader)
+        if not (selected_files or exam) and 1 < len(folders) < len(files):
+            raise UnrelatedFiles(
+                f"{listing.root.name} has data in {len(folders)} folders. Open one of them."
+            )
+        if exam and not (len(folders) == 1 and _has_larger_series(files, exam, reader)):
+            selected_files, exam = exam, []
+        if selected_files:
             data = replace(reader, may_resample=True).read(selected_files, named_by_user=True)
         else:
             data, selected_files = _read_likely_set(files, reader)
     except (GridsDiffer, UnrelatedFiles) as error:
         choice = series.choice(listing, files, [], by_file=False)
-        raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
+        example = choice.alternatives[0].value[0]
+        message = f'{error} Or pick files with --series, such as --series "{example}".'
+        raise AmbiguousInput(message, (choice,)) from error
+    if other_contrasts := [name for name in exam_contrasts(exam, reader.sidecars) if name]:
+        data = with_note(data, unopened_exam_note(other_contrasts, "their files"))
     not_offered = set(skipped) | (set(data.origin.files) - set(selected_files))
     offered = [file for file in files if file not in not_offered]
     skipped |= dict.fromkeys(other_series := set(offered) - set(selected_files), "another series")
@@ -77,28 +81,33 @@ def read_folder(
     return replace(data, origin=replace(data.origin, offers=offers))
 
 
-def _default_exam(files: list[Path], reader: SetReader) -> list[Path]:
-    """The files of an exam, unless the same folder also contains a larger series of volumes."""
-    if reader.options.component:
-        return []
-    scans = [
+def _scans(files: list[Path], reader: SetReader) -> list[Path]:
+    """The files other than phase images, field maps and the like."""
+    return [
         file
         for file in files
         if (sidecar := reader.sidecars[file]).role in ("magnitude", "derived")
         and not is_field_map(sidecar)
     ]
-    exam = find_exam(scans, reader.options, reader.preview)
-    if exam and len({file.parent for file in files}) == 1:
-        sizes = {file: file.stat().st_size + 1 for file in scans}
-        largest = max(scans, key=sizes.__getitem__)
-        magnitude_files = [file for file in scans if reader.sidecars[file].role == "magnitude"]
-        series_files = _largest_series(magnitude_files, reader, sizes)
-        if reader.count_channels(largest) > MAX_CHANNELS_PER_SCAN or (
-            sum(sizes[file] for file in series_files) >= sizes[largest]
-            and not are_exam_files(series_files, reader.options)
-        ):
-            return []
-    return exam
+
+
+def _find_exam(files: list[Path], reader: SetReader) -> list[Path]:
+    if reader.options.component:
+        return []
+    return find_exam(_scans(files, reader), reader.sidecars, reader.options, reader.preview)
+
+
+def _has_larger_series(files: list[Path], exam: list[Path], reader: SetReader) -> bool:
+    """Whether a series, such as a dynamic scan, is larger than any of the folder's other scans."""
+    sizes = {file: file.stat().st_size + 1 for file in _scans(files, reader)}
+    largest = max(sizes, key=sizes.__getitem__)
+    if largest not in exam and reader.preview(largest).n_channels >= MAX_VOLUMES:
+        return True
+    magnitude_files = [file for file in sizes if reader.sidecars[file].role == "magnitude"]
+    series_files = _largest_series(magnitude_files, reader, sizes)
+    n_volumes = sum(len(channel_parameters(reader.sidecars[file])) for file in series_files)
+    is_part_of_exam = n_volumes <= MAX_VOLUMES and not set(series_files).isdisjoint(exam)
+    return sum(map(sizes.__getitem__, series_files)) >= sizes[largest] and not is_part_of_exam
 
 
 def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:
@@ -109,10 +118,8 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
     """
     kept = select([reader.sidecars[file].role for file in files], reader.options).kept
     selected_files = [files[index] for index in kept]
-    other_components = sorted(
-        set(files) - set(selected_files), key={f: i for i, f in enumerate(files)}.__getitem__
-    )
     sizes = {file: file.stat().st_size + 1 for file in selected_files}
+    other_components = [file for file in files if file not in sizes]
     largest = max(selected_files, key=sizes.__getitem__)
     series_files = _largest_series(selected_files, reader, sizes)
     is_single_volume = False
@@ -122,14 +129,13 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
     ):
         selected_files = series_files
     else:
-        n_channels = reader.count_channels(largest)
+        n_channels = reader.preview(largest).n_channels
         if n_channels > 1:
             masks = small_binary_images(selected_files, sizes[largest] / 2)
             reader.skipped.update(dict.fromkeys(masks, "a mask"))
             selected_files = [largest]
-        is_single_volume = (
-            n_channels == len(selected_files) == 1
-        )  # In that case, derived maps become channels.
+        # Beside a single volume, derived maps become channels.
+        is_single_volume = n_channels == len(selected_files) == 1
     data = reader.read(selected_files + other_components, named_by_user=is_single_volume)
     return data, selected_files + [file for file in other_components if file in data.origin.files]
 

@@ -52,7 +52,7 @@ def is_binary(data: Dataset) -> bool:
 
 def _is_named_mask(path: Path) -> bool:
     words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", path.name)}
-    if any(word.endswith(("mask", "masks")) for word in words):
+    if any(word.endswith(("mask", "masks", "probseg")) for word in words):
         return True
     data = _try_reading(path) if words & _AMBIGUOUS_WORDS else None
     return data is not None and _looks_like_labels(data.stored)

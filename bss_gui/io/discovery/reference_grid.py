@@ -1,6 +1,5 @@
-"""Choosing the reference among the contrasts of an exam, and resampling the others onto it."""
+"""Resampling the contrasts of an exam onto the grid of its reference."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,66 +8,15 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, NativeImage
 from bss_gui.core.errors import BssError
-from bss_gui.core.formatting import truncated_list
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.progress import tracked
 from bss_gui.core.resampling import overlap_fraction, resample
 
-# A scan with more volumes than this, such as a dynamic series, is not one contrast of an exam.
-MAX_CHANNELS_PER_SCAN = 3
 MIN_OVERLAP = 0.1  # The fraction of the smaller field of view that must lie in the larger one.
-# A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
-_MAX_ISOTROPIC_RATIO = 1.5
-_PLANES = ("sagittal", "coronal", "axial")
-_ANATOMICAL = ("T1w", "T2w", "FLAIR", "PDw")
 
 
 class GridsDiffer(BssError):
     """Images that should be the channels of one dataset cannot be put on one grid."""
-
-
-def slice_plane(affine: np.ndarray) -> str:
-    """The anatomical plane of the slices, or an empty string if the voxels are nearly cubes."""
-    sizes = np.linalg.norm(affine[:3, :3], axis=0)
-    if sizes.max() < _MAX_ISOTROPIC_RATIO * sizes.min():
-        return ""
-    return _PLANES[np.abs(affine[:3, sizes.argmax()]).argmax()]
-
-
-def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> int:
-    """The anatomical contrast with the smallest voxels, in the plane that most scans share."""
-    planes = [slice_plane(affine) for affine in affines]
-    counts = Counter(planes)
-
-    def sort_key(index: int) -> tuple[bool, int, float, int]:
-        name = contrasts[index]
-        is_anatomical = name is not None and name.startswith(_ANATOMICAL)
-        votes = counts[planes[index]] if planes[index] else max(counts.values())
-        voxel_volume = float(f"{abs(np.linalg.det(affines[index])):.3g}")
-        preference = _ANATOMICAL.index(name) if name in _ANATOMICAL else len(_ANATOMICAL)
-        return not is_anatomical, -votes, voxel_volume, preference
-
-    return min(range(len(affines)), key=sort_key)
-
-
-def default_scans(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> list[int]:
-    """The indices of the scans to open. Repeats of a contrast in other planes are left out.
-
-    They add no information about the tissues, and cover only a part of the reference's volume.
-    """
-    if not affines:
-        return []
-    planes = [slice_plane(affine) for affine in affines]
-    preferred_planes = "", planes[default_reference(contrasts, affines)]
-    plane_of_contrast = dict(zip(contrasts[::-1], planes[::-1], strict=True))
-    plane_of_contrast |= {
-        name: plane
-        for name, plane in zip(contrasts, planes, strict=True)
-        if plane in preferred_planes
-    }
-    return [
-        index for index, name in enumerate(contrasts) if planes[index] == plane_of_contrast[name]
-    ]
 
 
 def requested_reference(number: int, n_channels: int) -> int:
@@ -98,7 +46,7 @@ def on_reference_grid(template: Dataset, images: Sequence[NativeImage], referenc
     scans = zip(template.acquisition.channels, native, strict=True)
     parameters = tuple(replace(scan, slice_values=()) if image else scan for scan, image in scans)
     resampled = [name for name, image in zip(names, native, strict=True) if image]
-    note = f"Resampled onto the grid of {names[reference]}: {truncated_list(resampled)}."
+    note = f"These were resampled onto the grid of {names[reference]}: {'; '.join(resampled)}."
     return replace(
         template,
         stored=stored,

@@ -26,7 +26,6 @@ Fields = Mapping[str, Any]
 
 _VOLUME_ROLES = {"label": "label", "control": "control", "deltam": "derived", "cbf": "derived"}
 _PROTOCOL_KEYS = ("ScanningSequence", "MRAcquisitionType", "ReconMatrixPE", "SliceThickness")
-_MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up to this.
 _LENGTH_TOLERANCE = 0.02  # Unit vectors that were rounded to two decimals are this far from 1.
 # The names that BIDS and scanner protocols give to scans whose volumes are not a time series.
 _UNTIMED = re.compile(
@@ -48,7 +47,7 @@ def apply_sidecar(
         sidecar = replace(sidecar, fields={**sidecar.fields, **unmatched.fields})
         data = replace(data, origin=replace(data.origin, files=data.origin.files + unmatched.files))
     fields = sidecar.fields
-    description = f"{sidecar.stem} {fields.get('SeriesDescription')} {fields.get('ImageType')}"
+    description = f"{sidecar.stem} {sidecar.description} {fields.get('ImageType')}"
     # NIfTI and MINC headers have a time step whether or not the volumes are time points.
     has_time_step = data.origin.format in ("NIfTI", "MINC") and options.axis_kind != "time"
     is_untimed = has_time_step and count > 1 and _UNTIMED.search(description)
@@ -79,7 +78,7 @@ def channel_parameters(sidecar: Sidecar) -> tuple[ScanParameters, ...]:
 def start_times(sidecars: Sequence[Sidecar]) -> list[float] | None:
     """The acquisition time of each file in seconds from the earliest, or None if unknown."""
     clocks, triggers = zip(
-        *(_clock_and_trigger(sidecar.fields) for sidecar in sidecars), strict=True
+        *(clock_and_trigger(sidecar.fields) for sidecar in sidecars), strict=True
     )
     first_channels = [channel_parameters(sidecar)[0] for sidecar in sidecars]
     return elapsed(first_channels, clocks, triggers if any(triggers) else ())
@@ -90,8 +89,10 @@ def acquisition_step(sidecar: Sidecar, name: str) -> Step:
     fields = sidecar.fields
     axes = np.abs(_numbers(fields.get("ImageOrientationPatientDICOM"))).round()
     bids_suffix = sidecar.stem.rpartition("_")[2] if sidecar.stem.startswith("sub-") else ""
-    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), str(axes), bids_suffix
-    clock, trigger = _clock_and_trigger(fields)
+    # Siemens appends the b-value to the name of a diffusion sequence.
+    sequence = re.sub(r"_b\d.*", "", str(fields.get("SequenceName")))
+    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), sequence, str(axes), bids_suffix
+    clock, trigger = clock_and_trigger(fields)
     time = None if clock is None and not trigger else (clock or 0) + trigger
     channels = [replace(channel, time=time) for channel in channel_parameters(sidecar)]
     return Step(protocol, str(fields.get("SeriesDescription", name)), channels)
@@ -166,7 +167,7 @@ def _with_scaled_shells(acquisition: Acquisition) -> Acquisition:
         return acquisition
     lengths = np.linalg.norm(vectors, axis=1)
     # A zero vector marks an unweighted or trace image, whose b-value is as stated.
-    weighted = (b_values > _MAX_UNWEIGHTED_B) & (lengths > 0)
+    weighted = (b_values > roles.MAX_UNWEIGHTED_B) & (lengths > 0)
     shortened = weighted & (lengths < 1 - _LENGTH_TOLERANCE)
     # Vectors that are longer than 1 were merely not normalised.
     if not shortened.any() or lengths.max() > 1 + _LENGTH_TOLERANCE:
@@ -214,7 +215,7 @@ def _is_volume_time(repetition: float, fields: Fields) -> bool:
     return "EP" in sequence or ("SE" not in sequence and repetition >= MIN_FRAME_INTERVAL)
 
 
-def _clock_and_trigger(fields: Fields) -> tuple[float | None, float]:
+def clock_and_trigger(fields: Fields) -> tuple[float | None, float]:
     """The time of day and the trigger delay in seconds. dcm2niix omits a delay of zero."""
     time_of_day = str(fields.get("AcquisitionDateTime")).partition("T")[2]
     clock = _numbers(fields.get("AcquisitionTime", time_of_day))[0].item()

@@ -57,6 +57,11 @@ class Sidecar:
     # b-values in the folder that match no image's name. They are used if there is one per volume.
     unmatched: "Sidecar | None" = None
 
+    @property
+    def description(self) -> str:
+        """The scanner's series description, or else the file's name."""
+        return str(self.fields.get("SeriesDescription") or self.stem)
+
 
 class _Folder:
     """A cached folder listing. Asking the disk about every possible sidecar would be slow."""

@@ -16,14 +16,9 @@ from bss_gui.io import geometry, streams
 from bss_gui.io.channels.axis import axis_of, varied
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
-from bss_gui.io.channels.mri_contrasts import contrasts_of_files, is_exam_protocol, unique_names
-from bss_gui.io.discovery.reference_grid import (
-    GridsDiffer,
-    default_reference,
-    on_reference_grid,
-    requested_reference,
-    slice_plane,
-)
+from bss_gui.io.discovery.exam_scans import default_reference, exam_channels
+from bss_gui.io.discovery.exams import Sidecars, exam_contrasts, exam_scan
+from bss_gui.io.discovery.reference_grid import GridsDiffer, on_reference_grid, requested_reference
 from bss_gui.io.formats.registry import ZIP, format_of, split_name
 
 
@@ -33,7 +28,8 @@ class Stack:
     With `may_resample`, volumes that have a position in the scanner may be on different grids.
     """
 
-    def __init__(self, expected_files: int, may_resample: bool) -> None:
+    def __init__(self, expected_files: int, sidecars: Sidecars, may_resample: bool) -> None:
+        self._sidecars = sidecars
         self._may_resample = may_resample
         self._off_grid: dict[int, NativeImage] = {}  # By channel. Their rows of the stack are 0.
         self.paths: list[Path] = []
@@ -206,8 +202,15 @@ class Stack:
             return self._parts[0].channel_names, self._parts[0].acquisition
         stems = [split_name(path)[0] for path in self.paths]
         labels = names_from_files(stems)
-        if self._are_placed() and is_exam_protocol(exam_contrasts := contrasts_of_files(stems)):
-            return self._exam_names(exam_contrasts, labels, acquisition)
+        if self._are_placed() and (known := exam_contrasts(self.paths, self._sidecars)):
+            files = zip(self.paths, self._parts, known, labels, strict=True)
+            channel_contrasts, exam_names = exam_channels(
+                [
+                    exam_scan(part, self._sidecars[path], contrast or label)
+                    for path, part, contrast, label in files
+                ]
+            )
+            return tuple(exam_names), acquisition.with_values("contrast", channel_contrasts)
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
@@ -220,20 +223,6 @@ class Stack:
             for name in data.channel_names
         )
         return tuple(names), acquisition
-
-    def _exam_names(
-        self, contrasts: Sequence[str | None], labels: Sequence[str], acquisition: Acquisition
-    ) -> tuple[tuple[str, ...], Acquisition]:
-        """Name the channels by their files' contrasts, or else by the labels of the files."""
-        names, planes, channel_contrasts = [], [], []
-        for contrast, label, part in zip(contrasts, labels, self._parts, strict=True):
-            for channel_name in names_of(part.acquisition.channels):
-                names.append(", ".join(filter(None, [contrast or label, channel_name])))
-                planes.append(slice_plane(geometry.file_affine(part)))
-                channel_contrasts.append(contrast or label)
-        return tuple(unique_names(names, planes)), acquisition.with_values(
-            "contrast", channel_contrasts
-        )
 
 
 def _join_factors(

@@ -44,6 +44,14 @@ def scan(path, spacing=AXIAL, origin=0, volumes=1, **sidecar):
         ("t2_registered_to_t1", "T2w"),
         ("ep2d_diff_tra_ADC", "ADC"),
         ("sub-01_T2starw", "T2*w"),
+        ("sT1W_3D_TFE", "T1w"),
+        ("AXFLAIR", "FLAIR"),
+        ("Ax T1 sans gado", "T1w"),
+        ("T1 après injection", "T1w with gadolinium"),
+        ("T1 AX SIN CONTRASTE", "T1w"),
+        ("T1 AX CON CONTRASTE", "T1w with gadolinium"),
+        ("\N{CYRILLIC CAPITAL LETTER TE}1 контраст", "T1w with gadolinium"),
+        ("DIFUSIÓN", "DWI"),
         ("t12", None),
         ("Blair_Adcock", None),
     ],
@@ -135,3 +143,66 @@ def test_two_bids_collections_are_not_merged(tmp_path, echoes):
             bss_gui.load(tmp_path)
     else:
         assert bss_gui.load(tmp_path).axis.values == (10, 20, 30)
+
+
+def converted(folder, number, tr, te, sequence="SE", **fields):
+    """A file as dcm2niix writes it, under a name that says nothing. Scans are a minute apart."""
+    fields |= {"SeriesNumber": number, "AcquisitionTime": f"10:{number:02}:00"}
+    times = {"RepetitionTime": tr / 1000, "EchoTime": te / 1000}
+    return scan(folder / f"scan_{number}", ScanningSequence=sequence, **times, **fields)
+
+
+def test_sidecars_name_the_contrasts_and_the_last_repeat_is_taken(tmp_path):
+    converted(tmp_path, 1, 8, 4, "GR", SeriesDescription="Repérage T1")
+    converted(tmp_path, 2, 500, 10)
+    converted(tmp_path, 3, 5000, 100)
+    converted(tmp_path, 4, 5000, 100)
+    converted(tmp_path, 5, 21, 3, "GR", SeriesDescription="TOF 3D")
+    converted(tmp_path, 6, 4000, 50, InversionTime=0.17, SeriesDescription="t2_tirm")
+    data = bss_gui.load(tmp_path)
+    assert data.channel_names == ("T1w", "T2w", "STIR")
+    assert data.origin.channel_files["T2w"].endswith("scan_4.nii")
+    converted(tmp_path, 30, 500, 10)  # It may have been enhanced, although nothing says so.
+    assert bss_gui.load(tmp_path).channel_names == ("T1w (1)", "T2w", "STIR", "T1w (2)")
+
+
+def test_a_converted_dixon_set_gives_water_and_fat(tmp_path):
+    converted(tmp_path, 1, 5000, 100)
+    kinds = [["M", "IN", "PHASE", "PHASE"], ["OUT", "PHASE", "PHASE"], ["FAT"], ["WATER"]]
+    for number, kind in enumerate(kinds, 2):
+        converted(tmp_path, number, 4, 2, "GR", ImageType=["ORIGINAL", "PRIMARY", *kind])
+    assert bss_gui.load(tmp_path).channel_names == ("T2w", "T1w, Fat", "T1w, Water")
+
+
+def test_a_dynamic_scan_opens_without_its_reference_scan_and_mentions_the_exam(tmp_path):
+    converted(tmp_path, 1, 500, 10)
+    converted(tmp_path, 2, 5000, 100)
+    for number in range(3, 9):
+        converted(tmp_path, number, 800 if number == 3 else 38, 2, "GR")
+    data = bss_gui.load(tmp_path)
+    assert data.axis.values == (0, 60, 120, 180, 240)
+    assert "also a multi-contrast exam" in data.origin.notes[-1]
+
+
+def test_two_exams_in_one_folder_are_not_mixed(tmp_path):
+    for name in ("a_t1", "a_t2", "b_t1", "b_t2"):
+        scan(tmp_path / name)
+    with pytest.raises(AmbiguousInput, match="several visits or patients"):
+        bss_gui.load(tmp_path)
+
+
+def test_label_images_are_left_out_whatever_their_names(tmp_path):
+    scan(tmp_path / "t1")
+    image = nib.load(scan(tmp_path / "t2"))
+    for name in ("tumour", "t1_outline"):
+        labels = (image.get_fdata() // 40).astype("u1")
+        nib.save(nib.Nifti1Image(labels, image.affine), tmp_path / f"{name}.nii")
+    assert bss_gui.load(tmp_path).channel_names == ("T1w", "T2w")
+
+
+def test_a_bids_dataset_opens_its_raw_data(tmp_path):
+    (tmp_path / "dataset_description.json").write_text("{}")
+    for name in ("T1w", "T2w"):
+        scan(tmp_path / f"sub-01/ses-1/anat/sub-01_ses-1_{name}")
+    scan(tmp_path / "derivatives/sub-01/sub-01_desc-preproc_T1w")
+    assert bss_gui.load(tmp_path).channel_names == ("T1w", "T2w")

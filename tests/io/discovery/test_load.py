@@ -257,7 +257,7 @@ def test_files_with_channels_of_their_own_are_a_choice(tmp_path, rng):
 def test_several_patients_are_never_stacked_unasked(tmp_path):
     for patient in ("p1", "p2"):
         volumes(tmp_path / patient, ["e1.nii", "e2.nii"])
-    with pytest.raises(AmbiguousInput, match=r"--series 'p1/e#\.nii'"):
+    with pytest.raises(AmbiguousInput, match=r'--series "p1/e#\.nii"'):
         bss_gui.load(tmp_path)
     assert bss_gui.load(tmp_path, series="p2/e#.nii").n_channels == 2
 

@@ -13,9 +13,9 @@ from bss_gui.core.load_options import (
 )
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, offer
-from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN
+from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, unopened_exam_note
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
-from bss_gui.io.formats.dicom.exam import default_exam
+from bss_gui.io.formats.dicom.exam import contrasts_of, default_exams
 from bss_gui.io.formats.dicom.series import Series, related_series
 from bss_gui.io.formats.dicom.volume import thumbnail
 
@@ -39,19 +39,41 @@ def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
     return [by_key[key] for key in dict.fromkeys(keys)]
 
 
-def likely_sets(series: Sequence[Series], options: LoadOptions) -> list[list[Series]]:
-    """The groups of series that could be opened as one dataset, the one with most frames first."""
+def default_series(study: Sequence[Series], options: LoadOptions) -> tuple[list[Series], str]:
+    """The series to open if the user names none, and a note about an exam that is not opened.
+
+    Raises:
+        AmbiguousInput: If several sets of series are equally likely.
+    """
     wanted = "magnitude" if options.component in (None, "all") else options.component
-    candidates = [member for member in series if wanted in member.components] or list(series)
+    candidates = [member for member in study if wanted in member.components] or list(study)
     if len(candidates) == 1:
-        return [candidates]
-    sets = sorted(
-        related_series(candidates), key=lambda group: -sum(len(member.frames) for member in group)
-    )
-    exam = [] if options.exam is False or options.component else default_exam(series)
-    # A real series, such as a dynamic scan, is more likely to be what the user wants to separate.
-    lengths = [sum(member.n_channels for member in group) for group in sets if {*group} - {*exam}]
-    return [exam] if exam and max(lengths, default=0) < MAX_CHANNELS_PER_SCAN else sets
+        return candidates, ""
+    sets = sorted(related_series(candidates), key=lambda group: -sum(len(m.frames) for m in group))
+    exams = [] if options.exam is False or options.component else default_exams(study)
+    if not exams:
+        if len(sets) != 1:
+            raise ambiguity_error(f"There are {len(study)} series.", study, sets[0] if sets else [])
+        return sets[0], ""
+    exam = exams[0]
+    if len(exams) > 1 or len({member.tags.patient for member in study if member.has_position}) > 1:
+        cause = "The series are of different patients or come from different visits."
+        raise ambiguity_error(cause, study, exam)
+    # A single series, such as a dynamic scan, is more likely to be what the user wants to separate.
+    long_sets = [group for group in sets if _is_long_series(group, exam)]
+    if len(long_sets) != 1:
+        return exam, ""
+    contrasts, keys = contrasts_of(study), ",".join(member.key for member in exam)
+    return long_sets[0], unopened_exam_note([contrasts[m] for m in exam], f"series {keys}")
+
+
+def _is_long_series(group: Sequence[Series], exam: Sequence[Series]) -> bool:
+    """Whether related series are more than the b-values or repeats of one of the exam's scans."""
+    n_volumes = sum(member.n_channels for member in group)
+    if set(group).isdisjoint(exam):
+        is_scan = group[0].has_position and group[0].components[0] != "derived"
+        return is_scan and n_volumes >= MAX_VOLUMES - 1
+    return n_volumes > MAX_VOLUMES and not set(group) <= set(exam)
 
 
 def wanted_component(series: Series, options: LoadOptions) -> str:
@@ -74,28 +96,39 @@ def other_components(selected: Sequence[Series], options: LoadOptions) -> Select
     return Selection([], skipped, offer([*shared, "all"], wanted))
 
 
-def series_choice(series: Sequence[Series], selected: Sequence[Series]) -> Choice:
+def series_choice(study: Sequence[Series], selected: Sequence[Series]) -> Choice:
     """The question that offers every series, each with a thumbnail of its middle slice."""
-    alternatives = []
-    for member in tracked(series, "Drawing the series"):
+    summaries, alternatives = _summaries(study), []
+    for member in tracked(study, "Drawing the series"):
         middle = member.slices[len(member.slices) // 2]
-        label = f"{member.title}\n{member.summary}"
+        label = f"{member.title}\n{summaries[member]}"
         alternatives.append(Alternative((member.key,), label, thumbnail(middle[0])))
     question = "Which series? Several become the channels of one set."
-    return Choice(
-        "series", question, tuple(alternatives), tuple(member.key for member in selected) or None
-    )
+    keys = tuple(member.key for member in selected)
+    return Choice("series", question, tuple(alternatives), keys or None)
 
 
-def ambiguity_error(cause: str, series: Sequence[Series], choice: Choice) -> AmbiguousInput:
+def ambiguity_error(
+    cause: str, study: Sequence[Series], likely: Sequence[Series]
+) -> AmbiguousInput:
     """An error that gives the cause, lists the series and says how to choose among them."""
-    listing = _format_series_list(series)
-    example = ",".join(choice.chosen or [series[0].key])
+    example = ",".join(member.key for member in likely or study[:1])
     return AmbiguousInput(
-        f"{cause}\nChoose one or more series with --series, such as --series {example}:{listing}",
-        (choice,),
+        f"{cause}\nChoose one or more series with --series, such as --series {example}:"
+        f"{_format_series_list(study)}",
+        (series_choice(study, likely),),
     )
 
 
-def _format_series_list(series: Sequence[Series]) -> str:
-    return "".join(f"\n  {member.title}: {member.summary}" for member in series)
+def _summaries(study: Sequence[Series]) -> dict[Series, str]:
+    """The contrast and size of each series. Visits are numbered, since dates identify patients."""
+    contrasts, visits = contrasts_of(study), sorted({member.visit for member in study})
+    summaries = {}
+    for member in study:
+        visit = f"visit {visits.index(member.visit) + 1}" if len(visits) > 1 else ""
+        summaries[member] = ", ".join(filter(None, [contrasts.get(member), member.summary, visit]))
+    return summaries
+
+
+def _format_series_list(study: Sequence[Series]) -> str:
+    return "".join(f"\n  {member.title}: {text}" for member, text in _summaries(study).items())

@@ -1,41 +1,47 @@
 """Recognising the contrasts of a DICOM study, and choosing the series that form its exam."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from bss_gui.core.acquisition import ScanParameters
 from bss_gui.core.errors import BssError
-from bss_gui.io.channels.mri_contrasts import contrast_in, is_exam_protocol
-from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, default_scans
-from bss_gui.io.formats.dicom.grid import grid_of
+from bss_gui.io.channels.mri_contrasts import GADOLINIUM_T1, contrast_in, contrast_of_scan
+from bss_gui.io.discovery.exam_scans import ExamScan, default_exam
+from bss_gui.io.formats.dicom.grid import grid_between
 from bss_gui.io.formats.dicom.series import Series
 
 
-def contrast_of(series: Series) -> str | None:
-    """The contrast that the series' image type, description or sequence parameters indicate."""
-    first, tags = series.slices[0][0], series.tags
-    if first.fitted_map:
-        return contrast_in(first.fitted_map.replace("_", " "))
-    agent = " gadolinium" if tags.has_contrast_agent else ""
-    if name := contrast_in(tags.description + agent):
-        return name
-    if any(frame.parameters.b_value for frame in series.slices[0]):
-        return "DWI"
-    return contrast_in(_weighting(first.parameters) + agent) if series.n_channels == 1 else None
+def contrasts_of(study: Sequence[Series]) -> dict[Series, str]:
+    """The contrast of each series whose image type, description or parameters indicate one."""
+    # Some scanners write the contrast agent into every series of a study, even before injection.
+    is_agent_informative = not all(series.tags.has_contrast_agent for series in study) or all(
+        contrast_in(series.tags.description) != GADOLINIUM_T1 for series in study
+    )
+    contrasts = {}
+    for series in study:
+        description = series.slices[0][0].fitted_map or series.tags.description
+        if is_agent_informative and series.tags.has_contrast_agent:
+            description = f"gadolinium {description}"
+        if name := contrast_of_scan(description, [frame.parameters for frame in series.slices[0]]):
+            contrasts[series] = name
+    return contrasts
 
 
-def default_exam(series: Sequence[Series]) -> list[Series]:
-    """The series to open as an exam if none are named, or an empty list if they form none."""
-    affines, contrasts = {}, {}
-    for member in filter(_may_be_contrast, series):
-        try:
-            grid = grid_of([frames[0] for frames in member.slices])
-        except BssError:
-            return []  # Slices are missing. Leaving the series out silently would hide that.
-        if grid.oriented and (name := contrast_of(member)):
-            affines[member], contrasts[member] = grid.lps, name
-    candidates = list(affines)
-    selected = [candidates[i] for i in default_scans([*contrasts.values()], [*affines.values()])]
-    return selected if is_exam_protocol([contrasts[member] for member in selected]) else []
+def exam_scan(series: Series, contrast: str) -> ExamScan:
+    # Slices may be missing. That is reported when the series is opened, and only if it is.
+    grid = grid_between([frames[0] for frames in series.slices])
+    channels = [frame.parameters for frame in series.slices[0]]
+    description = f"{grid.first.fitted_map} {series.tags.description}"
+    return ExamScan(contrast, description, channels, grid.shape, grid.lps, grid.first.clock or 0)
+
+
+def default_exams(study: Sequence[Series]) -> list[list[Series]]:
+    """The series that form the exam of each patient's visit, the latest visit first."""
+    visits: dict[tuple[str, int], dict[Series, ExamScan]] = defaultdict(dict)
+    for series, contrast in contrasts_of(study).items():
+        if _may_be_contrast(series, contrast):
+            visits[series.visit][series] = exam_scan(series, contrast)
+    exams = [default_exam(visits[visit]) for visit in sorted(visits, reverse=True)]
+    return [exam for exam in exams if exam]
 
 
 def check_one_patient(series: Sequence[Series]) -> None:
@@ -47,26 +53,11 @@ def check_one_patient(series: Sequence[Series]) -> None:
             )
 
 
-def _may_be_contrast(series: Series) -> bool:
-    """Whether the series can be one contrast of an exam.
-
-    Localisers, long series, reformats, projections and exported maps cannot.
-    """
-    if series.is_localiser or series.tags.is_map or series.n_channels > MAX_CHANNELS_PER_SCAN:
+def _may_be_contrast(series: Series, contrast: str) -> bool:
+    """Localisers, screen captures, reformats, projections and exported maps are no contrasts."""
+    if series.is_localiser or series.tags.is_map or not series.has_position:
         return False
-    if contrast_of(series) in ("ADC", "DWI"):  # Scanners mark these as derived.
+    if contrast in ("ADC", "DWI"):  # Scanners mark these as derived.
         return True
     is_reformat = {"MPR", "REFORMATTED"} & set(series.frames[0].image_type.split("\\"))
     return series.components[0] == "magnitude" and not is_reformat
-
-
-def _weighting(scan: ScanParameters) -> str:
-    """The conventional weighting of a spin echo with these times, which are in milliseconds."""
-    echo, repetition = scan.echo_time, scan.repetition_time
-    if scan.sequence != "spin echo" or not (echo and repetition):
-        return ""
-    if scan.inversion_time:
-        return "FLAIR" if scan.inversion_time >= 1500 and echo >= 60 else ""
-    if repetition >= 1500:
-        return "T2w" if echo >= 60 else "PDw" if echo <= 35 else ""
-    return "T1w" if repetition <= 900 and echo <= 35 else ""

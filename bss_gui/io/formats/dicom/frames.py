@@ -37,6 +37,7 @@ class SeriesTags(NamedTuple):
     description: str  # The patient's details have been removed from it.
     sequence: str
     patient: int  # A hash that serves only to tell patients apart.
+    study_date: str
     is_map: bool
     is_ge: bool
     time_points: int  # The planned number of time points, or 0 if unknown.
@@ -125,6 +126,7 @@ def series_tags(header: Header) -> SeriesTags:
         ),
         B_IN_NAME.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
         hash(patient),
+        tags.get("StudyDate", ""),
         header.sop_class == ParametricMapStorage,
         "GeBValue" in tags,
         int(number(tags, "NumberOfTemporalPositions", default=0)),

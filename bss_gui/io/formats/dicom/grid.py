@@ -49,6 +49,14 @@ def by_slice(frames: Sequence[Frame]) -> list[list[Frame]]:
 
 def grid_of(channel: Sequence[Frame]) -> Grid:
     """The grid of one volume, given one frame per slice. The slices must be evenly spaced."""
+    if len(channel) > 1:
+        normal = normal_of(channel[0].plane.orientation)
+        _check_spacing(channel, np.diff(_positions(channel), axis=0) @ normal)
+    return grid_between(channel)
+
+
+def grid_between(channel: Sequence[Frame]) -> Grid:
+    """The evenly spaced grid from the first of these frames to the last."""
     plane, positions = channel[0].plane, _positions(channel)
     lps = np.eye(4)
     lps[:3, 1:3] = _in_plane_vectors(plane)
@@ -56,7 +64,6 @@ def grid_of(channel: Sequence[Frame]) -> Grid:
     if len(channel) == 1:
         lps[:3, 0] = normal_of(plane.orientation) * (plane.thickness or 1)
     else:
-        _check_spacing(channel, np.diff(positions, axis=0) @ normal_of(plane.orientation))
         lps[:3, 0] = (positions[-1] - positions[0]) / (len(channel) - 1)
     return Grid(channel[0], len(channel), lps)
 
@@ -110,9 +117,10 @@ def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:
         )
         before, after = channel[outlier : outlier + 2]
         raise BssError(
-            f"{fault} between {file_name(before)} and {file_name(after)}: they lie "
-            f"{steps[outlier]:.3g} mm apart, and the others {median_step:.3g} mm. Copy the whole "
-            "series again, or open only the files on one side of the gap."
+            f"{fault} between {file_name(before)} and {file_name(after)} of series "
+            f"{before.file.series.number}: they lie {steps[outlier]:.3g} mm apart, and the others "
+            f"{median_step:.3g} mm. Copy the whole series again, leave it out, or open only the "
+            "files on one side of the gap."
         )
 
 

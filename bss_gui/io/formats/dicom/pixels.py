@@ -23,6 +23,7 @@ _CODECS = {
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
     uid.RLELossless: "packbits_decode",
 }
+COPY_ADVICE = "Copy it from its source again, or move it away if it is not part of the series."
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _END_OF_IMAGE = b"\xff\xd9"
 _MIN_BYTES_PER_FRAME = 8
@@ -45,7 +46,7 @@ def locate(path: Path, header: Header) -> Pixels:
     """Describe a file's pixel data. Raises BssError if the file is too short to contain it."""
     tags, element = header.tags, header.pixels
     if element is None:
-        raise BssError(f"{path.name} is truncated: it ends before its pixels.")
+        raise BssError(f"{path.name} is truncated: it ends before its pixels. {COPY_ADVICE}")
     bits = int(number(tags, "BitsAllocated", default=0))
     kind = "i" if number(tags, "PixelRepresentation") else "u"
     byte_order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
@@ -65,7 +66,8 @@ def locate(path: Path, header: Header) -> Pixels:
         available = min(available, path.stat().st_size - element.offset)
     if available < required:
         raise BssError(
-            f"{path.name} is truncated: {required - available:,} bytes of pixels are missing."
+            f"{path.name} is truncated: {required - available:,} bytes of pixels are missing. "
+            + COPY_ADVICE
         )
     return Pixels(
         path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused_bits

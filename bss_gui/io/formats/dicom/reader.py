@@ -1,19 +1,20 @@
 """Reading DICOM files as a dataset."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of
+from bss_gui.io.discovery.exam_scans import default_reference
+from bss_gui.io.discovery.reading import with_choice, with_note
 from bss_gui.io.discovery.reference_grid import (
-    default_reference,
     on_reference_grid,
     requested_reference,
 )
@@ -23,8 +24,7 @@ from bss_gui.io.formats.dicom.exam import check_one_patient
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid
 from bss_gui.io.formats.dicom.joining import (
     channel_grids,
-    exam_contrasts,
-    for_each_channel,
+    exam_names,
     join_series,
     native_image,
 )
@@ -45,51 +45,44 @@ def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSor
     """Choose among the scanned series, sort their frames into channels, and read the pixels."""
     if not scan_result.frames:
         raise _nothing_to_open_error(scan_result)
-    series = group(scan_result.frames)
-    if len(series) == 1:
-        selected = choice.find_series(series, options.series) if options.series else series
-        return _open(selected, series, scan_result, options, sort_channels)
-    return _open_among(series, scan_result, options, sort_channels)
-
-
-def _open_among(
-    series: list[Series], scan_result: Scan, options: LoadOptions, sort_channels: ChannelSorter
-) -> Dataset:
-    """Open one or more of several series, and attach the choice of series to the result."""
-    sets = [] if options.series else choice.likely_sets(series, options)
-    question = choice.series_choice(series, sets[0] if sets else ())
-    if not options.series and len(sets) != 1:
-        raise choice.ambiguity_error(f"There are {len(series)} series.", series, question)
+    study = group(scan_result.frames)
+    if len(study) == 1:
+        selected = choice.find_series(study, options.series) if options.series else study
+        return _open(selected, study, scan_result, options, sort_channels)
+    selected, note = ([], "") if options.series else choice.default_series(study, options)
     try:
-        selected = choice.find_series(series, options.series) if options.series else sets[0]
-        data = _open(selected, series, scan_result, options, sort_channels)
+        selected = selected or choice.find_series(study, options.series or ())
+        data = _open(selected, study, scan_result, options, sort_channels)
     except MissingSeries:
         raise
-    except BssError as error:  # Another choice of series may work, so offer them.
-        raise choice.ambiguity_error(str(error), series, question) from error
-    question = replace(question, chosen=tuple(member.key for member in selected))
-    return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
+    except BssError as error:  # Another choice of series may work, so they are offered.
+        raise choice.ambiguity_error(str(error), study, selected) from error
+    data = with_choice(data, choice.series_choice(study, selected))
+    return with_note(data, note) if note else data
 
 
 def _open(
     selected: list[Series],
-    series: list[Series],
+    study: list[Series],
     scan_result: Scan,
     options: LoadOptions,
     sort_channels: ChannelSorter,
 ) -> Dataset:
-    unselected = [member for member in series if member not in selected]
+    unselected = [member for member in study if member not in selected]
     _check_damaged_files(selected, unselected, scan_result, options)
     notes: list[str] = []
     per_series = [
         sort_channels(member, choice.wanted_component(member, options), notes)
         for member in tracked(selected, "Sorting DICOM images")
     ]
-    contrasts = exam_contrasts(selected, per_series, options)
-    channels, names = join_series(selected, per_series, contrasts)
+    channels = [channel for members in per_series for channel in members]
+    limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
+    contrasts, names = exam_names(selected, study, per_series, options)
+    if not contrasts:
+        channels, names = join_series(selected, per_series)
     acquisition = acquisition_of(channels)
     if contrasts:
-        acquisition = acquisition.with_values("contrast", for_each_channel(contrasts, per_series))
+        acquisition = acquisition.with_values("contrast", contrasts)
     if options.exam is not False:
         check_one_patient(selected)
     # The steps of one measurement, such as its echoes, are never resampled to match each other.
@@ -108,7 +101,7 @@ def _open(
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
     # The reference comes first, because a reopened project takes the study from the first file.
     used_files = {frame.file.pixels.path: frame.file for frame in (grid.first, *frames)}
-    aliases = choice.aliases(series)
+    aliases = choice.aliases(study)
     origin = Origin(
         files=tuple(used_files),
         format="DICOM",

@@ -15,11 +15,10 @@ from bss_gui.core.progress import report_progress
 from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom import mosaic
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
-from bss_gui.io.formats.dicom.pixels import locate
+from bss_gui.io.formats.dicom.pixels import COPY_ADVICE, locate
 from bss_gui.io.formats.dicom.tags import Header, number, read_header
 
 _DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
-_COPY_ADVICE = "Copy it from its source again, or move it away if it is not part of the series."
 
 HeaderReader = Callable[[Path, Callable[[], None]], Header | None]
 
@@ -51,21 +50,20 @@ class Scan:
             elif header:
                 self._add_image(path, header)
         except BssError as error:
-            advice = _COPY_ADVICE if "truncated" in str(error) else ""
-            self._add_damage(path, header, f"{error} {advice}")
+            self._add_damage(path, header, str(error))
         except OSError as error:
             cause = error.strerror or "it is damaged"
-            self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_ADVICE}")
+            self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {COPY_ADVICE}")
         # pydicom's message is not shown, since it may quote patient details.
         except Exception as error:
             if is_bug(error):
                 raise
-            self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_ADVICE}")
+            self._add_damage(path, header, f"The header of {path.name} is damaged. {COPY_ADVICE}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:
         has_image_tags = header and "Rows" in header.tags
         series_uid = header.tags.get("SeriesInstanceUID") if header and has_image_tags else None
-        self.damaged.append(DamagedFile(path, series_uid, message.strip()))
+        self.damaged.append(DamagedFile(path, series_uid, message))
 
     def _add_image(self, path: Path, header: Header) -> None:
         frames = list(frames_of(header, locate(path, header)))
@@ -99,7 +97,7 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
     if header is None:
         named_as_dicom = path.suffix.lower() in _DICOM_SUFFIXES and not path.name.startswith("._")
         if named_as_dicom and path.stat().st_size < 132:
-            raise BssError(f"{path.name} is truncated: it is almost empty.")
+            raise BssError(f"{path.name} is truncated: it is almost empty. {COPY_ADVICE}")
         return "not DICOM"
     if header.sop_class == uid.SegmentationStorage:
         return "a segmentation"
@@ -108,6 +106,8 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
     in_colour = header.tags.get("PhotometricInterpretation") == "PALETTE COLOR"
     if in_colour or number(header.tags, "SamplesPerPixel") == 3:
         return "a colour picture"
+    if number(header.tags, "BitsAllocated") == 1:
+        return "a black-and-white picture, such as a scanned document"
     return ""
 
 

@@ -38,6 +38,16 @@ class Series:
     def title(self) -> str:
         return f"Series {self.key} {self.tags.description}".strip()
 
+    @property
+    def visit(self) -> tuple[str, int]:
+        """The date and the patient. Study UIDs are not used, since anonymisers split them."""
+        return self.tags.study_date, self.tags.patient
+
+    @property
+    def has_position(self) -> bool:
+        """False for a screen capture or a scanned document."""
+        return bool(self.frames[0].plane.orientation and self.frames[0].position)
+
     @cached_property
     def stored_components(self) -> set[str]:
         return {component_of(frame.parameters.role) for frame in self.frames}

@@ -40,7 +40,7 @@ _STANDARD = """
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
     ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext SequenceVariant
     ImageComments MagneticFieldStrength MRAcquisitionType ScanOptions SaturationRecovery
-    SteadyStatePulseSequence SpectrallySelectedSuppression ContrastBolusAgent
+    SteadyStatePulseSequence SpectrallySelectedSuppression ContrastBolusAgent StudyDate
 """
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence

@@ -3,13 +3,15 @@
 import numpy as np
 import pydicom
 import pytest
+from pydicom import uid
 
 import bss_gui
 from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.formats.dicom import writer
 from bss_gui.workflow.storage.project import open_project, save_project
 from bss_gui.workflow.workspace import Workspace
-from tests.io.formats.dicom.scanner import volumes, write_series
+from tests.io.formats.dicom.scanner import image, position, save, volumes, write_series
 from tests.io.formats.dicom.test_series import write_localiser
 
 SPIN_ECHO = {"ScanningSequence": "SE", "RepetitionTime": 500, "EchoTime": 12}
@@ -59,3 +61,92 @@ def test_a_ge_field_map_is_set_aside(tmp_path):
     data = bss_gui.load(tmp_path)
     np.testing.assert_array_equal(data.stored, values[1:])
     assert data.origin.set_aside == ("derived",)
+
+
+def chosen(data):
+    return data.origin.choices[0].chosen
+
+
+def test_a_patients_disc_opens_despite_its_viewer_and_documents(study):
+    disc, picture = study.parent, volumes()[0, 0]
+    directory = image(picture, SOPClassUID=uid.MediaStorageDirectoryStorage, PixelData=None)
+    save(directory, study / "DICOMDIR")
+    (disc / "viewer.hdr").write_text("not an image")
+    capture = {
+        "SOPClassUID": uid.SecondaryCaptureImageStorage,
+        "ImageOrientationPatient": None,
+        "ImagePositionPatient": None,
+    }
+    save(image(picture, 90, **capture, BitsAllocated=1, BitsStored=1), study / "referral")
+    for page in range(3):
+        tags = {"InstanceNumber": page + 1, "SeriesDescription": "T2 screen save"}
+        save(image(picture, 91, **capture, **tags), study / f"page{page}")
+    assert chosen(bss_gui.load(disc)) == ("2", "3", "4")
+
+
+def test_the_last_complete_repeat_of_a_contrast_is_taken(study):
+    for number, slices in ((5, 4), (6, 4), (7, 2)):
+        tags = {"SeriesDescription": "t2_tse", "AcquisitionTime": f"10{number:02}00"}
+        write_series(study, volumes(1, slices, 6, 8), series=number, **tags)
+    write_series(study, volumes(1, 4, 6, 8), series=8, SeriesDescription="t2_tse_fs")
+    data = bss_gui.load(study)
+    assert chosen(data) == ("2", "3", "4", "6", "8")
+    assert data.channel_names[-2:] == ("T2w", "T2w, fat-suppressed")
+
+
+def test_diffusion_with_four_b_values_and_its_adc_join_the_exam(study):
+    def b_value(c, z):
+        return {"DiffusionBValue": 300 * c}
+
+    write_series(study, volumes(4, 4, 6, 8), b_value, series=5)
+    for number, kind in ((6, "ADC"), (7, "EADC")):
+        write_series(study, volumes(1, 4, 6, 8), series=number, ImageType=["DERIVED", "", kind])
+    names = bss_gui.load(study).channel_names
+    assert names[3:] == ("DWI, b 0", "DWI, b 300", "DWI, b 600", "DWI, b 900", "ADC")
+
+
+def test_a_dual_echo_gives_two_weightings(study):
+    def echo(c, z):
+        return {"ScanningSequence": "SE", "RepetitionTime": 3000, "EchoTime": (15, 100)[c]}
+
+    write_series(study, volumes(2, 4, 6, 8), echo, series=5, SeriesDescription="PD+T2")
+    assert bss_gui.load(study).channel_names[3:] == ("PDw", "T2w")
+
+
+def test_an_agent_that_every_series_lists_marks_no_enhancement(tmp_path):
+    for number, description in enumerate(("T1", "T2", "T1 +C"), 1):
+        tags = {"SeriesDescription": description, "ContrastBolusAgent": "Gadovist"}
+        write_series(tmp_path, volumes(1, 4), series=number, **tags)
+    assert bss_gui.load(tmp_path).channel_names == ("T1w", "T2w", "T1w with gadolinium")
+
+
+def test_one_dynamic_series_opens_with_a_note_and_two_give_way_to_the_exam(study):
+    write_series(study, volumes(5), lambda c, z: {"TriggerTime": 1000 * c}, series=5)
+    data = bss_gui.load(study)
+    assert chosen(data) == ("5",) and "choose series 2,3,4" in data.origin.notes[-1]
+    write_series(study, volumes(5), lambda c, z: {"TriggerTime": 1000 * c}, series=6)
+    assert chosen(bss_gui.load(study)) == ("2", "3", "4")
+
+
+def test_another_body_part_is_left_out(study):
+    def lower(c, z):
+        return {"ImagePositionPatient": position(4 * z - 300)}
+
+    write_series(study, volumes(1, 4), lower, series=5, SeriesDescription="STIR")
+    assert chosen(bss_gui.load(study)) == ("2", "3", "4")
+
+
+def test_a_contrast_that_lacks_a_slice_is_reported(study):
+    paths = write_series(study, volumes(1, 5, 6, 8), series=5, SeriesDescription="T2")
+    paths[0, 2].unlink()
+    with pytest.raises(AmbiguousInput, match=r"A slice is missing .* of series 5"):
+        bss_gui.load(study)
+
+
+def test_visits_are_not_mixed_and_the_latest_is_offered(tmp_path):
+    for number, date in enumerate(("20240301", "20240301", "20230115", "20230115"), 1):
+        tags = {"SeriesDescription": f"T{1 + number % 2}", "StudyDate": date}
+        write_series(tmp_path, volumes(1, 4), series=number, **tags)
+    with pytest.raises(AmbiguousInput, match="different visits") as raised:
+        bss_gui.load(tmp_path)
+    assert raised.value.choices[0].chosen == ("1", "2") and "2024" not in str(raised.value)
