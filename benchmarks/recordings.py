@@ -98,7 +98,7 @@ def scans(folder: Path) -> None:
         fit, samples = result.fit, result.prepared.samples(slice(None))
         best: dict[bool, list[float]] = {True: [], False: []}
         for each in () if tissues is None else fit.candidates:
-            if not each.ruled_out:
+            if not each.is_rejected:
                 score = correlation_score(tissues, each.model.apply(samples), scored)
                 best[each.model.mixing is not None].append(score)
         own = [] if tissues is None else [correlation_score(tissues, result.sources, scored)]

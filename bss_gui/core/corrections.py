@@ -19,7 +19,7 @@ class Motion:
     reference: int  # The index of the reference frame among the kept channels.
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     rigid: bool  # Whether the frames were only translated and rotated.
-    misfit_left: float  # The PCA residual after registration, divided by that before it.
+    residual_ratio: float  # The PCA residual after registration, divided by that before it.
     # The widths of the blank border at both ends of each axis. The displacements refer to the grid
     # inside it.
     border: tuple[tuple[int, ...], ...] = ()

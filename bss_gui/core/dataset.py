@@ -35,8 +35,10 @@ class Origin:
     offers: tuple[Choice, ...] = ()  # Further choices, which only the import dialog shows.
     # The numbers of the DICOM series that were opened, each with its alias (see `dicom.aliases`).
     series: Mapping[str, str] = field(default_factory=dict)
-    cut_short: bool = False  # The end of the recording is missing, as the first note says.
-    set_aside: tuple[str, ...] = ()  # Image components that were not opened, such as "phase".
+    is_truncated: bool = False  # The end of the recording is missing, as the first note says.
+    skipped_components: tuple[
+        str, ...
+    ] = ()  # Image components that were not opened, such as "phase".
     # The file of each channel, by the channel's name. It is never exported.
     channel_files: Mapping[str, str] = field(default_factory=dict)
     # Format-specific details that exports reuse. They may name the patient, and are never saved.

@@ -31,7 +31,7 @@ class Repeatability:
 
     def reordered(self, order: Sequence[int]) -> "Repeatability":
         low, high, correlations = (
-            _picked(each, order) for each in (self.low, self.high, self.correlations)
+            _select(each, order) for each in (self.low, self.high, self.correlations)
         )
         return Repeatability(low, high, self.check.reordered(order), correlations)
 
@@ -43,10 +43,10 @@ class Candidate:
     name: str  # For display only.
     model: Model
     score: float  # Lower is better. Scores are comparable only within one fit.
-    ruled_out: bool = False  # Model selection rejected it, whatever its score.
-    remark: str = ""  # The rejection reason.
+    is_rejected: bool = False  # Model selection rejected it, whatever its score.
+    rejection_reason: str = ""
     repeatability: Repeatability | None = None
-    account: str = ""  # Replaces `Fit.account` when this candidate is used.
+    description: str = ""  # Replaces `Fit.description` when this candidate is used.
     is_measured: bool = False  # The signatures are mean curves of samples, so pure by definition.
     key: str = ""  # Identifies it within its fit, and does not change when `name` is reworded.
     refined: bool = False  # It is an MCCA model that was refined by maximum likelihood.
@@ -56,8 +56,8 @@ class Candidate:
         """What model selection found out about this candidate."""
         if self.repeatability:
             return (self.repeatability.check,)
-        finding = f"Model selection rejected this result. {self.remark}"
-        return (Check("Candidate", "warning", finding),) if self.remark else ()
+        finding = f"Model selection rejected this result. {self.rejection_reason}"
+        return (Check("Candidate", "warning", finding),) if self.rejection_reason else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,8 @@ class KernelComponents:
     """Every component of a jointly diagonalised kernel space, the most autocorrelated first."""
 
     model: Model
-    structure: np.ndarray  # Each component's RMS autocorrelation over the lags.
-    picked: tuple[int, ...]  # The components that were selected automatically as sources.
+    autocorrelations: np.ndarray  # Each component's RMS autocorrelation over the lags.
+    selected: tuple[int, ...]  # The components that were selected automatically as sources.
     feature_spectrum: np.ndarray  # Singular values of the kernel features, relative to the largest.
 
 
@@ -76,7 +76,7 @@ class Fit:
 
     model: Model
     summary: str  # A few words on how the model was found, for display only.
-    account: str = ""  # Sentences for a methods paragraph, on any departure from the cited papers.
+    description: str = ""  # Sentences for the report, on any departure from the cited papers.
     spectrum: np.ndarray  # Singular values of the fitted samples, relative to the largest.
     foreground: np.ndarray | None = None  # Boolean on the grid: what was sampled. None means all.
     defining_samples: tuple[np.ndarray, ...] = ()  # For each source, its purest flat positions.
@@ -88,7 +88,7 @@ class Fit:
     repeatability: Repeatability | None = None  # None if the model was given and not fitted.
     purities: np.ndarray | None = None  # (n,): each source's abundance in its purest samples.
     patterned_residual: bool = False  # The residual has spatial structure, so is not just noise.
-    held: tuple[int, ...] = ()  # The sources whose signatures were known, in the order given.
+    known_sources: tuple[int, ...] = ()  # Those whose signatures were given, in that order.
     # For each source, a phrase such as "bright on FLAIR, dark on T1w", if the method gives one.
     source_descriptions: tuple[str, ...] = ()
     used_noise_weights: bool = False  # The fit weighted the channels by `Corrections.weights`.
@@ -117,10 +117,10 @@ class Fit:
             source_descriptions=tuple(
                 self.source_descriptions[i] for i in order if self.source_descriptions
             ),
-            purities=_picked(self.purities, order),
-            held=tuple(list(order).index(source) for source in self.held),
+            purities=_select(self.purities, order),
+            known_sources=tuple(list(order).index(source) for source in self.known_sources),
         )
 
 
-def _picked(per_source: np.ndarray | None, order: Sequence[int]) -> np.ndarray | None:
+def _select(per_source: np.ndarray | None, order: Sequence[int]) -> np.ndarray | None:
     return None if per_source is None else per_source[..., list(order)]

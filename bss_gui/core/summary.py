@@ -53,6 +53,8 @@ def _channels_text(data: Dataset) -> str:
 
 def _skipped_text(data: Dataset) -> str:
     """Name the image types, such as phase, that the files contain but that were not loaded."""
-    roles = ["computed images" if role == "derived" else role for role in data.origin.set_aside]
+    roles = [
+        "computed images" if role == "derived" else role for role in data.origin.skipped_components
+    ]
     text = " and ".join(filter(None, [", ".join(roles[:-1]), *roles[-1:]]))
     return f"{text} skipped" if text else ""

@@ -37,7 +37,9 @@ def next_run(workspace: Workspace, result: Result) -> Run:
         if in_place and result.names == shown.result.names:
             # A source whose signature was dragged keeps its identity.
             return Run(number, result, shown.hidden, shown.removed)
-    given = {new: result.names[new] for new in result.fit.held}  # Named by their known signatures.
+    given = {
+        new: result.names[new] for new in result.fit.known_sources
+    }  # Named by their known signatures.
     known = {
         new: (run, old)
         for new, (run, old) in known.items()
@@ -96,7 +98,7 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
     is_tissues = result.fit.model.gives_memberships
     # A marked tissue is identified by its name, however much another example has changed its map.
     if is_tissues and (shown := workspace.run):
-        for new in result.fit.held:
+        for new in result.fit.known_sources:
             if result.names[new] in shown.result.names:
                 known[new] = shown, shown.result.names.index(result.names[new])
     tables = [_correlations(result, run.result) for run in runs[:REMEMBERED_RUNS]]
@@ -112,7 +114,9 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
                 for other, i in known.values()
             )
             # The name of a marked tissue goes with its marks, and no other tissue inherits it.
-            was_marked = run.result.fit.model.gives_memberships and old in run.result.fit.held
+            was_marked = (
+                run.result.fit.model.gives_memberships and old in run.result.fit.known_sources
+            )
             if mutual and new not in known and not taken and not (is_tissues and was_marked):
                 known[new] = run, old
     return known
@@ -166,7 +170,7 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
         if (area := getattr(result, field)) is not None:
             number = _mask_number(area, [getattr(other.result, field) for other in runs])
             parts.append(words if number == 1 else f"{words} {number}")
-    if held := len(result.fit.held):
+    if held := len(result.fit.known_sources):
         parts.append(f"{held} marked" if is_tissues else counted(held, "known signature"))
     if result.adjusted:
         candidate = result.fit.candidate

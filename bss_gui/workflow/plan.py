@@ -54,7 +54,7 @@ class SavedSources:
             colours=result.colours,
             axis=result.prepared.axis,
             contrasts=contrasts_of(result.prepared),
-            held=result.fit.held,
+            held=result.fit.known_sources,
             undetermined=undetermined_sources(result.checks, len(result.names)),
             adjusted=result.adjusted,
         )

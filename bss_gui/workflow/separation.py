@@ -140,17 +140,17 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
         fit = replace(
             checked,
             summary=candidate.name,
-            account=candidate.account or result.fit.account,
+            description=candidate.description or result.fit.description,
             checks=candidate.checks + checked.checks,
             candidates=result.fit.candidates,
             chosen=result.fit.chosen,
             candidate_key=candidate.key,
             components=result.fit.components,
             repeatability=candidate.repeatability or checked.repeatability,
-            held=tuple(range(len(result.fit.held))),
+            known_sources=tuple(range(len(result.fit.known_sources))),
         )
         other = _with_fit(result, problem, fit)
-        known = [result.names[source] for source in result.fit.held]
+        known = [result.names[source] for source in result.fit.known_sources]
         return replace(other, **_labels(len(other.sources), known)) if known else other
 
 

@@ -208,7 +208,7 @@ class Workspace:
         )
 
     def _holds_same_signatures(self, result: Result) -> bool:
-        known, held = self.held_signatures, list(result.fit.held)
+        known, held = self.held_signatures, list(result.fit.known_sources)
         if not known or len(known) != len(held) or result.mixing is None:
             return not known and not held
         if result.fit.model.gives_memberships:  # The window refits as soon as an example changes.

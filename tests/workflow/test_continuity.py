@@ -52,7 +52,7 @@ def test_a_new_source_takes_nothing_over_and_a_lost_one_comes_back(result, rng):
 
 
 def test_a_known_signature_names_its_source_whatever_it_was_called(result):
-    fit = replace(result.fit, held=(0,))
+    fit = replace(result.fit, known_sources=(0,))
     held = replace(result, fit=fit, names=("Core", "Source 2", "Source 3"))
     assert next_run(named(result), held).result.names == ("Core", "Rim", "Source 1")
 

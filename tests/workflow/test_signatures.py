@@ -22,7 +22,7 @@ VALUES = mixed(np.random.default_rng(1), SOURCES, noise=0.02)
 def test_one_is_held_and_the_rest_are_found(how):
     result = bss_gui.separate(VALUES, signatures=40 * CURVES[:, [2]], **how)
     np.testing.assert_allclose(result.mixing[:, 0], CURVES[:, 2], rtol=1e-12)
-    assert (len(result.sources), result.fit.held) == (3, (0,))
+    assert (len(result.sources), result.fit.known_sources) == (3, (0,))
     assert correlation_score(SOURCES, result.sources) > 0.97
 
 
@@ -63,7 +63,7 @@ def test_from_a_region_whose_name_it_takes():
 def test_projects_and_recipes_keep_them(tmp_path):
     result = bss_gui.separate(VALUES, signatures=CURVES[:, 2]).reordered([1, 0, 2])
     save_project(Workspace(result.data, runs=(Run(1, result),), current=1), tmp_path / "a.bssproj")
-    assert bss_gui.open_project(tmp_path / "a.bssproj").run.result.fit.held == (1,)
+    assert bss_gui.open_project(tmp_path / "a.bssproj").run.result.fit.known_sources == (1,)
     bss_gui.export(result, tmp_path / "out")
     other = bss_gui.run_recipe(tmp_path / "out", VALUES[:, 5:])
     np.testing.assert_allclose(other.mixing[:, 1], CURVES[:, 2], rtol=1e-12)

@@ -49,7 +49,7 @@ class Selection:
     """The indices of the images to open, the roles that were left out, and the alternatives."""
 
     kept: list[int]
-    set_aside: tuple[str, ...] = ()
+    skipped_components: tuple[str, ...] = ()
     offers: tuple[Choice, ...] = ()
 
     def noted_in(self, data: Dataset) -> Dataset:
@@ -57,11 +57,11 @@ class Selection:
         if not self.offers:
             return data
         origin = data.origin
-        skipped = tuple(dict.fromkeys(origin.set_aside + self.set_aside))
+        skipped = tuple(dict.fromkeys(origin.skipped_components + self.skipped_components))
         offers = self.offers + tuple(
             choice for choice in origin.offers if choice.option != "component"
         )
-        return replace(data, origin=replace(origin, set_aside=skipped, offers=offers))
+        return replace(data, origin=replace(origin, skipped_components=skipped, offers=offers))
 
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:

@@ -128,7 +128,7 @@ class SetReader:
         data = selection.noted_in(
             replace(data, acquisition=data.acquisition.with_values("role", channel_roles))
         )
-        if not selection.set_aside:
+        if not selection.skipped_components:
             return data
         if (
             channel_roles is not stated_roles

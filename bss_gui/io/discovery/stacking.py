@@ -91,7 +91,7 @@ class Stack:
 
     def _build_dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
-        damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
+        damaged_first = sorted(parts, key=lambda data: not data.origin.is_truncated)
         notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
         acquisition = Acquisition(
             tuple(channel for data in parts for channel in data.acquisition.channels)
@@ -106,7 +106,7 @@ class Stack:
             first.origin,
             files=tuple(self.files),
             channel_files=dict(zip(names, relative_paths, strict=True)),
-            cut_short=damaged_first[0].origin.cut_short,
+            is_truncated=damaged_first[0].origin.is_truncated,
             notes=tuple(dict.fromkeys(notes)),
             layout=self._layout(),
         )

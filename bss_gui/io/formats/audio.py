@@ -51,7 +51,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         slopes=np.full(len(stored), -1 / np.iinfo(stored.dtype).min) if is_integer else None,
         sample_rate=float(rate),
         name=path.stem,
-        origin=Origin(files=(path,), format=format, notes=notes, cut_short=is_truncated),
+        origin=Origin(files=(path,), format=format, notes=notes, is_truncated=is_truncated),
     )
 
 

@@ -59,7 +59,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             files=(path, data_file, markers or path),
             format="BrainVision",
             notes=notes,
-            cut_short=is_truncated,
+            is_truncated=is_truncated,
         ),
     )
     return with_triggers_as_events(data, options)

@@ -77,7 +77,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         files=(path,),
         format="BDF" if is_bdf else "EDF",
         notes=tuple(notes),
-        cut_short=is_truncated,
+        is_truncated=is_truncated,
         choices=(_rate_choice(by_rate, rate_key),) if len(by_rate) > 1 else (),
         header={
             PREFILTERING: {

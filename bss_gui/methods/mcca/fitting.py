@@ -67,7 +67,9 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
     disturbance_checks = checks.drift_and_bursts(data, training, result.model)
     return replace(
         result,
-        account=f"{result.account} {_describe_cleaning(data, training, result.model)}".strip(),
+        description=(
+            f"{result.description} {_describe_cleaning(data, training, result.model)}".strip()
+        ),
         foreground=training.screening.foreground,
         checks=(*result.checks, *count_checks, *disturbance_checks, *model_checks),
     )
@@ -127,7 +129,7 @@ def _kernel_fit(
         )
     result = Fit(
         model=chosen.model,
-        account=description if settings.variant != "paper" else "",
+        description=description if settings.variant != "paper" else "",
         summary=chosen.name,
         spectrum=cleaned.spectrum,
         checks=tuple(checks.chosen_model(trials, index, training.n_usable)),

@@ -50,7 +50,7 @@ class Trial:
     refined: bool = False  # It was refined by maximum likelihood.
 
     @property
-    def ruled_out(self) -> bool:
+    def is_rejected(self) -> bool:
         return self.folds or self.overfits
 
     @property
@@ -69,7 +69,7 @@ class Trial:
             self.name,
             self.model,
             float(self.dependence),
-            self.ruled_out,
+            self.is_rejected,
             remark,
             key=key,
             refined=self.refined,
@@ -96,7 +96,7 @@ def choose(candidates: Sequence[Trial]) -> int:
         i
         for i, trial in enumerate(candidates)
         if trial.family == LINEAR
-        or (_pairwise_dependence(trial) < max_dependence and not trial.ruled_out)
+        or (_pairwise_dependence(trial) < max_dependence and not trial.is_rejected)
     ]
     for family in FAMILIES:
         better = [i for i in eligible if candidates[i].family == family and scores[i] < threshold]

@@ -92,7 +92,7 @@ class DownsampledSeries:
                 _max_displacement(f, frames[i], self.pyramid.extent) for i, f in flows.items()
             ),
             rigid=rigid,
-            misfit_left=float(np.exp(np.log(ratios).mean())),
+            residual_ratio=float(np.exp(np.log(ratios).mean())),
         )
         return motion, frames
 
@@ -109,7 +109,7 @@ class DownsampledSeries:
             deformation,
             displacements=total.astype(np.float16),
             largest_shift=max(shifts),
-            misfit_left=rigid.misfit_left * deformation.misfit_left,
+            residual_ratio=rigid.residual_ratio * deformation.residual_ratio,
         )
 
 

@@ -125,7 +125,8 @@ def apply_motion(data: Dataset, motion: Motion) -> Dataset:
 def _is_clear(motion: Motion, data: Dataset) -> bool:
     """Whether the evidence suffices. Different contrasts mimic motion, so they need more of it."""
     return (
-        bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.MAX_NON_RIGID_RESIDUAL
+        bool(data.acquisition.is_series)
+        or motion.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL
     )
 
 
@@ -163,7 +164,7 @@ def _describe_correction(data: Dataset, motion: Motion) -> Check:
         f"Motion of up to {format_distance(motion.largest_shift, data)} was corrected by "
         f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
-    if all(each.misfit_left >= RESIDUAL_MOTION_RATIO for each in detect_motion(data)):
+    if all(each.residual_ratio >= RESIDUAL_MOTION_RATIO for each in detect_motion(data)):
         return Check(TOPIC, "good", done)
     advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)
@@ -178,7 +179,7 @@ def register(data: Dataset, detected: Sequence[Motion] = ()) -> Motion | None:
     series, found = _downsample_series(data), None
     if not detected or any(each.rigid for each in detected):
         found, frames = series.register_frames(rigid=True, threaded=True)
-        if found and found.misfit_left < motion_trial.MAX_NON_RIGID_RESIDUAL:
+        if found and found.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL:
             if detected and detect_motion(Dataset(frames, axis=data.axis)):
                 series = replace(series, frames=frames)
                 deformation, _ = series.register_frames(rigid=False, threaded=True)
@@ -190,7 +191,7 @@ def register(data: Dataset, detected: Sequence[Motion] = ()) -> Motion | None:
         deformation, _ = series.register_frames(rigid=False, threaded=True)
         if deformation and (found is None or is_improvement(deformation)):
             found = deformation
-    return found if found and found.misfit_left < 1 else None
+    return found if found and found.residual_ratio < 1 else None
 
 
 def _downsample_series(data: Dataset) -> DownsampledSeries:

@@ -36,7 +36,7 @@ def can_register(data: Dataset) -> bool:
 
 
 def is_improvement(motion: Motion) -> bool:
-    return motion.misfit_left < (MAX_RIGID_RESIDUAL if motion.rigid else MAX_NON_RIGID_RESIDUAL)
+    return motion.residual_ratio < (MAX_RIGID_RESIDUAL if motion.rigid else MAX_NON_RIGID_RESIDUAL)
 
 
 def detect_motion(data: Dataset) -> list[Motion]:

@@ -151,14 +151,14 @@ def _build_fit(problem: SampledProblem, evaluations: list[Evaluation], chosen: i
     return replace(
         checked_fit,
         summary=evaluation.candidate.name,
-        account=_description(problem, proposal),
+        description=_description(problem, proposal),
         checks=checks + checked_fit.checks,
         candidates=tuple(other.candidate for other in evaluations),
         chosen=chosen,
         candidate_key=evaluation.candidate.key,
         used_noise_weights=samples.corrections.weights is not None,
         repeatability=evaluation.repeatability,
-        held=tuple(range(problem.known.shape[1])),
+        known_sources=tuple(range(problem.known.shape[1])),
     )
 
 

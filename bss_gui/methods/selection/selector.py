@@ -68,10 +68,10 @@ class Evaluation:
             key=f"{proposal.algorithm}/{self.count}",
             model=proposal.model,
             score=self.score,
-            ruled_out=bool(self.rejection_reason),
-            remark=f"It {self.rejection_reason}." if self.rejection_reason else "",
+            is_rejected=bool(self.rejection_reason),
+            rejection_reason=f"It {self.rejection_reason}." if self.rejection_reason else "",
             repeatability=self.repeatability,
-            account=proposal.description,
+            description=proposal.description,
             is_measured=proposal.is_measured,
         )
 

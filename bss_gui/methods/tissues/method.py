@@ -138,12 +138,13 @@ def _describe(
     return Fit(
         model=model,
         summary=f"{model.n_sources} tissues",
-        account=f"{n_examples} of the tissues were learned from marked voxels." * bool(n_examples),
+        description=f"{n_examples} of the tissues were learned from marked voxels."
+        * bool(n_examples),
         spectrum=spectrum / (spectrum[0] or 1),
         foreground=foreground,
         checks=(reproducibility.check,) if reproducibility else (),
         repeatability=reproducibility,
-        held=tuple(range(n_examples)),
+        known_sources=tuple(range(n_examples)),
         source_descriptions=tuple(describe_tissues(model, data.channel_names)),
     )
 

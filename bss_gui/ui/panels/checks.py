@@ -157,7 +157,7 @@ def _candidate_scores(candidate: Candidate) -> tuple[str, str]:
 
 def _candidate_tooltip(candidate: Candidate, is_chosen: bool) -> str:
     lines = (
-        "The automatic choice." if is_chosen else candidate.remark,
+        "The automatic choice." if is_chosen else candidate.rejection_reason,
         "Residual: the relative RMS error on pixels that it was not fitted to.",
         "Split-half r: the lowest correlation of any map with refits to half of the pixels.",
     )

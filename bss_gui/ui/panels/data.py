@@ -119,7 +119,7 @@ class DataPanel(QWidget):
         if not notes:
             return
         text, colour = shorten(notes[0], MAX_NOTE_LENGTH, placeholder="…"), theme.muted
-        if data and data.origin.cut_short:
+        if data and data.origin.is_truncated:
             text, colour = f"▲ {text}", theme.warning
         link = ""
         if n_more := len(notes) - 1:

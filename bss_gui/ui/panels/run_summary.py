@@ -102,7 +102,8 @@ def evidence_table(result: Result, theme: Theme) -> str:
         samples = ("samples", "pixels", "voxels")[len(result.data.grid) - 1]
         columns[f"Has pure {samples}"] = _cells(fit.has_pure_samples, fit.purities, ".0%", theme)
     names = [
-        f'<span style="color:{colour}">■</span> {escape(name)}{" (known)" if i in fit.held else ""}'
+        f'<span style="color:{colour}">■</span> {escape(name)}'
+        + (" (known)" if i in fit.known_sources else "")
         for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True))
     ]
     headings = [f'<span style="color:{theme.muted}">{text}</span>' for text in ("", *columns)]

@@ -64,7 +64,7 @@ class RelabelSources:
             """All runs share the marks, which are tied to their tissues by name."""
             names = run.result.names
             is_taken = any(new[0] != old and new[0] in names for old, new in labels.items())
-            is_marked = any(names[source] in marked for source in run.result.fit.held)
+            is_marked = any(names[source] in marked for source in run.result.fit.known_sources)
             return run in tissue_runs and is_marked and not is_taken
 
         changes: dict[str, Any] = {

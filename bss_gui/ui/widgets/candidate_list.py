@@ -54,7 +54,7 @@ class CandidateList(QTreeWidget):
                 item.setToolTip(column, self._tooltip(candidate, index == fit.chosen))
                 if column:
                     item.setTextAlignment(column, RIGHT)
-                if candidate.ruled_out:
+                if candidate.is_rejected:
                     item.setForeground(column, muted_brush)
             if candidate is fit.candidate:
                 self.setCurrentItem(item)

@@ -68,7 +68,7 @@ def _marks_of(result: Result, signatures: Sequence[KnownSignature]) -> tuple[Kno
     if result.adjusted or not result.fit.model.gives_memberships:
         return ()
     marks = {each.name: each for each in signatures_for(signatures, "examples")}
-    names = [result.names[source] for source in result.fit.held]
+    names = [result.names[source] for source in result.fit.known_sources]
     return tuple(marks[name] for name in names) if marks.keys() >= set(names) else ()
 
 

@@ -77,7 +77,7 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
         )
         result = _with_saved_names(result, saved, *_channel_checks(saved, result))
         if has_examples:
-            result = replace(result, fit=replace(result.fit, held=saved.held))
+            result = replace(result, fit=replace(result.fit, known_sources=saved.held))
     else:
         if not exact:
             settings["n_sources"] = settings["n_sources"] or saved.model.n_sources

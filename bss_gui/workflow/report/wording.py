@@ -86,7 +86,7 @@ def methods_paragraph(result: Result) -> str:
             f"The number of sources was {counting}, and the model was "
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
-        sentences.append(result.fit.account)
+        sentences.append(result.fit.description)
     if settings["denoise"]:
         sentences.append("Noise was reduced by total variation.")
     sentences.append(METHODS[result.method].maps_description)

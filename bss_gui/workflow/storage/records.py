@@ -30,9 +30,16 @@ TAG_KEY = "kind"  # The key that says which member of a tagged union a record is
 # The fields whose key in saved files differs from their name, as {class: {field: key}}. An entry
 # here lets a field be renamed in the code without a new file format.
 SAVED_KEYS: dict[str, dict[str, str]] = {
+    "Candidate": {
+        "description": "account",
+        "is_rejected": "ruled_out",
+        "rejection_reason": "remark",
+    },
     "Display": {"sample_range": "stretch"},
     "FigureLayout": {"background": "ground", "sample_range": "stretch"},
+    "Fit": {"description": "account", "known_sources": "held"},
     "Kernel": {"parameter": "shape"},
+    "KernelComponents": {"autocorrelations": "structure", "selected": "picked"},
     "KernelModel": {"lookup_tables": "curves"},
     "LargeParts": {"min_voxels": "least_voxels"},
     "MeasureRequest": {
@@ -43,10 +50,12 @@ SAVED_KEYS: dict[str, dict[str, str]] = {
         "aif_voxels": "artery_voxels",
     },
     "MeasureSetup": {"aif": "input_function", "aif_voxels": "artery_voxels"},
+    "Motion": {"residual_ratio": "misfit_left"},
     "NonNegativeModel": {"saturation_level": "ceiling"},
     "Outcome": {"input_hash": "stamp", "region_hash": "region_stamp", "fraction_done": "share"},
     "Overview": {"input_paths": "routes"},
     "Profile": {"unexplained_fraction": "scatter"},
+    "SavedOrigin": {"is_truncated": "cut_short", "skipped_components": "set_aside"},
 }
 
 Conversions = Mapping[type, Callable[[Any], Any]]

@@ -79,8 +79,8 @@ class SavedOrigin:
     choices: tuple[Choice, ...]
     offers: tuple[Choice, ...]
     series: Mapping[str, str]
-    cut_short: bool
-    set_aside: tuple[str, ...]
+    is_truncated: bool
+    skipped_components: tuple[str, ...]
     channel_files: Mapping[str, str]
 
     @classmethod

@@ -52,7 +52,7 @@ def test_companions_are_set_aside_and_offered(tmp_path, name):
     for source in (tmp_path, sorted(tmp_path.glob("*.nii"))):
         data = bss_gui.load(source)
         assert levels(data) == [10, 20] and data.axis.values == (5, 10)
-        assert data.origin.set_aside == (role,) and not data.origin.choices
+        assert data.origin.skipped_components == (role,) and not data.origin.choices
         assert role in [one.value for one in choice_of(data, "component").alternatives]
     assert levels(bss_gui.load(tmp_path, component=role)) == [7]
     assert sorted(levels(bss_gui.load(tmp_path, component="all"))) == [7, 10, 20]
@@ -132,7 +132,7 @@ def test_sidecars_are_inherited_and_the_nearest_wins(tmp_path):
     (tmp_path / "acq-a_dwi.bvec").write_text("0 1 0 0\n0 0 1 0\n0 0 0 0\n")
     data = bss_gui.load(path)
     assert levels(data) == [9, 8, 7] and data.axis.values == (0, 900, 900)
-    assert data.origin.set_aside == ("derived",)
+    assert data.origin.skipped_components == ("derived",)
     last = data.acquisition.channels[-1]
     assert (last.echo_time, last.flip_angle, last.direction) == (80, 90, (0, 1, 0))
 

@@ -54,7 +54,7 @@ def test_the_general_solver_agrees_with_the_papers(rng, n):
     )
     np.testing.assert_allclose(ours.model.mixing, theirs.model.mixing, atol=1e-8)
     np.testing.assert_allclose(our_maps, their_maps, atol=1e-5)
-    assert not theirs.candidates[0].ruled_out
+    assert not theirs.candidates[0].is_rejected
 
 
 def test_only_vertices_pass_the_papers_test_of_extreme_points(rng):

@@ -108,9 +108,9 @@ def test_dimension_and_width_shape_the_kernel_space():
 def test_the_picked_components_are_the_published_methods_sources():
     result = separate(EXPONENTIAL, "kernel-mcca", variant="paper")
     components = result.fit.components
-    picked = components.model.apply(EXPONENTIAL)[list(components.picked)]
+    picked = components.model.apply(EXPONENTIAL)[list(components.selected)]
     assert correlations(picked, result.sources).max(1) == pytest.approx(1, abs=1e-4)
-    assert (np.diff(components.structure) <= 0).all()
+    assert (np.diff(components.autocorrelations) <= 0).all()
 
 
 @pytest.mark.parametrize("grid", [(90, 80), (6, 44, 44)])

@@ -37,7 +37,7 @@ def test_drift_is_left_out_of_the_fit_and_stays_in_the_sources(rng, sources, met
     assert worst(sources, result) > 0.98
     assert result.fit.model.rebuild(result.sources) == pytest.approx(mixtures, abs=1e-3)
     assert next(c for c in result.checks if c.topic == "Drift").remedy == {"high_pass": 1}
-    assert "parabola" in result.fit.account
+    assert "parabola" in result.fit.description
 
 
 @pytest.mark.parametrize("channels, spoilt", [(3, np.s_[:]), (3, 1), (6, np.s_[:2])])
@@ -106,7 +106,9 @@ def test_a_nonlinear_model_that_fails_on_unseen_samples_is_ruled_out(rng, monkey
     monkeypatch.setattr(validation, "kernel_refits", twice_the_same_source)
     result = separate(saturated(resonators(rng)), "kernel-mcca")
     assert result.mixing is not None
-    assert any("not fitted to" in c.remark and c.ruled_out for c in result.fit.candidates)
+    assert any(
+        "not fitted to" in c.rejection_reason and c.is_rejected for c in result.fit.candidates
+    )
 
 
 def test_sources_of_one_spectrum_do_not_repeat_and_others_do(rng):

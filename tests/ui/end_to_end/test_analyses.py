@@ -136,7 +136,7 @@ def test_a_known_signature_is_held(driver):
     document.update(signatures=first)
     document.commands.separate()
     driver.settle()
-    require(len(driver.result.fit.held) == 1, "the known signature was not held")
+    require(len(driver.result.fit.known_sources) == 1, "the known signature was not held")
 
 
 def cleaning(driver):

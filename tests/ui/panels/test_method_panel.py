@@ -69,7 +69,7 @@ def test_signatures_are_held_from_a_file_a_region_and_a_run(
     settle(qtbot, document)
     QTest.mouseClick(panel.separate, LEFT)
     settle(qtbot, document)
-    (held,) = document.result.fit.held
+    (held,) = document.result.fit.known_sources
     np.testing.assert_allclose(document.result.mixing[:, held] * 1.01, [1, 1.01, 1, 0.99])
     choose(menu, "From a region", "Spot")
     choose(menu, "From a run", "1.", document.result.names[1 - held])

@@ -228,14 +228,14 @@ def test_a_click_whose_fit_fails_is_taken_back(user, monkeypatch):
     answer(user.qtbot, user.window, "OK")
     assert user.document.workspace.signatures is marks
     user.press("Ctrl+Z")
-    assert not user.document.result.fit.held and not user.document.history.can_undo
+    assert not user.document.result.fit.known_sources and not user.document.history.can_undo
 
 
 def test_marks_do_not_constrain_a_linear_method(user):
     user.click(LESION)
     user.document.update(method="nmf", settings={"n_sources": 2})
     user.press("Ctrl+R")
-    assert user.document.result.method == "nmf" and not user.document.result.fit.held
+    assert user.document.result.method == "nmf" and not user.document.result.fit.known_sources
 
 
 def test_the_keyboard_alone_marks_a_tissue(user):

@@ -60,7 +60,7 @@ def test_the_project_and_its_recipe_hold_all_that_was_made_from_the_maps():
     project = bss_gui.open_project(FOLDER / "images.bssproj")
     assert_holds_what_was_made(project)
     assert project.run.result.corrections.motion and project.run.result.repeatability
-    assert project.runs[1].result.fit.held == (0,) and len(project.signatures) == 1
+    assert project.runs[1].result.fit.known_sources == (0,) and len(project.signatures) == 1
     assert (project.run.hidden, project.display.zoom) == ((0,), 2)
     recipe = bss_gui.read_recipe(FOLDER / "images_1.json")
     assert_holds_what_was_made(run_plan(recipe, Subject(project.data)))

@@ -32,7 +32,7 @@ def test_runs_and_recipes_give_their_maps(workspace, number):
 def test_names_regions_and_the_account_of_the_fit_survive(workspace):
     assert workspace.runs[1].result.names[1] == "Schnell é"
     assert workspace.regions[0].name == "Lesion"
-    assert "pure regions" in workspace.runs[0].result.fit.account
+    assert "pure regions" in workspace.runs[0].result.fit.description
 
 
 def test_only_the_run_with_motion_correction_warns_that_its_maps_differ(workspace):

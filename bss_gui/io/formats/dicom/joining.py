@@ -59,7 +59,7 @@ def join_series(
         return [channels[i] for i in axis_order], names_of([parameters[i] for i in axis_order])
     if len(selected) == 1 and len(channels) > 1:
         return channels, names_of(parameters)
-    descriptions = [series.tags.description for series in selected]
+    descriptions: list[str | None] = [series.tags.description for series in selected]
     stems = [members[0].frames[0].file.pixels.path.stem for members in per_series]
     file_contrasts = contrasts_in(names_from_files(stems))
     names = []

@@ -291,7 +291,7 @@ class ImportDialog(QDialog):
         data = replace(self._preview_data, sample_rate=rate)
         self.preview.show_channel(data, self.channels.current)
         self.summary.setText(summary_of(data, len(self.channels.order)))
-        if data.axis or data.origin.set_aside:
+        if data.axis or data.origin.skipped_components:
             self.summary.setText(f"{self.summary.text()}\n{describe_acquisition(data)}")
 
     def _show_status(self, text: str, *, is_error: bool = False) -> None:

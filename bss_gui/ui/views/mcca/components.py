@@ -64,10 +64,10 @@ class ComponentPicker(QWidget):
         if (components := self._components()) is None:
             return
         self.list.clear()
-        for i, autocorrelation in enumerate(components.structure):
+        for i, autocorrelation in enumerate(components.autocorrelations):
             item = QListWidgetItem(str(i + 1), self.list)
             item.setToolTip(f"Component {i + 1}, with an autocorrelation of {autocorrelation:.2f}")
-            item.setSelected(i in components.picked)
+            item.setSelected(i in components.selected)
         self._draw_thumbnails()
         self._update_selection_count()
 

@@ -67,7 +67,7 @@ class MccaView(Page):
         if result and (fit := result.fit).components:
             model = fit.components.model.with_sources(list(picked))
             summary = f"Components {', '.join(str(i + 1) for i in picked)}"
-            components = replace(fit.components, picked=picked)
+            components = replace(fit.components, selected=picked)
             self._switch_to_fit(replace(fit, model=model, summary=summary, components=components))
 
     def _switch_to_fit(self, new_fit: Fit) -> None:
@@ -76,11 +76,11 @@ class MccaView(Page):
         assert document.workspace is not None
         for run in document.workspace.runs:
             fit = run.result.fit
-            picked = fit.components.picked if fit.components and not fit.candidate else None
+            picked = fit.components.selected if fit.components and not fit.candidate else None
             if (
                 fit.candidates is new_fit.candidates
                 and new_fit.components
-                and picked == new_fit.components.picked
+                and picked == new_fit.components.selected
             ):
                 document.update(current=run.number)
                 return
@@ -96,13 +96,13 @@ def _with_legend(candidates: CandidateList) -> QWidget:
 
 
 def _candidate_score(candidate: Candidate) -> tuple[str]:
-    return ("✕" if candidate.ruled_out else f"{candidate.score:.2f}",)
+    return ("✕" if candidate.is_rejected else f"{candidate.score:.2f}",)
 
 
 def _candidate_tooltip(candidate: Candidate, is_automatic_choice: bool) -> str:
     dependence = f"The dependence between its sources is {candidate.score:.2f}."
     if is_automatic_choice:
         return f"{dependence}\nSelected automatically: no more flexible model is clearly better."
-    if candidate.ruled_out:
-        return f"{dependence}\nIt was rejected. {candidate.remark}"
+    if candidate.is_rejected:
+        return f"{dependence}\nIt was rejected. {candidate.rejection_reason}"
     return f"{dependence}\nClick to use it."

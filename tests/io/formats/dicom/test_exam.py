@@ -60,7 +60,7 @@ def test_a_ge_field_map_is_set_aside(tmp_path):
     write_series(tmp_path, values, private=private)
     data = bss_gui.load(tmp_path)
     np.testing.assert_array_equal(data.stored, values[1:])
-    assert data.origin.set_aside == ("derived",)
+    assert data.origin.skipped_components == ("derived",)
 
 
 def chosen(data):

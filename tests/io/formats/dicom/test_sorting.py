@@ -145,7 +145,7 @@ def test_magnitude_is_opened_and_phase_is_offered(tmp_path, mark):
         "phase",
         "all",
     ]
-    assert data.origin.set_aside == ("phase",) and not data.origin.choices
+    assert data.origin.skipped_components == ("phase",) and not data.origin.choices
     np.testing.assert_array_equal(read(tmp_path, component="phase").stored, values[::2])
     with pytest.raises(BssError, match="no real images"):
         read(tmp_path, component="real")

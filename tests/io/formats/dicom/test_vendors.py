@@ -46,7 +46,7 @@ def test_diffusion_keeps_its_order_and_loses_its_trace(tmp_path, vendor, number)
     )
     data = read(tmp_path)
     np.testing.assert_array_equal(data.stored, values[:5])
-    assert data.axis.values == B_VALUES[:5] and data.origin.set_aside == ("derived",)
+    assert data.axis.values == B_VALUES[:5] and data.origin.skipped_components == ("derived",)
     assert data.acquisition.channels[2].direction == (0, 0, 1)
     np.testing.assert_array_equal(read(tmp_path, component="derived").stored, values[5:])
 

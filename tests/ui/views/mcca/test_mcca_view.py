@@ -101,7 +101,7 @@ def test_components_are_picked_by_hand(qtbot, document, view, separate, rng, ima
     items = view.picker.list
     assert items.count() == components.model.n_sources
     assert not items.item(0).icon().isNull()
-    for i in components.picked:
+    for i in components.selected:
         click_item(items, items.item(i))
     assert not view.picker.use_button.isEnabled()
 
