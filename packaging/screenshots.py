@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from illustrations import draw_illustrations
 from PySide6.QtCore import QPointF, QSettings, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox, QDialog, QWidget
+from scipy.ndimage import distance_transform_edt
 
 import bss_gui
 from bss_gui.cli import main as run_command
@@ -148,8 +149,6 @@ def exam(session: Session) -> None:
     session.open_example("exam")
     workbench, view = session.window.workbench, session.document.view
     oedema = session.document.data.truth[list(TISSUE_INTENSITIES).index("Oedema")]
-    from scipy.ndimage import distance_transform_edt
-
     depth = distance_transform_edt(oedema > 0.5)
     tumour_slice = int(oedema.sum((1, 2)).argmax())
     row, column = np.unravel_index(depth[tumour_slice].argmax(), depth.shape[1:])
@@ -172,7 +171,6 @@ def exam(session: Session) -> None:
     session.wait()
     session.trigger("Make a region of the tissue")
     session.capture("exam-lesion")
-    print("True oedema", (oedema > 0.5).sum() * np.prod(session.document.data.spacing) / 1000)
 
 
 def relaxometry(session: Session) -> None:
@@ -241,6 +239,10 @@ def figure(_: Session) -> None:
     save_figure(workspace, layout, IMAGES / "figure.png")
 
 
+def illustrations(_: Session) -> None:
+    draw_illustrations(IMAGES)
+
+
 WALK_THROUGHS: tuple[Callable[[Session], None], ...] = (
     first_analysis,
     verdict,
@@ -251,6 +253,7 @@ WALK_THROUGHS: tuple[Callable[[Session], None], ...] = (
     cleaning,
     experiments,
     figure,
+    illustrations,
 )
 
 

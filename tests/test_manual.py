@@ -20,6 +20,21 @@ def test_links_and_pictures_lead_somewhere(page):
     assert [target for target in links(page) if not target.exists()] == []
 
 
+def heading_anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_lead_to_a_heading(page):
+    for name, anchor in re.findall(r"\]\(([^)#:]*)#([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert anchor in heading_anchors(page.parent / name if name else page)
+
+
+def test_every_picture_is_shown_on_a_page():
+    assert set(ROOT.glob("docs/images/*")) <= set().union(*map(links, PAGES))
+
+
 def test_the_help_lists_every_page():
     index = ROOT / "docs" / "index.md"
     assert links(index) == set(ROOT.glob("docs/*.md")) - {index}
