@@ -73,10 +73,9 @@ def exported_files(folder: Path) -> list[Path]:
     saved: dict[str, Any] = {}
     with suppress(OSError, ValueError, TypeError):  # A damaged recipe lists nothing.
         saved = dict(json.loads(recipe.read_bytes()))
-    # Version 0.2.0 listed only the derived files, such as measured maps, as "further_files".
-    names = interrupted_file_names(recipe) or saved.get(_FILES_KEY) or saved.get("further_files")
-    names = names if isinstance(names, list) else []
-    if RECIPE_NAME not in names:
+    lists = [value for value in saved.values() if isinstance(value, list)]
+    names = interrupted_file_names(recipe) or [name for items in lists for name in items]
+    if RECIPE_NAME not in names:  # A complete list includes the recipe itself.
         names += _unlisted_names(files, recipe)
     return [
         file
@@ -86,7 +85,7 @@ def exported_files(folder: Path) -> list[Path]:
 
 
 def _unlisted_names(files: Sequence[Path], recipe: Path) -> list[str]:
-    """Infer the maps and tables of an export by 0.1.0 or 0.2.0, whose recipes did not list them.
+    """Infer the maps and tables of an export whose recipe does not list them.
 
     An export has one format, which is that of the map written closest in time to the recipe.
     """

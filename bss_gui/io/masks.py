@@ -54,7 +54,10 @@ def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
 
 
 def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
-    """The voxels on the data's grid of each non-zero label that occurs there.
+    """The voxels on the data's grid of each non-zero label in the file.
+
+    A label that covers no voxel centre of the data is returned without voxels, so that the caller
+    can tell the user about it.
 
     A file of fractions, such as probabilities, or an anti-aliased bitmap counts as a single label.
     A file of several volumes contains layers, whose labels may overlap.
@@ -71,8 +74,8 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
                 "labels. Choose a label image."
             )
         layers = layers != 0
-    layers = _labels_on_grid(layers, source, data, path.name)
     keys = [(i, int(n)) for i, layer in enumerate(layers) for n in np.unique(layer[layer != 0])]
+    layers = _labels_on_grid(layers, source, data, path.name)
     if len(keys) > MAX_LABELS or len(keys) * data.n_samples > MAX_REGION_BYTES:
         raise BssError(
             f"{path.name} has {len(keys):,} different values, which is too many to open as "

@@ -113,3 +113,10 @@ def test_one_map_is_written_as_a_scalar_nrrd_volume(tmp_path, data):
     values, header = nrrd.read(str(tmp_path / "t2.nrrd"))
     assert header["kinds"] == ["domain"] * 3
     np.testing.assert_allclose(values, data.values[0].T, rtol=1e-6)
+
+
+def test_a_label_that_covers_no_voxel_centre_is_kept_as_an_empty_region(tmp_path, data):
+    fine = np.zeros((36, 30, 12), np.uint8)
+    fine[:9, :9, :6], fine[20, 20, 8] = 1, 2
+    regions = load_regions(save_nifti(tmp_path / "fine.nii", fine, AFFINE / [3, 3, 3, 1]), data)
+    assert [(r.name, r.voxels.sum()) for r in regions] == [("Label 1", 18), ("Label 2", 0)]

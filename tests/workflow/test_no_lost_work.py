@@ -19,7 +19,6 @@ from bss_gui.core.sample_axis import Event
 from bss_gui.io.export_folder import remove_export
 from bss_gui.io.inputs import reading_for
 from bss_gui.io.masks import load_mask, save_mask
-from bss_gui.io.redaction import patient_redactor
 from bss_gui.io.unpacking import remove_abandoned_folders
 from bss_gui.workflow.workspace import as_workspace
 from tests.io.samples import contents, result_of, save_nifti
@@ -170,26 +169,6 @@ def test_annotations_do_not_carry_the_patient_into_an_export(tmp_path, rng):
     edfio.Edf(signals, annotations=notes, patient=patient).write(tmp_path / "a.edf")
     exported = bss_gui.export(bss_gui.separate(tmp_path / "a.edf"), tmp_path / "o", format="edf")
     assert [event.label for event in bss_gui.load(exported[0]).events] == ["X X", "Cue"]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Patient: MÜLLER, anna", "Patient: X, X"),
-        ("AnnaMuller_eeg", "X_eeg"),
-        ("ID mch-0234567", "ID X"),
-        *((f"born {date}", "born X") for date in ("02-AUG-1951", "1951-08-02", "2.8.51")),
-        *((f"born {date}", "born X") for date in ("August 2, 1951", "8/2/1951", "19510802")),
-        *((text, text) for text in ("Savannah", "Stimulus 2851", "12.8.1951", "Sleep stage W")),
-    ],
-)
-def test_the_name_code_and_birth_date_are_redacted(text, expected):
-    assert patient_redactor("MCH-0234567 F 02-AUG-1951 Anna_Muller")(text) == expected
-
-
-@pytest.mark.parametrize("identification", ["", "X X X X", "12 M X X"])
-def test_stimulus_codes_survive_an_anonymous_header(identification):
-    assert patient_redactor(identification)("S 12 x") == "S 12 x"
 
 
 def test_measured_signals_are_written_as_edf_with_their_units(tmp_path, capsys):

@@ -13,7 +13,7 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.formatting import truncated_list
+from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import BOUNDARY, Event
@@ -26,7 +26,7 @@ from bss_gui.io.auxiliary_channels import (
 )
 from bss_gui.io.formats.edf_records import PADDING
 from bss_gui.io.formats.edf_writer import PREFILTERING
-from bss_gui.io.redaction import REDACTED, patient_redactor
+from bss_gui.io.redaction import REDACTED, redact_labels
 from bss_gui.io.streams import allocate
 
 _BDF_MARK = b"\xffBIOSEMI"
@@ -188,10 +188,15 @@ def _events_and_continuity(recording: Any, notes: list[str]) -> tuple[list[Event
         notes.append("The annotations are not in UTF-8, and are left out.")
         return [], not recording.reserved.endswith("+D")
     # Events are copied into exports, and clinical systems write the patient's details into them.
-    redact = patient_redactor(recording.local_patient_identification)
-    events = [Event(a.onset, a.duration or 0.0, redact(a.text)) for a in annotations]
-    if any(event.label != a.text for event, a in zip(events, annotations, strict=True)):
-        notes.append(f"The patient's details in the annotations were replaced with {REDACTED}.")
+    texts = [annotation.text for annotation in annotations]
+    labels = redact_labels(texts, recording.local_patient_identification)
+    if n_changed := sum(label != text for label, text in zip(labels, texts, strict=True)):
+        notes.append(
+            f"In {counted(n_changed, 'annotation')}, names, dates and numbers that may identify "
+            f"the patient were replaced with {REDACTED}."
+        )
+    pairs = zip(annotations, labels, strict=True)
+    events = [Event(note.onset, note.duration or 0.0, label) for note, label in pairs]
     return events, is_continuous
 
 

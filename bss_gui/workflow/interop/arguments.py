@@ -22,7 +22,7 @@ class GridArguments(ExitStack):
 
     def __init__(self, data: Dataset, source: object) -> None:
         super().__init__()
-        self._data, self._beside_image = data, holds_images(source)
+        self._data, self._source = data, source
 
     def volume(self, given: Any, role: str) -> Any:
         """Replace a nibabel image by a file, and check the axis order of an array."""
@@ -31,15 +31,18 @@ class GridArguments(ExitStack):
         if holds_images(given):  # Several images are a scan to measure a map from.
             return load(given)
         if isinstance(given, np.ndarray):
-            check_axis_order(given, self._data, role, beside_image=self._beside_image)
+            check_axis_order(given, self._data, role, self._source)
         return given
 
     def signatures(self, given: Any) -> Any:
         """Replace each nibabel image by a region for each of its labels."""
         if is_image(given):
-            return [one.voxels for one in load_labels(self.volume(given, "region"), self._data)]
+            return [label.voxels for label in load_labels(self.volume(given, "region"), self._data)]
         if isinstance(given, list | tuple):
-            converted = [(item, self.signatures(item)) for item in given]
-            return [one for item, new in converted for one in (new if is_image(item) else [new])]
+            signatures = []
+            for item in given:
+                converted = self.signatures(item)
+                signatures += converted if is_image(item) else [converted]
+            return signatures
         is_region = isinstance(given, np.ndarray) and given.dtype == bool
         return self.volume(given, "region") if is_region else given

@@ -72,6 +72,7 @@ def test_a_mask_in_nibabels_order_is_refused_and_both_remedies_work(shape, rng, 
     image.to_filename(path := tmp_path / "scan.nii")
     data, mask = bss_gui.load(path), nib.load(path).get_fdata()[..., 0] > 1.3
     suspect = [(image, np.ascontiguousarray(mask)), (data, mask), (data, mask.squeeze())]
+    suspect += [(source, np.ascontiguousarray(mask.squeeze())) for source in (data, path)]
     for source, array in suspect:
         with pytest.raises(BssError, match="nibabel's axis order"):
             bss_gui.separate(source, mask=array)
@@ -79,6 +80,19 @@ def test_a_mask_in_nibabels_order_is_refused_and_both_remedies_work(shape, rng, 
         (image, nib.Nifti1Image(mask.astype("float32"), image.affine)),
         (image, bss_gui.to_nibabel(data, mask.T)),
         (data, data.values[0] > 1.3),
+        (path, data.values[0] > 1.3),
     ]:
         result = bss_gui.separate(source, "nmf", n_sources=1, mask=given)
         np.testing.assert_array_equal(result.mask, mask.T)
+
+
+@pytest.mark.parametrize("shape", [(12, 12, 1), (12, 12, 12)])
+def test_a_box_on_a_square_grid_needs_a_sign_of_its_order(shape, rng, tmp_path):
+    image = nib.Nifti1Image((rng.random((*shape, 1)) + 1) * [1, 2, 3, 4], np.diag([2, 2, 3, 1]))
+    image.to_filename(path := tmp_path / "scan.nii")
+    data = bss_gui.load(path)
+    box = np.zeros(data.grid, bool)
+    box[..., 2:, :5] = True
+    with pytest.raises(BssError, match="nibabel's axis order"):
+        bss_gui.separate(path, mask=box.squeeze())
+    np.testing.assert_array_equal(bss_gui.separate(data, "nmf", n_sources=1, mask=box).mask, box)
