@@ -5,11 +5,13 @@ oscillating recordings such as EEG, ECG and sound do not, and go to kernel MCCA.
 more tissues than contrasts, which no linear unmixing can separate, so it gets tissue maps.
 """
 
+import math
 import re
 
 import numpy as np
 
-from bss_gui.core.dataset import Dataset
+from bss_gui.core.dataset import CHUNK_VALUES, Dataset
+from bss_gui.methods.arrays import negative_energy_fraction, polynomial_basis
 from bss_gui.methods.exam import is_exam
 from bss_gui.methods.sampling.even import random_positions
 
@@ -42,7 +44,7 @@ def _is_recording(data: Dataset) -> bool:
     """Whether a signal oscillates about zero, an offset or a drift."""
     values = _scaled_samples(data)
     first = np.linalg.eigh(values @ values.T)[1][:, -1] @ values
-    below_zero = _negative_energy_fraction(first * (-1 if first.sum() < 0 else 1))
+    below_zero = negative_energy_fraction(first * (-1 if first.sum() < 0 else 1))
     if below_zero > SIGNED_FRACTION:
         return True
     sizes = np.abs(values)
@@ -53,7 +55,7 @@ def _is_recording(data: Dataset) -> bool:
     is_voltage = any(VOLTAGE_UNIT.fullmatch(unit.strip()) for unit in data.channel_units)
     if not (data.sample_rate or is_signed) or data.n_samples < N_SEGMENTS * MIN_SEGMENT_LENGTH:
         return False
-    segments, fraction = _detrended_segments(data)
+    segments, ripple_energy = _detrended_segments(data)
     if not len(segments):
         return False
     # The mean squared step of a unit-variance sinusoid is about its angular frequency squared.
@@ -62,11 +64,10 @@ def _is_recording(data: Dataset) -> bool:
         return False
     skews = (segments * segments * segments).mean(1)
     is_white = 1 - step / 2 < MAX_WHITE_AUTOCORRELATION
-    is_offset = fraction < MAX_RIPPLE_ENERGY or below_zero > ONE_SIDED_FRACTION
+    is_offset = ripple_energy < MAX_RIPPLE_ENERGY or below_zero > ONE_SIDED_FRACTION
     if not is_signed:
-        return bool(
-            is_offset and (is_voltage or (not is_white and np.median(skews) < MIN_PEAK_SKEWNESS))
-        )
+        has_peaks = np.median(skews) >= MIN_PEAK_SKEWNESS
+        return bool(is_offset and (is_voltage or not (is_white or has_peaks)))
     # Abundances mixed with signed weights are bounded, so they are skewed or short-tailed.
     is_bounded = (
         np.median(np.abs(skews)) > MIN_PEAK_SKEWNESS
@@ -93,23 +94,20 @@ def _detrended_segments(data: Dataset) -> tuple[np.ndarray, float]:
     starts = np.linspace(0, data.n_samples - length, N_SEGMENTS).astype(int)
     values = _finite_samples(data, (starts[:, None] + np.arange(length)).ravel())
     values = values.reshape(-1, N_SEGMENTS, length) / (np.abs(values).max() or 1)
-    parabolas = np.linalg.qr(np.vander(np.linspace(-1, 1, length), 3))[0]
+    parabolas = polynomial_basis(length, 2)
     segments = values - values @ parabolas @ parabolas.T
-    fraction = np.median((segments**2).sum((0, 2)) / np.maximum((values**2).sum((0, 2)), 1e-300))
+    energies = np.maximum((values**2).sum((0, 2)), 1e-300)
+    ripple_energy = np.median((segments**2).sum((0, 2)) / energies)
     segments = segments[segments.std(2) > 1e-9 * np.abs(values).max(2)]
-    return segments / segments.std(1, keepdims=True), float(fraction)
+    return segments / segments.std(1, keepdims=True), float(ripple_energy)
 
 
 def _finite_samples(data: Dataset, positions: np.ndarray) -> np.ndarray:
     """Samples of at most `PROBED_CHANNELS` channels, with gaps filled by the channel median."""
-    every = slice(None, None, -(-data.n_channels // PROBED_CHANNELS))
-    pieces = np.array_split(positions, -(-len(positions) * data.n_channels // (1 << 20)))
-    values = np.hstack([data.samples(piece, float)[every].copy() for piece in pieces])
+    channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
+    pieces = np.array_split(positions, math.ceil(len(positions) * data.n_channels / CHUNK_VALUES))
+    values = np.hstack([data.samples(piece, float)[channels].copy() for piece in pieces])
     for row in values:
         if not (known := np.isfinite(row)).all():
             row[~known] = np.median(row[known]) if known.any() else 0
     return values
-
-
-def _negative_energy_fraction(values: np.ndarray) -> float:
-    return float((np.minimum(values, 0) ** 2).sum() / max((values**2).sum(), 1e-300))

@@ -34,9 +34,9 @@ def denoise_in_place(image: np.ndarray, deviation: float) -> None:
     for plane, top, left in tracked(corners, "Denoising"):
         if top == left == 0:
             noisy = planes[plane] / deviation
-        up, back = min(top, OVERLAP), min(left, OVERLAP)
-        block = noisy[top - up : top + height + OVERLAP, left - back : left + width + OVERLAP]
-        clean = _denoised(block)[up : up + height, back : back + width]
+        y, x = min(top, OVERLAP), min(left, OVERLAP)  # Where the block starts within its margin.
+        block = noisy[top - y : top + height + OVERLAP, left - x : left + width + OVERLAP]
+        clean = _denoised(block)[y : y + height, x : x + width]
         planes[plane, top : top + height, left : left + width] = clean * deviation
 
 

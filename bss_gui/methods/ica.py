@@ -64,15 +64,10 @@ def _propose(settings: IcaSettings, problem: SampledProblem, selector: ModelSele
         (model, converged), *refits = (
             _run_fastica(problem, columns, n, settings) for columns in tracked(parts)
         )
-        return Proposal(
-            model,
-            [refit for refit, _ in refits],
-            "fastica",
-            f"by the {CONTRASTS[settings.contrast].lower()} contrast",
-            rejection_reason=""
-            if converged
-            else f"did not converge in {MAX_ITERATIONS} iterations",
-        )
+        reason = "" if converged else f"did not converge in {MAX_ITERATIONS} iterations"
+        description = f"by the {CONTRASTS[settings.contrast].lower()} contrast"
+        models = [refit for refit, _ in refits]
+        return Proposal(model, models, "fastica", description, rejection_reason=reason)
 
     counts = problem.counts
     try_counts(problem, proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), selector)
@@ -92,9 +87,8 @@ def _run_fastica(
     white, rotation = centred.T @ (axes / scales), problem.rng.standard_normal((n, n))
     for done in range(0, MAX_ITERATIONS, BATCH_ITERATIONS):
         report_progress(done / MAX_ITERATIONS, "Finding independent components")
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # FastICA warns whenever one batch ends before convergence.
+        # FastICA warns whenever a batch ends before convergence.
+        with warnings.catch_warnings(action="ignore"):
             _, rotation, _, steps = fastica(
                 white, whiten=False, fun=settings.contrast, max_iter=BATCH_ITERATIONS,
                 w_init=rotation, compute_sources=False, return_n_iter=True,

@@ -13,7 +13,7 @@ from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.spikes import repair_spikes
 
-STEP = "Solving the maps"
+PROGRESS_LABEL = "Solving the maps"
 
 
 @one_blas_thread()
@@ -59,7 +59,7 @@ def _solve_chunks(
         if np.any(inside):
             np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)
 
-    each_chunk(fill, chunks, STEP)
+    each_chunk(fill, chunks, PROGRESS_LABEL)
     return maps
 
 
@@ -76,16 +76,15 @@ def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset
     white = to_white @ maps[:, positions]
     forward = np.linalg.eigh(white @ white.T)[1].T @ to_white
     chunks = _chunks(data, n)
-    for chunk in tracked(chunks, STEP):
+    for chunk in tracked(chunks, PROGRESS_LABEL):
         maps[:, chunk] = forward.astype(np.float32) @ maps[:, chunk]
     images = maps.reshape(n, *data.grid)
-    deviation = min(
-        _residual_deviation(model, basis, data, positions), *map(noise_deviation, images)
-    )
+    from_residual = _residual_deviation(model, basis, data, positions)
+    deviation = min(from_residual, *map(noise_deviation, images))
     for image in tracked(images):
         denoise_in_place(image, deviation)
     backward = np.linalg.pinv(forward).astype(np.float32)
-    for chunk in tracked(chunks, STEP):
+    for chunk in tracked(chunks, PROGRESS_LABEL):
         maps[:, chunk] = model.non_negative(backward @ maps[:, chunk])
 
 

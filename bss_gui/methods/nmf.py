@@ -23,7 +23,7 @@ BATCH_ITERATIONS = 50  # Progress is reported, and the fit can be cancelled, bet
 CONVERGENCE_TOLERANCE = 1e-5  # The fall in relative error over one batch at which the fit stops.
 
 # Yields the signatures (channels, n) and the relative error after each batch of iterations.
-Batches = Iterator[tuple[np.ndarray, float]]
+Batches = Iterator[tuple[np.ndarray, np.floating]]
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,13 @@ def _propose(settings: NmfSettings, problem: SampledProblem, selector: ModelSele
 
 
 def _run_to_convergence(batches: Batches, settings: NmfSettings) -> np.ndarray:
-    before = np.inf
+    previous_error = np.inf
     for done in range(0, settings.nmf_iterations, BATCH_ITERATIONS):
         report_progress(done / settings.nmf_iterations, "Factorising")
         signatures, error = next(batches)
-        if before - error < CONVERGENCE_TOLERANCE:
+        if previous_error - error < CONVERGENCE_TOLERANCE:
             break
-        before = error
+        previous_error = float(error)
     return signatures
 
 
@@ -98,10 +98,7 @@ def _factorise(values: np.ndarray, n: int, problem: SampledProblem) -> Batches:
             rows, abundances, signatures, n, tol=0, max_iter=BATCH_ITERATIONS,
             init="nndsvda" if abundances is None else "custom", random_state=problem.seed,
         )  # fmt: skip
-        yield (
-            signatures.T,
-            float(np.linalg.norm(rows - abundances @ signatures) / np.linalg.norm(rows)),
-        )
+        yield signatures.T, np.linalg.norm(rows - abundances @ signatures) / np.linalg.norm(rows)
 
 
 def _factorise_with_known(values: np.ndarray, n: int, problem: SampledProblem) -> Batches:
@@ -110,15 +107,11 @@ def _factorise_with_known(values: np.ndarray, n: int, problem: SampledProblem) -
     signatures = next(_factorise(values, n, problem))[0]
     signatures = problem.with_known_first(signatures)
     while True:
-        for _ in range(
-            BATCH_ITERATIONS // 5
-        ):  # Exact abundances make each iteration worth about five of scikit-learn's.
+        # Exact abundances make each iteration worth about five of scikit-learn's.
+        for _ in range(BATCH_ITERATIONS // 5):
             abundances = NonNegativeModel(signatures).apply(values).astype(float)
             gram, products = abundances @ abundances.T, values @ abundances.T
             for i in range(fixed.shape[1], n):
                 step = (products[:, i] - signatures @ gram[i]) / max(gram[i, i], 1e-30)
                 signatures[:, i] = np.maximum(signatures[:, i] + step, 0)
-        yield (
-            signatures,
-            float(np.linalg.norm(values - signatures @ abundances) / np.linalg.norm(values)),
-        )
+        yield signatures, np.linalg.norm(values - signatures @ abundances) / np.linalg.norm(values)

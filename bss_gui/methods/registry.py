@@ -28,12 +28,12 @@ def method_named(name: str) -> Method:
 
 def method_for_model(model: Model, name: str | None = None) -> str:
     """The name of the method that will assess a given model: `name`, or else the first that can."""
-    able = [key for key, method in METHODS.items() if method.can_return(model)]
-    if not able:
+    suitable = [key for key, method in METHODS.items() if method.can_return(model)]
+    if not suitable:
         raise BssError("The model must be that of an earlier result, as in result.fit.model.")
-    if name not in (None, *able):
+    if name not in (None, *suitable):
         raise BssError(
             f"{method_named(str(name)).label} cannot use this {model.tag} model. Leave the method "
-            f"out, or choose {' or '.join(able)}."
+            f"out, or choose {' or '.join(suitable)}."
         )
-    return name or able[0]
+    return name or suitable[0]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from bss_gui.methods.arrays import standardise_rows, subsample
+
 SCORED_SAMPLES = 500_000
 
 
@@ -12,16 +14,10 @@ def correlations(
     # An odd stride avoids sampling the same few columns of an image of even width.
     scored: slice | np.ndarray = slice(None, None, first[0].size // SCORED_SAMPLES | 1)
     if mask is not None:
-        inside = np.flatnonzero(mask)
-        scored = inside[:: len(inside) // SCORED_SAMPLES | 1]
-    a, b = (_unit_rows(rows.reshape(len(rows), -1)[:, scored]) for rows in (first, second))
+        scored = subsample(np.flatnonzero(mask), SCORED_SAMPLES)
+    a, b = (rows.reshape(len(rows), -1)[:, scored].astype(float) for rows in (first, second))
+    a, b = (standardise_rows(np.nan_to_num(rows, posinf=0, neginf=0)) for rows in (a, b))
     return a @ b.T if signed else np.abs(a @ b.T)
-
-
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
-    rows = np.nan_to_num(rows.astype(float), posinf=0, neginf=0)
-    rows -= rows.mean(1, keepdims=True)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
 
 
 def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
@@ -36,6 +32,13 @@ def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
     return [(int(i), int(j), float(similarity[i, j])) for i, j in zip(rows, columns, strict=True)]
 
 
+def matched_correlations(
+    first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None
+) -> list[float]:
+    """The absolute correlation of each matched pair of sources, in the order of `first`."""
+    return [value for *_, value in best_pairs(correlations(first, second, mask))]
+
+
 def correlation_score(
     truth: np.ndarray, found: np.ndarray, mask: np.ndarray | None = None
 ) -> float:
@@ -43,4 +46,4 @@ def correlation_score(
     known = np.isfinite(truth).all(0)  # Reference maps are NaN outside their field of view.
     if not known.all():
         mask = known if mask is None else known & mask
-    return sum(value for *_, value in best_pairs(correlations(truth, found, mask))) / len(truth)
+    return sum(matched_correlations(truth, found, mask)) / len(truth)

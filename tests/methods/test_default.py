@@ -65,3 +65,24 @@ def test_voltages_on_a_positive_offset_go_to_mcca(rng):
 def test_a_high_pass_makes_any_signal_signed(rng):
     data = Dataset(linear(resonators(rng)) + 500, sample_rate=250)
     assert separate(data, high_pass=0.5).method == "kernel-mcca"
+
+
+def test_a_short_signed_signal_goes_to_mcca_without_a_sample_rate(rng):
+    assert default_method(Dataset(linear(resonators(rng, 2, 200)))) == "kernel-mcca"
+    assert default_method(Dataset(linear(resonators(rng, 2, 20)) + 9, sample_rate=9)) == "camns"
+
+
+def test_frequent_peaks_stay_with_camns_on_any_baseline_or_sign(rng):
+    peaks = np.exp(-(((TIME * [[70], [93], [121]] % 1 - 0.5) / 0.1) ** 2))
+    for values in (MIXING @ peaks + 10, MIXING * [[1], [1], [-1], [1]] @ peaks):
+        assert default_method(Dataset(values, sample_rate=250)) == "camns"
+
+
+def test_unordered_samples_on_an_offset_stay_with_camns(rng):
+    assert default_method(Dataset(MIXING @ rng.random((3, 6000)) + 5, sample_rate=250)) == "camns"
+
+
+def test_voltages_that_return_to_zero_stay_with_camns():
+    pulses = np.maximum(np.sin(TIME * 400), 0) * (1.1 + np.sin(TIME * [[50], [90], [130]]))
+    values = MIXING * [[1], [1], [-1], [1]] @ pulses
+    assert default_method(Dataset(values, sample_rate=250, channel_units=("V",) * 4)) == "camns"

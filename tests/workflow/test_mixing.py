@@ -104,3 +104,7 @@ def test_scoring_needs_true_sources_on_the_grid():
         score(result)
     with pytest.raises(BssError, match="must each be shaped"):
         score(result, data.truth[:, :100])
+
+
+def test_sources_may_be_lists():
+    assert mix([[0, 1, 2, 3], [1, 0, 1, 0]]).values.shape == (2, 4)

@@ -8,7 +8,6 @@ from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
 from bss_gui.methods.assessment import given_model, purity
-from bss_gui.methods.assessment.purity import motion_checks
 from bss_gui.methods.assessment.residual import (
     bias_field_checks,
     faint_source_checks,
@@ -52,9 +51,9 @@ def check_model(
     """
     assert model.mixing is not None
     channels, n = samples.channels, model.n_sources
-    batches = np.array_split(samples.measured, samples.count // batch_size(n) + 1, 1)
-    steps = tracked(batches, "Checking the result")
-    sources = np.hstack([model.apply(samples.on_all_channels(some)) for some in steps], dtype=float)
+    splits = np.array_split(samples.measured, samples.count // batch_size(n) + 1, 1)
+    batches = (samples.on_all_channels(batch) for batch in tracked(splits, "Checking the result"))
+    sources = np.hstack([model.apply(batch) for batch in batches], dtype=float)
     weights = np.ones(len(channels))
     if isinstance(model, NonNegativeModel) and model.weights is not None:
         weights = model.weights[channels]
@@ -72,34 +71,45 @@ def check_model(
         or structured_energy(residual, samples) > MAX_STRUCTURED_VARIANCE * variance
     )
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
-    checks = residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
+    checks = residual_checks(
+        explained, n, samples, analysis, is_patterned=is_patterned, lacks_source=lacks_source
+    )
     if all(check.level != "warning" for check in checks):
         checks += faint_source_checks(sources, samples, analysis)
-    # With a simplex corner for every channel, the residual is only clipping and shows no bias
-    # field.
-    if is_patterned and (is_measured or n < len(channels)):
+    # A missing source can imitate a bias field. With a simplex corner for every channel, the
+    # residual is only clipping and cannot show one.
+    if is_patterned and not lacks_source and (is_measured or n < len(channels)):
         checks += bias_field_checks(residual, samples, weights)
-    checks += motion_checks(model, samples.data)
-    findings = [] if n_fixed or is_given else _noise_floor_checks(n, analysis)
+    checks += purity.oscillation_checks(model, samples.data)
+    if not (n_fixed or is_given):
+        checks += _noise_floor_checks(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None
     if isinstance(model, NonNegativeModel):
-        own = NonNegativeModel(model.mixing[channels], weights)
-        defining, purities = purity.purest_samples(own, sources, errors, samples, is_noisy)
+        active_model = NonNegativeModel(model.mixing[channels], weights)
+        defining, purities = purity.purest_samples(active_model, sources, errors, samples, is_noisy)
         is_exempt = np.arange(n) < n_fixed
         if is_given:
-            enclosure, is_exempt = given_model.polytope_checks(own, samples)
-            findings += enclosure
-        if n > 1 and not is_exempt.all():
-            findings.append(
-                purity.purity_check(purities, is_exempt, samples.noun, is_measured, is_given)
-            )
+            enclosure, is_exempt = given_model.polytope_checks(active_model, samples)
+            checks += enclosure
         if n > 1:
-            findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
+            if not is_exempt.all():
+                checks.append(
+                    purity.purity_check(
+                        purities,
+                        is_exempt,
+                        samples.noun,
+                        is_measured=is_measured,
+                        is_given=is_given,
+                    )
+                )
+            checks.append(
+                purity.distinctness_check(active_model, is_noisy=not analysis.is_noise_free)
+            )
         # Real tissue varies too much to have sharp faces, but data that fits the model should.
         expects_faces = not is_measured or (not is_patterned and n < len(channels))
         if n > 1 and expects_faces and not (is_given or is_from_edges or analysis.is_noise_free):
-            findings += purity.overlap_checks(own, n_fixed, samples)
+            checks += purity.overlap_checks(active_model, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:
             # Measured signatures are pure by definition, so their purity says nothing.
             purities = None
@@ -111,31 +121,29 @@ def check_model(
         defining_samples=defining,
         purities=purities,
         patterned_residual=is_patterned,
-        checks=(*checks, *findings, *_saturation_checks(samples), _excluded_data_check(samples)),
+        checks=(*checks, *_saturation_checks(samples), _excluded_data_check(samples)),
     )
 
 
 def _noise_floor_checks(n: int, analysis: SpectrumAnalysis) -> list[Check]:
     """Warn if there are more sources than components above the noise."""
-    if not analysis.has_flat_tail or n <= analysis.count:
-        return []
     count = analysis.count
+    if not analysis.has_flat_tail or n <= count:
+        return []
     finding = (
-        f"Only {counted(count, 'component')} stand{'s' * (count == 1)} above the noise, so not "
-        f"all {n} sources are real."
+        f"The data has only {counted(count, 'component')} above the noise, so some of the {n} "
+        "sources are noise, or parts of another source."
     )
-    remedy = {"n_sources": count}
-    return [
-        Check("Noise floor", "warning", finding, f"Try {counted(count, 'source')}.", (), remedy)
-    ]
+    advice = f"Try {counted(count, 'source')}."
+    return [Check("Noise floor", "warning", finding, advice, remedy={"n_sources": count})]
 
 
 def _saturation_checks(samples: Samples) -> list[Check]:
-    if samples.clipped < MAX_SATURATED_FRACTION:
+    if samples.saturated_fraction < MAX_SATURATED_FRACTION:
         return []
     finding = (
-        f"{samples.clipped:.0%} of the {samples.noun} saturate in at least one channel, "
-        "so the brightest sources may be missed or split."
+        f"{samples.saturated_fraction:.0%} of the {samples.noun} saturate: they reach the highest "
+        "value that could be recorded. The brightest sources may therefore be missed or split."
     )
     advice = "Leave out the channels that saturate, or acquire with less gain."
     return [Check("Saturation", "warning", finding, advice)]
@@ -143,14 +151,16 @@ def _saturation_checks(samples: Samples) -> list[Check]:
 
 def _excluded_data_check(samples: Samples) -> Check:
     """Report the size of the foreground, and the samples and channels that were excluded."""
-    data, found, noun = samples.data, samples.screening, samples.noun
-    fraction = np.count_nonzero(found.foreground) / data.n_samples
-    finding = f"The foreground holds {fraction:.0%} of the {noun}."
-    among = "" if samples.is_whole else f" among the {samples.count:,} drawn"
-    unused = [data.channel_names[c] for c in np.setdiff1d(range(data.n_channels), found.channels)]
+    data, screening, noun = samples.data, samples.screening, samples.noun
+    fraction = np.count_nonzero(screening.foreground) / data.n_samples
+    finding = f"The foreground, on which the sources were fitted, is {fraction:.0%} of the {noun}."
+    among = "" if samples.is_whole else f" in a sample of {samples.count:,}"
+    unused = [
+        data.channel_names[c] for c in np.setdiff1d(range(data.n_channels), screening.channels)
+    ]
     faults = [
-        (found.missing, f"{noun} with NaN or infinity ({found.missing:,})"),
-        (found.dead, f"dead {noun} ({found.dead:,})"),
+        (screening.missing, f"{noun} with NaN or infinity ({screening.missing:,})"),
+        (screening.dead, f"dead {noun} ({screening.dead:,})"),
         (samples.dead, f"{noun} that are dead in one channel ({samples.dead:,}{among})"),
         (samples.hot, f"hot {noun} ({samples.hot:,}{among})"),
         (samples.saturated, f"saturated {noun} ({samples.saturated:,}{among})"),
@@ -159,8 +169,5 @@ def _excluded_data_check(samples: Samples) -> Check:
     if not (listed := "; ".join(text for count, text in faults if count)):
         return Check("Left out", "good", f"{finding} No faulty {noun} or channels were found.")
     finding = f"{finding} Left out of the fit: {listed}."
-    advice = (
-        "The maps there are computed from the valid channels. If the faults are many, check the "
-        "scan."
-    )
+    advice = "The maps there come from the valid channels. If there are many, check the scan."
     return Check("Left out", "note", finding, advice)

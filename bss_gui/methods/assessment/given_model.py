@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bss_gui.core.check import Check, source_name
-from bss_gui.core.formatting import truncated_list
-from bss_gui.methods.assessment import reproducibility
+from bss_gui.core.check import Check
+from bss_gui.methods.assessment import list_sources, reproducibility
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
-# The limit on the RMS of an abundance's negative part, relative to its standard deviation. Models
+# The limit on the RMS of an abundance's is_outside part, relative to its standard deviation. Models
 # fitted to real tissue reach about 0.4.
 MAX_NEGATIVE_PART = 0.55
 # A source is absent if its RMS abundance is under this fraction of that of all sources together.
@@ -26,17 +25,20 @@ def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Che
     A subject may legitimately lack one of a recipe's sources, whose abundance is then only noise.
     """
     lengths = np.linalg.norm(model.weighted, axis=0)
-    parts = samples.tiles.smoothed(model.unconstrained(samples.measured)) * lengths[:, None]
-    floor = MAX_ABSENT_FRACTION * _rms(parts.sum(0))
-    is_absent = _rms(parts) < floor
-    negative = _rms(np.minimum(parts, 0)) > MAX_NEGATIVE_PART * np.maximum(parts.std(1), floor)
+    signals = samples.tiles.smoothed(model.unconstrained(samples.measured)) * lengths[:, None]
+    floor = MAX_ABSENT_FRACTION * _rms(signals.sum(0))
+    is_absent = _rms(signals) < floor
+    is_outside = _rms(np.minimum(signals, 0)) > MAX_NEGATIVE_PART * np.maximum(
+        signals.std(1), floor
+    )
     checks = []
-    if (negative & ~is_absent).any():
+    if (is_outside & ~is_absent).any():
         finding = (
-            f"Many {samples.noun} are not mixtures of these signatures: they would need a negative "
-            "abundance. The maps are clipped there, which moves signal between the sources."
+            f"Many {samples.noun} cannot be explained by these signatures without a negative "
+            "amount of some source. The maps are set to zero there, which moves signal between "
+            "them."
         )
-        advice = "Move the corners until they enclose the data, or separate this data afresh."
+        advice = "Move the polytope's corners until they enclose the data, or separate it afresh."
         checks.append(Check("Polytope", "warning", finding, advice))
     return [*checks, *absence_checks(is_absent)], is_absent
 
@@ -44,7 +46,7 @@ def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Che
 def absence_checks(is_absent: np.ndarray) -> tuple[Check, ...]:
     if not (absent := tuple(np.flatnonzero(is_absent).tolist())):
         return ()
-    finding = f"This data holds little or none of {_names(absent)}."
+    finding = f"This data contains little or none of {list_sources(absent)}."
     return (Check(ABSENT_TOPIC, "note", finding, sources=absent),)
 
 
@@ -58,14 +60,12 @@ def inherited_checks(undetermined: Sequence[int]) -> tuple[Check, ...]:
     """The warning that a reused model carries over from its fit, if there is one."""
     if not undetermined:
         return ()
-    finding = f"The fit that this model comes from could not determine {_names(undetermined)}."
+    finding = (
+        f"These signatures come from a fit that was unreliable for {list_sources(undetermined)}."
+    )
     advice = "Fit again with fewer sources, more data or known signatures."
     return (Check(INHERITED_TOPIC, "warning", finding, advice, tuple(undetermined)),)
 
 
 def _rms(values: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean(values**2, axis=-1))
-
-
-def _names(sources: Sequence[int]) -> str:
-    return truncated_list([source_name(i) for i in sources], 8)

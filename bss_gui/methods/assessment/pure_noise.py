@@ -1,9 +1,12 @@
 """Refusing data that is pure noise, in which no method could find a source."""
 
+import math
+
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.methods.arrays import standardise_rows
 from bss_gui.methods.sampling.even import spread_positions
 
 PROBED_SAMPLES, PROBED_CHANNELS = 6000, 48
@@ -20,19 +23,20 @@ def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
     """
     positions = spread_positions(region, data.n_samples, PROBED_SAMPLES)
     positions = positions[positions < data.n_samples - 1]
-    every = slice(None, None, -(-data.n_channels // PROBED_CHANNELS))
-    here, beside = (data.samples(positions + step, float)[every] for step in (0, 1))
-    usable = np.isfinite(here + beside).all(0) & here.any(0) & beside.any(0)
+    channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
+    values, neighbours = (data.samples(positions + step, float)[channels] for step in (0, 1))
+    usable = np.isfinite(values + neighbours).all(0) & values.any(0) & neighbours.any(0)
     if usable.sum() < MIN_SAMPLES:
         return
-    here, beside = (rows[np.ptp(here[:, usable], axis=1) > 0][:, usable] for rows in (here, beside))
-    if len(here) < 2:
+    varies = np.ptp(values[:, usable], axis=1) > 0
+    values, neighbours = values[varies][:, usable], neighbours[varies][:, usable]
+    if len(values) < 2:
         return
-    here, limit = _standardised(here), SIGNIFICANCE_LEVEL / np.sqrt(usable.sum())
+    values, limit = _winsorised(values), SIGNIFICANCE_LEVEL / np.sqrt(usable.sum())
     if not (
-        _are_related(here, limit)
-        or _are_related(_standardised(np.abs(here)), limit)
-        or np.abs((here * _standardised(beside)).sum(1)).max() > limit
+        _are_related(values, limit)
+        or _are_related(_winsorised(np.abs(values)), limit)
+        or np.abs((values * _winsorised(neighbours)).sum(1)).max() > limit
     ):
         raise BssError(
             "There is nothing to separate: the channels have nothing in common and look like "
@@ -44,9 +48,7 @@ def _are_related(rows: np.ndarray, limit: float) -> bool:
     return bool(np.abs(np.triu(rows @ rows.T, 1)).max() > limit)
 
 
-def _standardised(rows: np.ndarray) -> np.ndarray:
-    """Centred unit rows, winsorised so that a few hot samples cannot hide a correlation."""
-    ordered, few = np.sort(rows), rows.shape[1] // 1000
-    rows = np.clip(rows, ordered[:, [few]], ordered[:, [-1 - few]])
-    rows -= rows.mean(1, keepdims=True)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
+def _winsorised(rows: np.ndarray) -> np.ndarray:
+    """Standardised rows, clipped so that a few hot samples cannot hide a correlation."""
+    ordered, n_clipped = np.sort(rows), rows.shape[1] // 1000
+    return standardise_rows(np.clip(rows, ordered[:, [n_clipped]], ordered[:, [-1 - n_clipped]]))

@@ -1,11 +1,16 @@
-"""Identifiability checks: whether each source is pure somewhere, absent somewhere, and distinct."""
+"""Identifiability checks: whether each source is pure somewhere, absent somewhere, and distinct.
+
+Pure samples are the corners of the simplex that encloses the data. The samples in which one source
+is absent form a face, which is sharp if that source's abundances pile up at zero.
+"""
 
 import numpy as np
 
-from bss_gui.core.check import Check, source_name
+from bss_gui.core.check import Check, Level
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import MIN_PURITY
 from bss_gui.core.model import Model
+from bss_gui.methods.assessment import list_sources
 from bss_gui.methods.assessment.spectrum import MAX_NOISE_STRUCTURE, is_identity, spatial_structure
 from bss_gui.methods.models.nnls import solve_each
 from bss_gui.methods.models.non_negative import NonNegativeModel
@@ -37,30 +42,32 @@ def purest_samples(
     `sources` (n, k) are the abundances, and `errors` (k,) the squared residuals.
     """
     lengths = np.linalg.norm(model.weighted, axis=0)
-    parts = sources * lengths[:, None]
+    signals = sources * lengths[:, None]
     count = int(np.clip(samples.count // 200, *DEFINING_SAMPLES))
+    totals = signals.sum(0)
     # Dim or badly fitted samples can look pure by chance, so this is added to their total.
-    penalty = 2 * np.sqrt(errors) + 0.02 * parts.sum(0).mean() + np.finfo(float).tiny
-    defining, purities = [], []
-    smooth = samples.tiles.smoothed(parts) if is_noisy else parts
-    raw_shares = parts / (parts.sum(0) + penalty)
-    smooth_shares = smooth / (smooth.sum(0) + penalty) if is_noisy else raw_shares
-    for i, row in enumerate(parts):
-        is_smooth = is_noisy and spatial_structure(row, samples) > MAX_NOISE_STRUCTURE
-        shares = smooth_shares[i] if is_smooth else raw_shares[i]
-        best = np.flatnonzero(shares >= 0.8 * shares.max())
+    penalty = 2 * np.sqrt(errors) + 0.02 * totals.mean() + np.finfo(float).tiny
+    all_fractions = signals / (totals + penalty)
+    if is_noisy:
+        smooth = samples.tiles.smoothed(signals)
+        is_smooth = [spatial_structure(row, samples) > MAX_NOISE_STRUCTURE for row in signals]
+        all_fractions[is_smooth] = smooth[is_smooth] / (smooth.sum(0) + penalty)
+    defining, purest_curves = [], []
+    for fractions in all_fractions:
+        best = np.flatnonzero(fractions >= 0.8 * fractions.max())
         if len(best) > count:
-            best = best[np.argpartition(-shares[best], count)[:count]]
-        best = best[np.argsort(-shares[best], kind="stable")]
-        purest = best[: is_noisy * len(best) // 4 + 1]
-        mean = model.apply(samples.measured[:, purest].mean(1, keepdims=True))[:, 0] * lengths
+            best = best[np.argpartition(-fractions[best], count)[:count]]
+        best = best[np.argsort(-fractions[best], kind="stable")]
         defining.append(samples.tiles.positions[best])
-        purities.append(float(mean[i] / (mean.sum() or 1)))
-    return tuple(defining), np.array(purities)
+        # Averaging the best quarter keeps noise from passing for purity.
+        n_averaged = len(best) // 4 + 1 if is_noisy else 1
+        purest_curves.append(samples.measured[:, best[:n_averaged]].mean(1))
+    purest = model.apply(np.transpose(purest_curves)) * lengths[:, None]
+    return tuple(defining), purest.diagonal() / np.maximum(purest.sum(0), np.finfo(float).tiny)
 
 
 def purity_check(
-    purities: np.ndarray, is_exempt: np.ndarray, noun: str, is_measured: bool, is_given: bool
+    purities: np.ndarray, is_exempt: np.ndarray, noun: str, *, is_measured: bool, is_given: bool
 ) -> Check:
     """Check for pure samples. Exempt sources, which are known or absent, do not need any.
 
@@ -68,29 +75,26 @@ def purity_check(
     samples are the only evidence that a corner is not too far out.
     """
     purities = np.where(is_exempt, 1, purities)
-    topic, worst = f"Pure {noun}", int(np.argmin(purities))
+    topic, lowest = f"Pure {noun}", purities.min()
     if impure := tuple(np.flatnonzero(purities < MIN_PURITY).tolist()):
-        listed = ", ".join(f"{source_name(i)} ({purities[i]:.0%})" for i in impure)
-        return Check(
-            topic,
-            "note" if purities[worst] >= NEARLY_PURE and not is_given else "warning",
-            f"No {noun} are pure in {listed}. The percentage is the source's abundance in its "
-            f"purest {noun}, so its signature is extrapolated.",
-            "If you know a region that contains only this source, give it as a known signature.",
-            impure,
+        finding = (
+            f"No {noun} consist only of {list_sources(impure, purities)}. The percentage is the "
+            "most that the source makes up anywhere, so its signature is extrapolated and not "
+            "observed."
         )
+        advice = (
+            "If you know a region that contains only this source, give it as a known signature."
+        )
+        is_minor = lowest >= NEARLY_PURE and not is_given
+        return Check(topic, "note" if is_minor else "warning", finding, advice, impure)
     if is_measured:
-        return Check(
-            topic,
-            "note",
-            f"Each signature is the curve of the most extreme {noun}. Whether those hold one "
-            "source or a mixture cannot be told from the data.",
-            f"Look at a source's defining {noun} before you name it.",
+        finding = (
+            f"Each signature is the mean curve of the {noun} that differ most from the others. The "
+            "data cannot show whether those contain one source or a mixture."
         )
-    fraction = f"{purities[worst]:.0%}"
-    which = "source that was found here" if is_exempt.any() else "source"
-    alone = "to itself" if fraction == "100%" else f"where it is at least {fraction} of the signal"
-    return Check(topic, "good", f"Every {which} has {noun} {alone}.")
+        return Check(topic, "note", finding, "Look at where a source is purest before you name it.")
+    subject = "Every source that was found here" if is_exempt.any() else "Every source"
+    return Check(topic, "good", f"{subject} has {noun} that are at least {lowest:.0%} pure.")
 
 
 def overlap_checks(model: NonNegativeModel, n_fixed: int, samples: Samples) -> list[Check]:
@@ -98,20 +102,21 @@ def overlap_checks(model: NonNegativeModel, n_fixed: int, samples: Samples) -> l
 
     The samples where one source is zero form a face of the simplex, which determines the others.
     """
-    free = model.unconstrained(samples.measured)
-    levels = free.T @ np.linalg.norm(model.weighted, axis=0)
-    is_estimated = np.arange(len(free)) >= n_fixed
+    abundances = model.unconstrained(samples.measured)
+    levels = abundances.T @ np.linalg.norm(model.weighted, axis=0)
+    is_estimated = np.arange(len(abundances)) >= n_fixed
     # A face matters only if some other signature has to be estimated.
     matters = is_estimated.sum() > is_estimated
-    lacks_face = matters & (relative_tail_widths(free, samples.tiles, levels) > MAX_TAIL_WIDTH)
+    lacks_face = matters & (
+        relative_tail_widths(abundances, samples.tiles, levels) > MAX_TAIL_WIDTH
+    )
     if not (overlapping := tuple(np.flatnonzero(lacks_face).tolist())):
         return []
     finding = (
-        f"No {samples.noun} are clearly free of {', '.join(map(source_name, overlapping))}, as it "
-        "is "
-        "everywhere or the noise is strong. So the maps may still hold some of each other."
+        f"No {samples.noun} are clearly free of {list_sources(overlapping)}. Either it is present "
+        "everywhere or the noise is strong, so the maps may still be mixed with each other."
     )
-    advice = "Give the signatures that you know, or include a part of the image without it."
+    advice = "Give any signatures that you know, or include a part of the image without it."
     return [Check("Overlap", "warning", finding, advice, overlapping)]
 
 
@@ -122,32 +127,33 @@ def redundant_sources(model: Model) -> tuple[int, ...]:
     return tuple(np.flatnonzero(_degrees_from_others(model) < MIN_SPECTRAL_ANGLE).tolist())
 
 
-def distinctness_check(model: NonNegativeModel, is_noisy: bool) -> Check:
+def distinctness_check(model: NonNegativeModel, *, is_noisy: bool) -> Check:
     """Check that the signatures differ enough for their abundances to be well conditioned."""
     topic, n, degrees = "Distinct signatures", model.n_sources, _degrees_from_others(model).min()
     if is_identity(model.weighted):
         finding = "Each source is nearly one channel alone, so little has been unmixed."
         return Check(topic, "note", finding, "Check that the channels show the same anatomy.")
-    if not (alike := redundant_sources(model)):
-        finding = f"Each signature is at least {degrees:.0f}° from any mixture of the others."
+    if not (redundant := redundant_sources(model)):
+        finding = (
+            f"No signature is close to a mixture of the others (the nearest is {degrees:.0f}° "
+            "away)."
+        )
         return Check(topic, "good", finding)
-    return Check(
-        topic,
-        "warning" if is_noisy else "note",
-        f"The signature is within {degrees:.1f}° of another, or of a mixture of others, for "
-        f"{' and '.join(map(source_name, alike))}. So noise moves signal between the maps.",
-        "Try one source fewer.",
-        alike,
-        {"n_sources": n - 1},
+    finding = (
+        f"The signature of {list_sources(redundant)} is almost the same as another, or as a "
+        f"mixture of others (a spectral angle of {degrees:.1f}°). Noise can then move signal "
+        "between the maps."
     )
+    level: Level = "warning" if is_noisy else "note"
+    return Check(topic, level, finding, "Try one source fewer.", redundant, {"n_sources": n - 1})
 
 
 def _degrees_from_others(model: NonNegativeModel) -> np.ndarray:
     """The spectral angle, in degrees, between each signature and the cone of the others."""
     unit = model.weighted / np.maximum(np.linalg.norm(model.weighted, axis=0), 1e-300)
     others = np.array([np.delete(unit, i, axis=1) for i in range(model.n_sources)])
-    own = unit.T[..., None]
-    sines = np.linalg.norm(own - others @ solve_each(others, own), axis=(1, 2))
+    targets = unit.T[..., None]
+    sines = np.linalg.norm(targets - others @ solve_each(others, targets), axis=(1, 2))
     return np.degrees(np.arcsin(np.minimum(sines, 1)))
 
 
@@ -159,19 +165,23 @@ def relative_tail_widths(abundances: np.ndarray, tiles: Tiles, levels: np.ndarra
     """
     bright = bright_columns(levels)
 
-    def widths(view: np.ndarray) -> np.ndarray:
-        view = view.take(bright, axis=1)
-        return tail_widths(view) / (spread_without_brightness(view, levels[bright]) + 1e-300)
+    def widths(rows: np.ndarray) -> np.ndarray:
+        rows = rows.take(bright, axis=1)
+        return tail_widths(rows) / (spread_without_brightness(rows, levels[bright]) + 1e-300)
 
-    found = widths(abundances)
-    if (unclear := found > MAX_TAIL_WIDTH / 2).any():
-        found[unclear] = np.minimum(found[unclear], widths(tiles.smoothed(abundances[unclear])))
-    return found
+    relative_widths = widths(abundances)
+    if (unclear := relative_widths > MAX_TAIL_WIDTH / 2).any():
+        relative_widths[unclear] = np.minimum(
+            relative_widths[unclear], widths(tiles.smoothed(abundances[unclear]))
+        )
+    return relative_widths
 
 
 def bright_columns(levels: np.ndarray) -> np.ndarray:
     """The columns of up to 10,000 bright samples. Dim samples would lie near every face."""
-    columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
+    columns = np.flatnonzero(levels >= levels.mean() / 2)
+    if 2 * len(columns) < len(levels):
+        columns = np.flatnonzero(levels >= np.median(levels))
     return columns[:: len(columns) // 10_000 + 1]
 
 
@@ -180,36 +190,30 @@ def spread_without_brightness(rows: np.ndarray, levels: np.ndarray) -> np.ndarra
     return (rows - np.outer(rows @ levels / (levels @ levels), levels)).std(1)
 
 
-def tail_widths(heights: np.ndarray) -> np.ndarray:
+def tail_widths(abundances: np.ndarray) -> np.ndarray:
     """The width of each row's lower tail, which is an upper bound on its noise level."""
     # For a Gaussian, these two quantiles are about one standard deviation apart.
-    near, far = np.quantile(heights, [0.005, 0.05], axis=1)
+    near, far = np.quantile(abundances, [0.005, 0.05], axis=1)
     return far - near
 
 
 def oscillating_sources(model: Model, data: Dataset) -> tuple[int, ...]:
     """The sources of a time series whose curves oscillate between frames, as moving edges do."""
-    if not (
-        model.gives_abundances
-        and model.mixing is not None
-        and data.axis
-        and data.axis.kind == "time"
-    ):
+    is_time_series = data.axis is not None and data.axis.kind == "time"
+    if not (is_time_series and model.gives_abundances) or model.mixing is None:
         return ()
     steps = np.diff(model.mixing / np.maximum(np.abs(model.mixing).max(0), 1e-300), axis=0)
-    turns = (steps[1:] * steps[:-1] < 0) & (
-        np.minimum(abs(steps[1:]), abs(steps[:-1])) > MIN_REVERSAL_SIZE
-    )
+    is_large = np.abs(steps) > MIN_REVERSAL_SIZE
+    turns = (steps[1:] * steps[:-1] < 0) & is_large[1:] & is_large[:-1]
     return tuple(np.flatnonzero(turns.sum(0) > max(MAX_REVERSALS, len(steps) / 5)).tolist())
 
 
-def motion_checks(model: Model, data: Dataset) -> list[Check]:
+def oscillation_checks(model: Model, data: Dataset) -> list[Check]:
     if not (sources := oscillating_sources(model, data)):
         return []
     finding = (
-        f"The curve oscillates from frame to frame in {', '.join(map(source_name, sources))}, "
-        "which is "
-        "more typical of motion or noise than of a real source."
+        f"The curve of {list_sources(sources)} rises and falls from frame to frame, which is more "
+        "typical of motion or noise than of a real source."
     )
     advice = "If the map shows the edges of organs, disregard this source."
     return [Check("Oscillating curves", "warning", finding, advice, sources)]

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_gui.core.check import Check, source_name
+from bss_gui.core.check import Check
 from bss_gui.core.fit import MIN_REPRODUCIBILITY, Repeatability
 from bss_gui.core.model import Model
+from bss_gui.methods.assessment import list_sources
 from bss_gui.methods.scoring import best_pairs, correlations
 
 TOPIC = "Reproducibility"
@@ -25,22 +26,22 @@ def compare_refits(model: Model, refits: Sequence[Model], samples: np.ndarray) -
     signatures = []
     for match, refit in zip(matches, refits, strict=True):
         table = correlations(sources, refit.apply(samples), signed=model.gives_abundances)
-        ours, theirs, values = np.transpose(best_pairs(table))
-        match[ours.astype(int)] = values
-        if model.mixing is not None and refit.mixing is not None and len(ours) == len(match):
-            signatures.append(_scaled_like(model.mixing, refit.mixing[:, theirs.astype(int)]))
+        rows, columns, values = np.transpose(best_pairs(table))
+        match[rows.astype(int)] = values
+        if model.mixing is not None and refit.mixing is not None and len(rows) == len(match):
+            signatures.append(_scaled_like(model.mixing, refit.mixing[:, columns.astype(int)]))
     return summarise_matches(model.mixing, signatures, matches)
 
 
-def downgrade_for_unique_solution(found: Repeatability) -> Repeatability:
+def downgrade_for_unique_solution(agreement: Repeatability) -> Repeatability:
     """Turn a warning into a note, for a solution that a few exactly pure samples make unique."""
-    if found.check.level == "good":
-        return found
+    if agreement.check.level == "good":
+        return agreement
     finding = (
-        "The result is determined by a few perfectly pure samples, so refits without them differ. "
+        "A few perfectly pure samples determine the result, so fits without them differ from it. "
         "It is still exact, because the data has no noise."
     )
-    return replace(found, check=Check(TOPIC, "note", finding))
+    return replace(agreement, check=Check(TOPIC, "note", finding))
 
 
 def _scaled_like(reference: np.ndarray, signatures: np.ndarray) -> np.ndarray:
@@ -54,29 +55,29 @@ def summarise_matches(
 ) -> Repeatability:
     """Summarise the refits' matched signatures and their map correlations `matches` (refits, n)."""
     # The worst eighth of the refits are trimmed, so that one bad start raises no warning.
-    typical = np.sort(matches, axis=0)[len(matches) // 8 :].mean(0)
-    check = _reproducibility_check(typical, len(matches))
+    mean_matches = np.sort(matches, axis=0)[len(matches) // 8 :].mean(0)
+    check = _reproducibility_check(mean_matches, len(matches))
     if mixing is None:
-        return Repeatability(None, None, check, typical)
-    every = [mixing, *signatures]
-    return Repeatability(np.min(every, axis=0), np.max(every, axis=0), check, typical)
+        return Repeatability(None, None, check, mean_matches)
+    stack = np.array([mixing, *signatures])
+    return Repeatability(stack.min(0), stack.max(0), check, mean_matches)
 
 
-def _reproducibility_check(typical: np.ndarray, refits: int) -> Check:
-    unstable = tuple(np.flatnonzero(typical < MIN_REPRODUCIBILITY).tolist())
+def _reproducibility_check(matches: np.ndarray, n_refits: int) -> Check:
+    unstable = tuple(np.flatnonzero(matches < MIN_REPRODUCIBILITY).tolist())
     if not unstable:
         finding = (
-            f"Every source is reproducible: {refits} split-half refits match it with a mean "
-            f"correlation of {np.floor(1000 * typical.min()) / 1000:.3f} or more."
+            f"Every source is reproducible: {n_refits} fits to half of the data match it with a "
+            f"mean correlation of {np.floor(1000 * matches.min()) / 1000:.3f} or more."
         )
         return Check(TOPIC, "good", finding)
-    listed = ", ".join(f"{source_name(i)} ({typical[i]:.2f})" for i in unstable)
     finding = (
-        f"{'This source is' if len(unstable) == 1 else 'These sources are'} unstable, with a "
-        f"correlation under {MIN_REPRODUCIBILITY} when refitted to half of the data: {listed}."
+        "Fitting only half of the data gives a different result for "
+        f"{list_sources(unstable, matches, '.2f')}. The number is the correlation between the two, "
+        f"and a source is unstable if it is under {MIN_REPRODUCIBILITY}."
     )
-    fewer = len(typical) - 1
+    fewer = len(matches) - 1
     if fewer < 2:
-        return Check(TOPIC, "warning", finding, "Do not rely on it alone.", unstable)
-    advice = f"Do not rely on {'it' if len(unstable) == 1 else 'them'}, or try {fewer} sources."
+        return Check(TOPIC, "warning", finding, "Do not rely on an unstable source.", unstable)
+    advice = f"Do not rely on an unstable source, or try {fewer} sources."
     return Check(TOPIC, "warning", finding, advice, unstable, {"n_sources": fewer})

@@ -1,8 +1,9 @@
-"""Checks on the residual of a linear model: its size, and whether it hides a source."""
+"""Checks on a linear model's residual: its size, and whether it hides a source or a bias field."""
 
 import numpy as np
 
 from bss_gui.core.check import Check, source_name
+from bss_gui.methods.arrays import first_component, subsample
 from bss_gui.methods.assessment.spectrum import (
     MAX_NOISE_STRUCTURE,
     MIN_RELATIVE_AMPLITUDE,
@@ -26,64 +27,64 @@ MIN_BIAS_FRACTION = 0.45
 
 def residual_checks(
     explained: float,
-    is_patterned: bool,
-    lacks_source: bool,
     n: int,
     samples: Samples,
     analysis: SpectrumAnalysis,
+    *,
+    is_patterned: bool,
+    lacks_source: bool,
 ) -> list[Check]:
-    """The checks on explained variance and on structure in the residual."""
+    """The checks on the fraction of variance that n sources explain, and on what they leave."""
     topic, finding = "Variance explained", f"The sources explain {explained:.1%} of the variance."
-    more = {"n_sources": n + 1} if n < analysis.unweighted.rank else {}
     if lacks_source:
-        advice = f"Try {'one more source, or ' * bool(more)}a mask around the part that matters."
-        variance = Check(topic, "warning", finding, advice, remedy=more)
+        finding += " Much of the rest has structure and is not noise, so a source may be missing."
+        advice, remedy = "Try a mask around the part that matters.", {}
+        if n < analysis.unweighted.rank:
+            advice = "Try one more source, or a mask around the part that matters."
+            remedy = {"n_sources": n + 1}
+        variance = Check(topic, "warning", finding, advice, remedy=remedy)
     elif n >= len(samples.channels):
         finding = (
-            "With as many sources as channels, nearly anything can be fitted, so the residual "
-            "does not test the result."
+            "With as many sources as channels, nearly any data can be fitted, so a close fit does "
+            "not show that the sources are right."
         )
         return [Check("Residual", "note", finding)]
     elif explained < MIN_EXPLAINED_VARIANCE:
-        advice = "The residual has no dominant pattern. If the maps look grainy, denoise them."
+        advice = "The rest has no dominant pattern. If the maps look grainy, denoise them."
         variance = Check(topic, "note", finding, advice, remedy={"denoise": True})
     else:
         variance = Check(topic, "good", finding)
-    if (
-        analysis.count_is_known
-        and analysis.count > n
-        and analysis.equalised.spectrum[n] > MIN_RELATIVE_AMPLITUDE
-    ):
-        finding = "The residual holds more than noise: a source is missing."
-        advice, remedy = f"Try {analysis.count} sources.", {"n_sources": analysis.count}
-        return [variance, Check("Residual", "warning", finding, advice, remedy=remedy)]
-    if is_patterned:
+
+    subject, count = (
+        "The residual, which is the signal that the sources do not explain,",
+        analysis.count,
+    )
+    has_more_components = analysis.count_is_known and count > n
+    if has_more_components and analysis.equalised.spectrum[n] > MIN_RELATIVE_AMPLITUDE:
+        finding, advice = (
+            f"{subject} is more than noise: a source is missing.",
+            f"Try {count} sources.",
+        )
+        residual = Check("Residual", "warning", finding, advice, remedy={"n_sources": count})
+    elif is_patterned:
         finding = (
-            "The residual has a pattern, so the sources describe the data only roughly. That is "
-            "usual for real data."
+            f"{subject} has a pattern. That is usual for real data, which is never an exact "
+            "mixture."
         )
         advice = "Look at the residual map for anatomy that matters."
-        return [variance, Check("Residual", "note", finding, advice)]
-    return [
-        variance,
-        Check("Residual", "good", "The residual has no pattern: it looks like noise."),
-    ]
+        residual = Check("Residual", "note", finding, advice)
+    else:
+        residual = Check("Residual", "good", f"{subject} looks like noise.")
+    return [variance, residual]
 
 
 def pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -> float:
     """The energy of the residual's first principal component, or 0 if that is only noise."""
     stride = len(errors) // 4000 + 1
-    some = residual[:, ::stride]
-    direction = some[:, np.argmax(errors[::stride])]
-    for _ in range(10):
-        direction = some @ (direction @ some)
-        direction /= np.linalg.norm(direction) or 1
-    leading = direction @ residual
-    return (
-        float(leading @ leading)
-        if spatial_structure(leading, samples) > MAX_NOISE_STRUCTURE
-        else 0.0
-    )
+    sampled = residual[:, ::stride]
+    scores = first_component(sampled, sampled[:, np.argmax(errors[::stride])], 10) @ residual
+    is_noise = spatial_structure(scores, samples) <= MAX_NOISE_STRUCTURE
+    return 0.0 if is_noise else float(scores @ scores)
 
 
 def structured_energy(residual: np.ndarray, samples: Samples) -> float:
@@ -105,22 +106,25 @@ def faint_source_checks(
     n, rank = len(sources), analysis.equalised.rank
     if not analysis.has_flat_tail or rank - n < 3:
         return []
-    rest = analysis.equalised.scores(samples.values, slice(n, min(rank, n + 12)))
-    rest = samples.tiles.smoothed(rest - rest.mean(1, keepdims=True)) / samples.tiles.noise_gain
-    variances, directions = np.linalg.eigh(rest @ rest.T)
+    leftover = analysis.equalised.scores(samples.values, slice(n, min(rank, n + 12)))
+    leftover = (
+        samples.tiles.smoothed(leftover - leftover.mean(1, keepdims=True))
+        / samples.tiles.noise_gain
+    )
+    variances, directions = np.linalg.eigh(leftover @ leftover.T)
     independent_samples = float((samples.tiles.noise_gain**2).sum())
-    edge = np.median(variances[:-1]) * marchenko_pastur_edge(len(rest), independent_samples)
+    edge = np.median(variances[:-1]) * marchenko_pastur_edge(len(leftover), independent_samples)
     if np.count_nonzero(variances > MIN_FAINT_VARIANCE * edge) != 1:
         return []
     excess = (variances[-1] - np.median(variances[:-1])) * independent_samples / samples.count**2
     if excess < MIN_FAINT_AMPLITUDE**2 * analysis.equalised.variances[0]:
         return []
     # The source that absorbed the faint one is strong where the leftover component is.
-    energy = (directions[:, -1] @ rest) ** 2
+    energy = (directions[:, -1] @ leftover) ** 2
     host = int(np.argmax(sources @ (energy - energy.mean()) / (sources.std(1) + 1e-300)))
     finding = (
-        f"One more faint component stands out after smoothing, mostly within {source_name(host)}, "
-        "which may be two sources with similar signatures."
+        f"{source_name(host)} may be two sources with similar signatures, because smoothing "
+        "reveals one more faint pattern within it."
     )
     advice = f"Try {n + 1} sources, with denoising."
     remedy = {"n_sources": n + 1, "denoise": True}
@@ -129,19 +133,26 @@ def faint_source_checks(
 
 def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarray) -> list[Check]:
     """Warn if the residual (channels, k) is largely the signal times a linear spatial gradient."""
-    some = slice(None, None, samples.count // 4000 | 1)
-    residual, values = residual[:, some], samples.measured[:, some] * weights[:, None]
-    places = np.array(np.unravel_index(samples.tiles.positions[some], samples.data.grid), float)
-    places -= places.mean(1, keepdims=True)
-    basis = np.linalg.eigh(values @ values.T)[1][:, -3:]
-    terms = ((basis.T @ values)[:, None] * places).reshape(-1, values.shape[1])
-    fitted = np.linalg.lstsq(terms.T, residual.T)[0].T @ terms
-    fraction = (fitted**2).sum() / (residual**2).sum()
-    if fraction < MIN_BIAS_FRACTION or samples.data.is_signal:
+    data = samples.data
+    if data.is_signal:
+        return []
+    residual, values, positions = (
+        subsample(rows, 4000) for rows in (residual, samples.measured, samples.tiles.positions)
+    )
+    values = values * weights[:, None]
+    coordinates = np.array(np.unravel_index(positions, data.grid), float)
+    coordinates -= coordinates.mean(1, keepdims=True)
+    scores = np.linalg.eigh(values @ values.T)[1][:, -3:].T @ values
+    regressors = (scores[:, None] * coordinates).reshape(-1, len(positions))
+    fitted = np.linalg.lstsq(regressors.T, residual.T)[0].T @ regressors
+    if (fitted**2).sum() < MIN_BIAS_FRACTION * (residual**2).sum():
         return []
     finding = (
-        "The channels have different bias fields (smooth changes in brightness across the image), "
-        "so one source may be split between maps."
+        "The channels seem to have different bias fields (smooth changes in brightness across the "
+        "image), so one source may be split between maps."
     )
-    advice = "Correct each channel's bias field first, or mask a smaller part."
-    return [Check("Bias field", "warning", finding, advice)]
+    # The correction removes one common field from a series, which would not help.
+    if data.acquisition.is_series or samples.corrections.bias_fields:
+        return [Check("Bias field", "warning", finding, "Mask a smaller part of the image.")]
+    advice = "Set “Correct bias fields” to On, or mask a smaller part of the image."
+    return [Check("Bias field", "warning", finding, advice, remedy={"correct_bias": True})]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bss_gui.core.check import Check, source_name
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit
-from bss_gui.core.formatting import truncated_list
+from bss_gui.methods.assessment import list_sources
 from bss_gui.methods.assessment.given_model import ABSENT_TOPIC, absence_checks
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
@@ -66,9 +66,9 @@ def _noise_checks(
     unmixing = np.linalg.pinv(weighted)
     residual = steps - weighted @ (unmixing @ steps)
     propagated = (unmixing**2).sum(1) * (residual**2).sum(0).mean() / (2 * spare_channels)
-    here, there = (maps[:, each].astype(float) for each in (positions, positions + 1))
-    noise = np.minimum(propagated, ((there - here) ** 2).mean(1) / 2)
-    fractions = noise / np.maximum(here.var(1), np.finfo(float).tiny)
+    values, next_values = (maps[:, i].astype(float) for i in (positions, positions + 1))
+    noise = np.minimum(propagated, ((next_values - values) ** 2).mean(1) / 2)
+    fractions = noise / np.maximum(values.var(1), np.finfo(float).tiny)
     absent = {i for check in fit.checks if check.topic == ABSENT_TOPIC for i in check.sources}
     noisy = tuple(
         i
@@ -77,8 +77,8 @@ def _noise_checks(
     )
     if not noisy:
         return ()
-    finding = f"Noise makes up much of the variance of {_listed(noisy, fractions.clip(0, 1))}."
-    advice = "Denoise the sources, or use only their averages over many samples."
+    finding = f"Much of the variation in {list_sources(noisy, fractions.clip(0, 1))} is noise."
+    advice = "Denoise the sources, or rely only on their averages over large regions."
     return (Check("Noise", "warning", finding, advice, noisy, {"denoise": True}),)
 
 
@@ -92,11 +92,12 @@ def _certainty_checks(memberships: np.ndarray, is_given: bool) -> tuple[Check, .
     is_absent = is_low & is_given & (sizes < MIN_PRESENT_FRACTION * sizes.sum())
     checks = absence_checks(is_absent)
     if uncertain := tuple(np.flatnonzero(is_low & ~is_absent).tolist()):
-        finding = f"The mean membership is low in {_listed(uncertain, certainty)}."
-        advice = (
-            "Such a tissue overlaps others in every contrast, and may be a boundary between them. "
-            "If it matters, mark examples of it."
+        finding = (
+            f"Voxels are assigned to {list_sources(uncertain, certainty)} with a low average "
+            "probability. Such a tissue resembles others in every contrast, and may be only the "
+            "boundary between them."
         )
+        advice = "If it matters, mark examples of it."
         checks += (Check("Certainty", "warning", finding, advice, uncertain),)
     return checks
 
@@ -121,12 +122,8 @@ def _coherence_checks(signals: np.ndarray) -> tuple[Check, ...]:
     if not (coherent := tuple(np.flatnonzero(shared > MAX_SHARED_POWER).tolist())):
         return ()
     finding = (
-        f"These sources share part of their power with another: {_listed(coherent, shared)}. They "
-        "may still be mixed, or have a common cause."
+        f"Part of the activity in {list_sources(coherent, shared)} also appears in another source. "
+        "They may still be mixed, or have a common cause."
     )
     advice = "Inspect them together, and compare with another method."
     return (Check("Coherence", "warning", finding, advice, coherent),)
-
-
-def _listed(sources: tuple[int, ...], fractions: np.ndarray) -> str:
-    return truncated_list([f"{source_name(i)} ({fractions[i]:.0%})" for i in sources], 8)

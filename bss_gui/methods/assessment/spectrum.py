@@ -27,7 +27,7 @@ FEW_CHANNELS = 6
 MAX_COUNT_ABOVE_FLOOR, MAX_COUNT_IN_TISSUE = 24, 7
 # Weights that sum to less than this times their largest are one channel.
 SINGLE_CHANNEL_RATIO = 1.1
-STEP = "Measuring the noise"
+PROGRESS_LABEL = "Measuring the noise"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,9 @@ class Components:
     def rank(self) -> int:
         return int((self.spectrum > RANK_TOLERANCE).sum())
 
-    def scores(self, values: np.ndarray, which: slice) -> np.ndarray:
-        """Project values (channels, k) onto the components in the slice `which`."""
-        return (self.directions[:, which].T * self.weights) @ values
+    def scores(self, values: np.ndarray, indices: slice) -> np.ndarray:
+        """Project values (channels, k) onto the components in the slice `indices`."""
+        return (self.directions[:, indices].T * self.weights) @ values
 
     def channels(self, scores: np.ndarray) -> np.ndarray:
         """Map scores on the leading components back to the channels."""
@@ -74,9 +74,9 @@ class SpectrumAnalysis:
 
 def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
     """Compute the principal components, and count those above the noise."""
-    report_progress(0, STEP)
+    report_progress(0, PROGRESS_LABEL)
     gram = samples.values @ samples.values.T / samples.count
-    unweighted = components(gram, np.ones(len(gram)), samples)
+    unweighted = principal_components(gram, np.ones(len(gram)), samples)
     rank, sizes = unweighted.rank, np.sqrt(np.diag(gram))
     noise_free = SpectrumAnalysis(gram, unweighted, unweighted, rank, is_noise_free=True)
     # Duplicate channels lower the rank of noisy data too, and so does subtracting a baseline.
@@ -85,13 +85,12 @@ def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
         return noise_free
     # Any two channels have two outermost samples, so pure samples prove nothing there.
     is_informative = rank <= MAX_COUNT_ABOVE_FLOOR // 2 and (rank > 2 or rank < len(gram) - copies)
-    if is_informative and has_pure_samples(
-        unweighted, unweighted.scores(samples.values, slice(rank))
-    ):
-        return noise_free
-    return _by_flat_tail(gram, unweighted, samples) or SpectrumAnalysis(
-        gram, unweighted, unweighted, rank
-    )
+    if is_informative:
+        scores = unweighted.scores(samples.values, slice(rank))
+        if has_pure_samples(unweighted, scores):
+            return noise_free
+    above_floor = _by_flat_tail(gram, unweighted, samples)
+    return above_floor or SpectrumAnalysis(gram, unweighted, unweighted, rank)
 
 
 def channel_weights(samples: Samples, analysis: SpectrumAnalysis) -> np.ndarray:
@@ -112,8 +111,7 @@ def leaves_only_noise(n: int, samples: Samples, analysis: SpectrumAnalysis) -> b
     if analysis.count_is_known or n == unweighted.rank:
         return n == analysis.count and (analysis.count_is_known or n <= MAX_COUNT_IN_TISSUE)
     is_step = unweighted.variances[n - 1] > MIN_GAP * unweighted.variances[n]
-    (first_residual,) = unweighted.scores(samples.values, slice(n, n + 1))
-    return bool(is_step and spatial_structure(first_residual, samples) < MAX_NOISE_STRUCTURE)
+    return bool(is_step and not _is_structured(unweighted, n, samples))
 
 
 def _by_flat_tail(
@@ -123,16 +121,14 @@ def _by_flat_tail(
     equalised, count = unweighted, _above_flat_tail(unweighted, samples, MIN_GAP)
     if unweighted.rank == len(gram):
         min_count = max(_min_factors(gram, samples.count), 1)
-        for trial in range(
-            min_count, min(count or len(gram), min_count + 4, MAX_COUNT_ABOVE_FLOOR + 1)
-        ):
-            if not _is_identified(len(gram), trial):
+        stop = min(count or len(gram), min_count + 4, MAX_COUNT_ABOVE_FLOOR + 1)
+        for n_factors in range(min_count, stop):
+            if not _is_identified(len(gram), n_factors):
                 break
-            candidate = equalised_components(gram, trial, samples)
-            if (
-                found := _above_flat_tail(candidate, samples, MIN_EQUALISED_GAP)
-            ) and found <= trial:
-                equalised, count = candidate, found
+            candidate = equalised_components(gram, n_factors, samples)
+            n_above = _above_flat_tail(candidate, samples, MIN_EQUALISED_GAP)
+            if n_above and n_above <= n_factors:
+                equalised, count = candidate, n_above
                 break
     count = _above_short_range_noise(equalised, count or unweighted.rank, samples)
     if count == unweighted.rank or _hides_a_source(equalised, count, samples):
@@ -140,7 +136,7 @@ def _by_flat_tail(
     return SpectrumAnalysis(gram, unweighted, equalised, count, has_flat_tail=True)
 
 
-def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
+def principal_components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
     variances, directions = np.linalg.eigh(gram * np.outer(weights, weights))
     directions = directions[:, ::-1].copy()
     if directions[:, 0] * weights @ samples.subsample.sum(1) < 0:
@@ -155,14 +151,14 @@ def equalised_components(gram: np.ndarray, n: int, samples: Samples) -> Componen
         # The residual of regressing a channel on the others is an upper bound on its noise.
         ceiling = noise = 1 / np.diag(np.linalg.inv(gram))
         for _ in range(6):
-            report_progress(0, STEP)
+            report_progress(0, PROGRESS_LABEL)
             variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
         low, high = np.sqrt([noise.min(), noise.max()])
         if high / low > FLATNESS * (1 + 5 / np.sqrt(samples.count)):
             weights = np.sqrt(np.median(noise) / noise)
-    return components(gram, weights, samples)
+    return principal_components(gram, weights, samples)
 
 
 def spatial_structure(row: np.ndarray, samples: Samples) -> float:
@@ -190,11 +186,10 @@ def has_pure_samples(unweighted: Components, scores: np.ndarray) -> bool:
 
 
 def is_identity(signatures: np.ndarray) -> bool:
-    """Whether the mixing matrix is nearly a scaled permutation, which unmixes nothing."""
+    """Whether the mixing matrix is nearly a scaled permutation, indices unmixes nothing."""
     sizes = np.abs(signatures)
-    return len(sizes) == sizes.shape[1] and bool(
-        (sizes.sum(0) < SINGLE_CHANNEL_RATIO * sizes.max(0)).all()
-    )
+    is_single_channel = sizes.sum(0) < SINGLE_CHANNEL_RATIO * sizes.max(0)
+    return len(sizes) == sizes.shape[1] and bool(is_single_channel.all())
 
 
 def _is_identified(n_channels: int, n: int) -> bool:
@@ -203,38 +198,38 @@ def _is_identified(n_channels: int, n: int) -> bool:
 
 
 def _min_factors(gram: np.ndarray, n_samples: int) -> int:
-    """Guttman's lower bound on the number of factors, which holds for any channel noise."""
+    """Guttman's lower bound on the number of factors, indices holds for any channel noise."""
     weights = np.sqrt(np.diag(np.linalg.inv(gram)))
     variances = np.linalg.eigvalsh(gram * np.outer(weights, weights))
     return int((variances > MIN_GAP * marchenko_pastur_edge(len(gram), n_samples)).sum())
 
 
-def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | None:
+def _above_flat_tail(components: Components, samples: Samples, gap: float) -> int | None:
     """The number of components before a flat tail, if the variance drops by `gap` there."""
-    variances = found.variances[: found.rank]
+    variances = components.variances[: components.rank]
     for count in range(1, min(len(variances) - 1, MAX_COUNT_ABOVE_FLOOR + 1)):
         tail = variances[count:]
         is_short = len(tail) <= SHORT_TAIL
         allowed = np.sqrt(FLATNESS) if is_short else FLATNESS
         if tail[0] < allowed * marchenko_pastur_edge(len(tail), samples.count) * np.median(tail):
-            if is_short and _structure_of(found, count + 1, samples) > MAX_NOISE_STRUCTURE:
+            if is_short and _is_structured(components, count, samples):
                 return None
             return count if variances[count - 1] > gap * tail[0] else None
     return None
 
 
-def _above_short_range_noise(found: Components, count: int, samples: Samples) -> int:
+def _above_short_range_noise(components: Components, count: int, samples: Samples) -> int:
     """Reduce a count by the trailing components that are noise, although they are not flat.
 
     Quantisation, compression and filtering give noise of unequal variances, and one spare channel
     gives no tail at all. Such noise differs from a source in being uncorrelated a few pixels away.
     """
-    variances, rank = found.variances, found.rank
+    variances, rank = components.variances, components.rank
     # A weak source can hide among many uneven components, so those need a far steeper drop.
     gap = FAR_ABOVE_NOISE if count > FEW_CHANNELS else MIN_EQUALISED_GAP
     floor = variances[count] if count < rank else 0
     for n in range(min(count, MAX_COUNT_ABOVE_FLOOR), 1, -1):
-        (scores,) = found.scores(samples.values, slice(n - 1, n))
+        (scores,) = components.scores(samples.values, slice(n - 1, n))
         is_step = n < rank and variances[n - 1] > gap * variances[n]
         # The noise floor dilutes the autocorrelation of a source that stands little above it.
         limit = MAX_NOISE_AUTOCORRELATION * (1 - floor / variances[n - 1])
@@ -246,16 +241,18 @@ def _above_short_range_noise(found: Components, count: int, samples: Samples) ->
     return count
 
 
-def _hides_a_source(found: Components, count: int, samples: Samples) -> bool:
+def _hides_a_source(components: Components, count: int, samples: Samples) -> bool:
     """Whether the components after `count` are flat only because strong noise covers a source."""
-    limit = MIN_HIDDEN_AMPLITUDE**2 * found.variances[0]
-    if found.variances[count] < limit:
+    limit = MIN_HIDDEN_AMPLITUDE**2 * components.variances[0]
+    if components.variances[count] < limit:
         return False
-    tail = found.scores(samples.values, slice(count, count + MAX_COUNT_IN_TISSUE))
+    tail = components.scores(samples.values, slice(count, count + MAX_COUNT_IN_TISSUE))
     tail -= tail.mean(1, keepdims=True)
     shared = np.linalg.eigvalsh(samples.tiles.lagged_products(tail, samples.tiles.smoothed(tail)))
-    return bool(shared[-1] > max(limit, MIN_HIDDEN_FRACTION * found.variances[count]))
+    return bool(shared[-1] > max(limit, MIN_HIDDEN_FRACTION * components.variances[count]))
 
 
-def _structure_of(found: Components, number: int, samples: Samples) -> float:
-    return spatial_structure(found.scores(samples.values, slice(number - 1, number))[0], samples)
+def _is_structured(components: Components, index: int, samples: Samples) -> bool:
+    """Whether the component at this index has more spatial structure than noise."""
+    (scores,) = components.scores(samples.values, slice(index, index + 1))
+    return spatial_structure(scores, samples) > MAX_NOISE_STRUCTURE

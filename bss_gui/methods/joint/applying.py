@@ -15,8 +15,7 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
 EXTRAPOLATION_SAMPLES = 20_000
-# This ridge penalty keeps a source with less than about this fraction of the energy at its last
-# known value.
+# The ridge penalty keeps a source with less than this fraction of the energy at its last value.
 RIDGE = 1e-3
 
 
@@ -26,9 +25,8 @@ def adapt_model(
     """Convert a model from the channels that it was fitted on to those of `data`."""
     subject_channels = channels_of(data)
     if model.gives_abundances and model.mixing is not None:
-        subject_channels = align_bolus_arrival(
-            profile_of(data, foreground), model.mixing, fitted_channels
-        ).channels
+        profile = profile_of(data, foreground)
+        subject_channels = align_bolus_arrival(profile, model.mixing, fitted_channels).channels
     if fitted_channels.is_same_as(subject_channels):
         return _centred(model, data, foreground) if isinstance(model, AffineModel) else model
     covered = fitted_channels.cover(subject_channels)
@@ -45,9 +43,8 @@ def adapt_model(
         mixing = np.maximum(mixing, 0)
     weights = model.weights
     if weights is not None:
-        weights = interpolate_curves(weights, fitted_channels, subject_channels).clip(
-            weights.min(), weights.max()
-        )
+        limits = weights.min(), weights.max()
+        weights = interpolate_curves(weights, fitted_channels, subject_channels).clip(*limits)
     model = replace(model, mixing=mixing, weights=weights)
     return model if covered.all() else _extrapolate_signatures(model, covered, data, foreground)
 
@@ -63,9 +60,8 @@ def _extrapolate_signatures(
 
     The abundances come from the covered channels, and are regressed on the subject's other ones.
     """
-    values = data.samples(
-        spread_positions(foreground, data.n_samples, EXTRAPOLATION_SAMPLES), float
-    )
+    positions = spread_positions(foreground, data.n_samples, EXTRAPOLATION_SAMPLES)
+    values = data.samples(positions, float)
     values = values[:, np.isfinite(values).all(0)]
     sources = model.with_mixing(model.mixing * covered[:, None]).apply(values).astype(float)
     gram, mixing = sources @ sources.T, model.mixing.copy()

@@ -29,7 +29,7 @@ class Channels:
         return f"{self.count} channels ({name} {first:g} to {last:g} {self.axis.unit})"
 
     def differs_in_contrast(self, other: "Channels") -> bool:
-        """Whether a channel is known to have unlike contrasts in the two, such as T1w and T2w."""
+        """Whether a channel is known to differ in contrast between them, as T1w and T2w do."""
         pairs = zip(self.contrasts, other.contrasts, strict=False)
         return any(mine and theirs and mine != theirs for mine, theirs in pairs)
 
@@ -42,10 +42,8 @@ class Channels:
             return False
         if self.count != other.count or not (self.axis and other.axis):
             return self.count == other.count
-        values, other_values = self.axis.values, other.axis.values
-        is_close = np.allclose(
-            values, other_values, rtol=0, atol=AXIS_TOLERANCE * np.ptp(other_values)
-        )
+        tolerance = AXIS_TOLERANCE * np.ptp(other.axis.values)
+        is_close = np.allclose(self.axis.values, other.axis.values, rtol=0, atol=tolerance)
         return self.axis.kind == other.axis.kind and is_close
 
     def cover(self, other: "Channels") -> np.ndarray:
@@ -55,12 +53,8 @@ class Channels:
         axis, other_axis = self.axis, other.axis
         # Repeated axis values, such as b-values, differ in something unknown, such as the gradient
         # direction, so they cannot be interpolated.
-        if not (
-            axis
-            and other_axis
-            and axis.kind == other_axis.kind
-            and len(set(axis.values)) == self.count
-        ):
+        is_distinct = axis is not None and len(set(axis.values)) == self.count
+        if not (axis and other_axis and axis.kind == other_axis.kind and is_distinct):
             return np.zeros(other.count, bool)
         tolerance, times = AXIS_TOLERANCE * np.ptp(axis.values), np.array(other_axis.values)
         return (min(axis.values) - tolerance <= times) & (times <= max(axis.values) + tolerance)

@@ -14,8 +14,7 @@ from bss_gui.methods.sampling.tiling import Tiling, as_planes
 
 # This is the total for all subjects, so memory does not grow with their number.
 POOLED_VALUES = 1 << 23
-# Some methods use neighbouring samples, so images are sampled in square patches and signals in
-# segments.
+# Some methods use neighbouring samples, so images give square patches and signals segments.
 PATCH_SIDE, PATCH_LENGTH = 16, 1024
 MEAN_SAMPLES = 20_000
 # Endmembers are sought among block means, so that noise is not taken for a tissue.

@@ -50,13 +50,9 @@ def profile_of(data: Dataset, foreground: np.ndarray | None) -> Profile:
     centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
     projections = norms * np.einsum("kc,ck->k", centres[labels], directions)
     energy_fractions = np.bincount(labels, projections**2, count) / (norms @ norms)
-    unexplained_fraction = max(1 - float(energy_fractions.sum()), 0)
-    return Profile(
-        channels_of(data),
-        data.is_signal,
-        centres.T * np.sqrt(energy_fractions),
-        unexplained_fraction,
-    )
+    unexplained = max(1 - float(energy_fractions.sum()), 0)
+    curves = centres.T * np.sqrt(energy_fractions)
+    return Profile(channels_of(data), data.is_signal, curves, unexplained)
 
 
 def nnls_residuals(curves: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -87,10 +83,8 @@ def align_bolus_arrival(profile: Profile, curves: np.ndarray, channels: Channels
             return np.inf
         subject_curves = profile.curves[covered]
         reference_curves = interpolate_curves(curves, channels, shifted(delay))[covered]
-        return float(
-            np.linalg.norm(nnls_residuals(subject_curves, reference_curves))
-            / (np.linalg.norm(subject_curves) or 1)
-        )
+        error = np.linalg.norm(nnls_residuals(subject_curves, reference_curves))
+        return float(error / (np.linalg.norm(subject_curves) or 1))
 
     unshifted_residual = residual(0)
     if not NEGLIGIBLE_RESIDUAL < unshifted_residual < np.inf:
@@ -99,7 +93,7 @@ def align_bolus_arrival(profile: Profile, curves: np.ndarray, channels: Channels
     for _ in range(2):
         best_delay = min(best_delay + np.linspace(-radius, radius, DELAY_STEPS), key=residual)
         radius /= DELAY_STEPS // 2
-    is_accepted = residual(best_delay) < min(
-        MAX_DELAY_RESIDUAL_RATIO * unshifted_residual, MAX_DELAY_RESIDUAL
+    limit = min(MAX_DELAY_RESIDUAL_RATIO * unshifted_residual, MAX_DELAY_RESIDUAL)
+    return (
+        replace(profile, channels=shifted(best_delay)) if residual(best_delay) < limit else profile
     )
-    return replace(profile, channels=shifted(best_delay)) if is_accepted else profile

@@ -1,4 +1,4 @@
-"""Outlier screening: finds the subjects whose channels, noise or curves differ from the rest."""
+"""Comparing the subjects of a study: finding outliers, and channel gains that differ among them."""
 
 import math
 from collections.abc import Sequence
@@ -21,8 +21,7 @@ MAX_COMPARISONS, MAX_PEERS = 25, 40
 # An outlier must exceed both a multiple of the median and an absolute limit, because in a very
 # clean study even a harmless difference is many times the median.
 OUTLIER_FACTOR, MIN_OUTLIER_RESIDUAL, MIN_OUTLIER_NOISE = 3, 0.03, 0.07
-# Multi-contrast scans of normal subjects differ this much, because their gains are only
-# approximate.
+# Multi-contrast scans of normal subjects differ this much, as their gains are only approximate.
 MIN_CONTRAST_RESIDUAL = 0.1
 MAX_CONTRASTS = 6  # Data with more channels is assumed to be a series or a spectrum.
 # A channel swap is tested against this many subjects, and must lower the residual by this factor.
@@ -30,12 +29,13 @@ SWAP_PEERS, SWAP_GAIN = 4, 4
 LESION_RANK = 2
 # This fraction of a lesion's residual norm lies in its first `LESION_RANK` components.
 LESION_FRACTION = 0.95
-MAX_SUBJECTS = 10
+MAX_GAIN_SUBJECTS = 10
 MIN_TISSUE_ENERGY = 0.02  # Clusters with a smaller fraction of the energy are ignored.
 # This is in radians. With few channels, different tissues come within 0.003 by chance.
 SAME_TISSUE_ANGLE = 0.001
 # Equalisation must lower the residual between subjects by this ratio and to this level.
-MAX_RESIDUAL_RATIO, MAX_RESIDUAL = 0.75, 0.15
+MAX_EQUALISED_RATIO, MAX_EQUALISED_RESIDUAL = 0.75, 0.15
+PROGRESS_LABEL = "Comparing the subjects"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,36 +55,28 @@ def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> 
     reasons = [_channel_mismatch(profile, usual) for profile in profiles]
     compatible = [i for i, reason in enumerate(reasons) if not reason]
     reference = _timing_reference([profiles[i] for i in compatible])
-    steps = tracked(profiles, "Comparing the subjects")
     profiles = [
-        align_bolus_arrival(profile, reference.curves, reference.channels) for profile in steps
+        align_bolus_arrival(profile, reference.curves, reference.channels)
+        for profile in tracked(profiles, PROGRESS_LABEL)
     ]
-    coverage = {i: profiles[i].channels.cover(usual.channels) for i in compatible}
-    shared = np.all(list(coverage.values()), axis=0)
-    curves = [
-        interpolate_curves(profiles[i].curves, profiles[i].channels, usual.channels)
-        for i in compatible
-    ]
+    channels = [profile.channels for profile in profiles]
     if len(compatible) > 2:  # With only two subjects, there is no way to tell which is the outlier.
         unexplained = np.array([profiles[i].unexplained_fraction for i in compatible])
         are_contrasts = usual.channels.axis is None and usual.channels.count <= MAX_CONTRASTS
         min_residual = MIN_CONTRAST_RESIDUAL if equalised or are_contrasts else MIN_OUTLIER_RESIDUAL
-        curves = [subject_curves[shared] for subject_curves in curves]
-        curve_reasons = _curve_outliers(curves, unexplained, min_residual)
-        for i, reason in zip(compatible, curve_reasons, strict=True):
+        shared = np.all([channels[i].cover(usual.channels) for i in compatible], axis=0)
+        curves = [
+            interpolate_curves(profiles[i].curves, channels[i], usual.channels)[shared]
+            for i in compatible
+        ]
+        outliers = _curve_outliers(curves, unexplained, min_residual)
+        for i, reason in zip(compatible, outliers, strict=True):
             reasons[i] = reason
     inliers = [i for i in compatible if not reasons[i]]
     # An inlier with the usual channels is preferred, but any inlier can serve.
-    typical = max(inliers, key=lambda i: profiles[i].channels == usual.channels)
-    shared = np.all(
-        [profiles[i].channels.cover(profiles[typical].channels) for i in inliers], axis=0
-    )
-    return Screening(
-        typical,
-        np.flatnonzero(shared).tolist(),
-        reasons,
-        [profile.channels for profile in profiles],
-    )
+    typical = max(inliers, key=lambda i: channels[i] == usual.channels)
+    shared = np.all([channels[i].cover(channels[typical]) for i in inliers], axis=0)
+    return Screening(typical, np.flatnonzero(shared).tolist(), reasons, channels)
 
 
 def _median_protocol(profiles: Sequence[Profile]) -> Profile:
@@ -109,13 +101,13 @@ def _timing_reference(profiles: Sequence[Profile]) -> Profile:
     candidates = profiles[:: len(profiles) // REFERENCE_CANDIDATES + 1]
 
     def residual(reference: Profile) -> float:
-        usable = [peer for peer in candidates if peer.channels.cover(reference.channels).any()]
-        peer_curves = [
-            interpolate_curves(peer.curves, peer.channels, reference.channels) for peer in usable
+        channels, basis = reference.channels, reference.curves
+        residuals = [
+            _residual_norm(interpolate_curves(peer.curves, peer.channels, channels), basis)
+            for peer in candidates
+            if peer.channels.cover(channels).any()
         ]
-        return float(
-            np.quantile([_residual_norm(curves, reference.curves) for curves in peer_curves], 0.7)
-        )
+        return float(np.quantile(residuals, 0.7))
 
     return min(candidates, key=residual)
 
@@ -125,7 +117,10 @@ def _channel_mismatch(profile: Profile, usual: Profile) -> str:
     channels, usual_channels = profile.channels, usual.channels
     if profile.is_signal != usual.is_signal:
         kinds = ("images", "signals")
-        return f"It holds {kinds[profile.is_signal]}, and the others {kinds[usual.is_signal]}."
+        return (
+            f"It consists of {kinds[profile.is_signal]}, and the others of "
+            f"{kinds[usual.is_signal]}."
+        )
     is_dense = MAX_UNDERSAMPLING * usual_channels.cover(channels).sum() >= usual_channels.count
     if is_dense and channels.cover(usual_channels).mean() >= MIN_COVERAGE:
         return ""
@@ -142,13 +137,13 @@ def _curve_outliers(
         [subjects[j] for j in rng.permutation(len(subjects)) if j != i][:MAX_PEERS]
         for i in range(len(subjects))
     ]
-    pairs = tracked(list(zip(subjects, peers, strict=True)), "Comparing the subjects")
+    pairs = tracked(list(zip(subjects, peers, strict=True)), PROGRESS_LABEL)
     residuals, noises = np.array([_median_residual(*pair) for pair in pairs]), np.sqrt(unexplained)
     usual_residual, usual_noise = np.quantile([residuals, noises], 0.5, axis=1, method="lower")
     limit = max(OUTLIER_FACTOR * usual_residual, min_residual)
     reasons = [""] * len(subjects)
     for i, (residual, noise) in enumerate(zip(residuals, noises, strict=True)):
-        report_progress(1, "Comparing the subjects")
+        report_progress(1, PROGRESS_LABEL)
         if noise > max(OUTLIER_FACTOR * usual_noise, MIN_OUTLIER_NOISE):
             reasons[i] = (
                 f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "
@@ -163,9 +158,9 @@ def _curve_outliers(
             )
         elif residual > limit and not _has_lesion(subjects[i], peers[i], limit):
             reasons[i] = (
-                f"Its curves are unlike the other subjects': theirs miss {residual:.0%} of its "
-                f"signal, against {usual_residual:.1%} for most. "
-                "Check its channels and their order."
+                "Its curves differ from the other subjects': theirs fail to explain "
+                f"{residual:.0%} of its signal, against {usual_residual:.1%} for most. Check its "
+                "channels and their order."
             )
     # If every subject differs from the rest, none of them is an outlier.
     return [""] * len(subjects) if all(reasons) else reasons
@@ -199,9 +194,8 @@ def _median_residual(curves: np.ndarray, peers: Sequence[np.ndarray]) -> float:
     """The median residual over pairs of other subjects, since one alone may lack a tissue."""
     peer_pairs = list(combinations(peers, 2))
     sampled_pairs = np.random.default_rng(0).permutation(len(peer_pairs))[:MAX_COMPARISONS]
-    return float(
-        np.median([_residual_norm(curves, np.hstack(peer_pairs[i])) for i in sampled_pairs])
-    )
+    bases = [np.hstack(peer_pairs[i]) for i in sampled_pairs]
+    return float(np.median([_residual_norm(curves, basis) for basis in bases]))
 
 
 def _has_lesion(curves: np.ndarray, peers: Sequence[np.ndarray], limit: float) -> bool:
@@ -215,9 +209,8 @@ def _has_lesion(curves: np.ndarray, peers: Sequence[np.ndarray], limit: float) -
     residuals = [_residual_norm(curves, peer) for peer in peers]
     remainder = nnls_residuals(curves, peers[np.argsort(residuals)[len(peers) // 2]])
     cluster_norms = np.linalg.norm(curves, axis=0)
-    is_local = (
-        np.sum(cluster_norms[np.linalg.norm(remainder, axis=0) > limit * cluster_norms] ** 2) < 0.5
-    )
+    is_misfit = np.linalg.norm(remainder, axis=0) > limit * cluster_norms
+    is_local = np.sum(cluster_norms[is_misfit] ** 2) < 0.5
     singular_values = np.linalg.svd(remainder, compute_uv=False)
     leading_norm = np.linalg.norm(singular_values[:LESION_RANK])
     is_low_rank = leading_norm >= LESION_FRACTION * np.linalg.norm(singular_values)
@@ -227,24 +220,22 @@ def _has_lesion(curves: np.ndarray, peers: Sequence[np.ndarray], limit: float) -
 def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) -> bool:
     """Whether the subjects share no tissue, and agree better with channels scaled by `gains`.
 
-    Both must hold, as equalising would take a tissue that one subject lacks for a change of gain.
+    Scanners set the receiver gain for each sequence, so T1, T2 and FLAIR images have no common
+    scale between subjects, and a joint fit would give each subject its own sources. Both conditions
+    are needed, since equalising would mistake a tissue that one subject lacks for a change of gain.
     """
-    usual_channel_count = np.bincount([len(subject_gains) for subject_gains in gains]).argmax()
-    pairs = [
-        pair for pair in zip(profiles, gains, strict=True) if len(pair[1]) == usual_channel_count
-    ]
-    pairs = pairs[:: math.ceil(len(pairs) / MAX_SUBJECTS)]
-    if len(pairs) < 2:
+    usual_count = np.bincount([len(factors) for factors in gains]).argmax()
+    subjects = [i for i, factors in enumerate(gains) if len(factors) == usual_count]
+    subjects = subjects[:: math.ceil(len(subjects) / MAX_GAIN_SUBJECTS)]
+    if len(subjects) < 2:
         return False
-    closest_before, residual_before = _disagreement([profile.curves for profile, _ in pairs])
-    closest_after, residual_after = _disagreement(
-        [profile.curves * factors[:, None] for profile, factors in pairs]
-    )
-    share_no_tissue = closest_before > max(SAME_TISSUE_ANGLE, closest_after)
+    closest_before, residual_before = _disagreement([profiles[i].curves for i in subjects])
+    equalised = [profiles[i].curves * gains[i][:, None] for i in subjects]
+    closest_after, residual_after = _disagreement(equalised)
     return (
-        share_no_tissue
+        closest_before > max(SAME_TISSUE_ANGLE, closest_after)
         and residual_before > MIN_OUTLIER_RESIDUAL
-        and residual_after < min(MAX_RESIDUAL_RATIO * residual_before, MAX_RESIDUAL)
+        and residual_after < min(MAX_EQUALISED_RATIO * residual_before, MAX_EQUALISED_RESIDUAL)
     )
 
 
@@ -260,6 +251,5 @@ def _residuals(curves: np.ndarray, other_curves: np.ndarray) -> tuple[float, flo
     """Relative residuals of `curves` fitted by another subject's: the smallest, and overall."""
     residuals, norms = np.linalg.norm([nnls_residuals(curves, other_curves), curves], axis=1)
     is_major_tissue = norms**2 >= MIN_TISSUE_ENERGY * (norms @ norms)
-    return (residuals[is_major_tissue] / norms[is_major_tissue]).min(), np.sqrt(
-        residuals @ residuals / (norms @ norms)
-    )
+    smallest = (residuals[is_major_tissue] / norms[is_major_tissue]).min()
+    return smallest, np.sqrt(residuals @ residuals / (norms @ norms))

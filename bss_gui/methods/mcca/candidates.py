@@ -56,22 +56,21 @@ class ModelSearch:
     def run(self) -> None:
         """Fit every family of models that suits the data and the settings."""
         if self.settings.variant == "paper":
-            self._add_components("kernel", KERNEL, self._space(KERNEL))
+            self._add_components(KERNEL, self._space(KERNEL))
             return
         rows = self._add_linear()
         if self.n > MAX_NONLINEAR_SOURCES:
             return
         if self.raw is not self.cleaned:
             # Drift and bursts span the widest range, so they show most of the nonlinearity.
-            rotation = linear_rotation(self.raw)
-            rows = refined_rows(self.raw, rotation)
+            rows = refined_rows(self.raw, linear_rotation(self.raw))
         linear_sources = rows @ self.mixtures.white
         # The post-nonlinear model needs exactly as many non-constant channels as sources.
         if np.count_nonzero(self.mixtures.deviations) == self.n:
             self._add_post_nonlinear(linear_sources)
         space = self._space(KERNEL)
-        self._add_components("kernel", KERNEL, space)
-        self._add_refined("kernel", KERNEL, space, space.rows_for(linear_sources))
+        self._add_components(KERNEL, space)
+        self._add_refined(KERNEL, space, space.rows_for(linear_sources))
         if self.n == 2 and not is_near_chance(self.candidates):
             self._add_slow_features()
 
@@ -83,10 +82,13 @@ class ModelSearch:
             trial = self.candidates[index]
             if trial.family == LINEAR:
                 return index, validation.linear_refits(self.cleaned, refined=trial.refined)
-            refits = validation.kernel_refits(trial, self.rng)
-            if not linear:
-                return index, refits
-            if validation.wins_held_out(refits, linear[-1].model, self.mixtures, self.rng):
+            assert isinstance(trial.model, KernelModel) and trial.space
+            refits = validation.kernel_refits(
+                trial.model, trial.space, self.rng, refined=trial.refined
+            )
+            if not linear or validation.wins_held_out(
+                refits, linear[-1].model, self.mixtures, self.rng
+            ):
                 return index, refits
             self.candidates[index] = replace(trial, overfits=True)
 
@@ -99,15 +101,7 @@ class ModelSearch:
         for is_refined, rows in ((False, rotation), (True, refined)):
             report_progress(1, "Scoring the models")
             model = convention.linear_model(self.cleaned, rows)
-            pair_scores = test.scores(rows @ subset.white)
-            trial = Trial(
-                "linear",
-                model,
-                LINEAR,
-                pair_scores.sum(),
-                worst_pair=pair_scores.max(),
-                refined=is_refined,
-            )
+            trial = Trial(LINEAR, model, test.scores(rows @ subset.white), refined=is_refined)
             if not self.candidates or trial.dependence <= self.candidates[0].dependence:
                 self.candidates.append(trial)
         return refined
@@ -116,18 +110,18 @@ class ModelSearch:
         """Add the post-nonlinear candidates, in which each channel has its own distortion."""
         space = features.additive_space(self.mixtures)
         rotated, refined = post_nonlinear_rows(space, initial_sources, self.rng)
-        self._add("post-nonlinear", POST_NONLINEAR, space, space.model(rotated))
-        self._add("post-nonlinear", POST_NONLINEAR, space, space.model(refined), initial_sources)
+        self._add(POST_NONLINEAR, space, space.model(rotated))
+        self._add(POST_NONLINEAR, space, space.model(refined), initial_sources)
 
     def _add_slow_features(self) -> None:
         """Add slow-feature candidates, for mixing so nonlinear that a linear start is useless."""
         space = self._space(NARROW)
-        lag_one = self._add_components("slow", NARROW, space)
-        self._add_refined("slow", NARROW, space, slowest_pair(space.z, lag_one))
+        lag_one = self._add_components(NARROW, space)
+        self._add_refined(NARROW, space, slowest_pair(space.z, lag_one))
         if self.settings.kernel == "gaussian" and is_unresolved(self.candidates):
-            self._add_components("slow-fine", FINE, self._space(FINE))
+            self._add_components(FINE, self._space(FINE))
 
-    def _add_components(self, algorithm: str, family: int, space: FeatureSpace) -> np.ndarray:
+    def _add_components(self, family: int, space: FeatureSpace) -> np.ndarray:
         """Add n of the space's components as a candidate, and return its lag-1 covariance."""
         rotation, lagged = diagonalise_space(space)
         # An image has two lags of one pixel: along the rows and along the columns.
@@ -140,55 +134,41 @@ class ModelSearch:
             linearity = (rotation[:, : self.n] ** 2).sum(1)
             priorities = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
             picked = pick_greedily(rotation, space.z, priorities, self.n)
-        self._add(algorithm, family, space, space.model(rotation[picked]))
+        self._add(family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
         return lag_one
 
     def _space(self, family: int) -> FeatureSpace:
         return features.kernel_space(self.mixtures, self.settings, self.rng, family)
 
-    def _add_refined(
-        self, algorithm: str, family: int, space: FeatureSpace, initial_rows: np.ndarray
-    ) -> None:
+    def _add_refined(self, family: int, space: FeatureSpace, initial_rows: np.ndarray) -> None:
         rows = refine(kernel_likelihood(space, self.rng), FreeForm(initial_rows))
         model = convention.rescale_by_arc_length(space.model(rows), self.mixtures.white)
-        self._add(algorithm, family, space, model, initial_rows.astype(np.float32) @ space.z)
+        self._add(family, space, model, initial_rows.astype(np.float32) @ space.z)
 
     def _add(
         self,
-        algorithm: str,
         family: int,
         space: FeatureSpace,
         model: KernelModel,
-        initial_sources: np.ndarray | None = None,
+        initial: np.ndarray | None = None,
     ) -> None:
         """Score a model and add it to the candidates.
 
-        For a refined model, `initial_sources` are those before refinement. The model is dropped if
+        For a refined model, `initial` has the sources before refinement. The model is dropped if
         refinement made them more dependent.
         """
         model, sources = convention.standardise(model, self.mixtures)
         pair_scores = self.test.scores(sources)
-        if (
-            initial_sources is not None
-            and not pair_scores.sum() <= self.test.scores(initial_sources).sum()
-        ):
+        max_dependence = np.inf if initial is None else self.test.scores(initial).sum()
+        if not pair_scores.sum() <= max_dependence:
             return
         folds = self.n <= MAX_NONLINEAR_SOURCES and (
             lost_variance(sources, self.mixtures.white) > MAX_LOST_VARIANCE
             or roughness_increase(sources, self.mixtures) > MAX_ROUGHNESS_INCREASE
         )
-        trial = Trial(
-            algorithm,
-            model,
-            family,
-            pair_scores.sum(),
-            folds,
-            pair_scores.max(),
-            space,
-            refined=initial_sources is not None,
-        )
-        self.candidates.append(trial)
+        refined = initial is not None
+        self.candidates.append(Trial(family, model, pair_scores, folds, space, refined=refined))
 
 
 def _components(
@@ -197,6 +177,6 @@ def _components(
     """All components of a space for display, sorted by their RMS autocorrelation over the lags."""
     autocorrelations = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
     order = np.argsort(-autocorrelations)
-    model = convention.signed(space, rotation[order])
+    model = convention.with_conventional_signs(space, rotation[order])
     picked_ranks = sorted(int(rank) for rank in np.argsort(order)[picked])
     return KernelComponents(model, autocorrelations[order], tuple(picked_ranks), space.spectrum)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
-from bss_gui.core.check import Check, source_name
+from bss_gui.core.check import Check, Level, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Repeatability
 from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
+from bss_gui.methods.assessment import list_sources
 from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.features import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
@@ -37,25 +37,24 @@ def source_count(
     data: Dataset, mixtures: Mixtures, n: int, above_noise: int, *, estimated: bool
 ) -> Iterator[Check]:
     """Warn if n exceeds the components above the noise, or report the variance that it keeps."""
-    topic, rank = "Source count", mixtures.rank
+    topic, rank = "Number of sources", mixtures.rank
     if n > above_noise:
         finding = (
-            f"The channels hold only {above_noise} different signals, and the rest is sensor noise "
-            f"or rounding, as after an average reference. So not all {n} sources are real."
+            f"The channels contain only {above_noise} different signals, and the rest is sensor "
+            f"noise or rounding error, as after an average reference. Some of the {n} sources are "
+            "therefore noise."
         )
         advice, surplus = f"Ask for {above_noise} sources.", tuple(range(above_noise, n))
         yield Check(topic, "warning", finding, advice, surplus, {"n_sources": above_noise})
     elif n < rank:
-        variance_fraction = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
-        finding = (
-            f"The {n} sources keep {variance_fraction:.1%} of the variance of the {rank} channels."
-        )
+        kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
+        finding = f"The {n} sources keep {kept:.1%} of the variance of the {rank} channels."
         if estimated and n == above_noise:
             finding += " The rest is noise."
         elif estimated and not data.is_signal:
-            finding += " Further ones are faint or not reproducible."
+            finding += " Further sources would be faint or not reproducible."
         advice = "If a source is missing, ask for more."
-        yield Check(topic, "good" if variance_fraction > 0.9 else "note", finding, advice)
+        yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
 
 
 def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatability:
@@ -67,7 +66,7 @@ def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatab
         unstable = np.flatnonzero(~agreement.is_reproducible).tolist()
         finding = (
             f"{len(unstable)} of the {n} sources are unstable when refitted on each half of the "
-            f"recording: {truncated_list([source_name(i) for i in unstable], MANY_SOURCES)}."
+            f"recording: {list_sources(unstable)}."
         )
         check = replace(check, finding=finding, sources=tuple(unstable))
     return replace(agreement, check=check)
@@ -78,12 +77,11 @@ def with_recording_advice(check: Check, n: int, data: Dataset) -> Check:
     concerns_some_of_many = n >= MANY_SOURCES and len(check.sources) < n
     if not (check.level == "warning" and data.is_signal and concerns_some_of_many):
         return check
-    return replace(
-        check,
-        advice="This is usual for the background activity of a recording. Inspect each source "
-        "that you mean to use or remove by its trace and its weights.",
-        remedy={},
+    advice = (
+        "This is usual for the background activity of a recording. Look at the trace and the "
+        "channel weights of each source that you mean to use or remove."
     )
+    return replace(check, advice=advice, remedy={})
 
 
 def independence(
@@ -94,15 +92,14 @@ def independence(
     if n < 2 or n_samples < MIN_RELIABLE_SAMPLES:
         return
     limit = LINEAR_DEPENDENT if is_linear and n <= FEW_SOURCES else DEPENDENT
-    pair_names, involved_sources = _describe_pairs(
-        dependence_test(n, mixtures, rng).scores(sources) > limit
-    )
+    scores = dependence_test(n, mixtures, rng).scores(sources)
+    pair_names, involved_sources = _describe_pairs(scores > limit)
     if pair_names:
         finding = (
-            f"{pair_names} still depend strongly on each other. They may share a cause, as the "
-            "parts of a heartbeat do, or this model has not undone the mixing."
+            f"{pair_names} still vary together, although this method assumes independent sources. "
+            "They may share a cause, as the parts of a heartbeat do, or still be mixed."
         )
-        advice = "Compare the candidates of kernel MCCA. For maps of tissue, use CAMNS."
+        advice = "Try kernel MCCA, and compare its candidates. For maps of tissue, use CAMNS."
         yield Check("Independence", "warning", finding, advice, involved_sources)
 
 
@@ -121,31 +118,27 @@ def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool)
     pair_names, involved_sources = _describe_pairs(is_similar)
     if pair_names:
         finding = (
-            f"{pair_names} have nearly the same spectrum, so they may still be mixtures of each "
-            "other."
+            f"{pair_names} have nearly the same frequency spectrum. This method tells sources "
+            "apart by their rhythm or texture, so these may still be mixed."
         )
         advice = "Fit on more data or try other lags. If they look like noise, ask for fewer."
         yield Check("Spectra", "warning", finding, advice, involved_sources)
     else:
-        yield Check("Spectra", "good", "The sources differ enough in structure to be told apart.")
+        yield Check(
+            "Spectra", "good", "The sources differ enough in rhythm or texture to be told apart."
+        )
 
 
 def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np.ndarray:
     """(n, n): the largest squared difference in autocorrelation over its sampling variance."""
-    lag_semivariances = np.array(
-        [semivariances(sources, layout, shift) for shift in layout.offsets()]
-    )
+    by_lag = np.array([semivariances(sources, layout, offset) for offset in layout.offsets()])
     powers = (sources.reshape(len(sources), -1, layout.block_size) ** 2).mean(2)
     starts = np.linspace(0, powers.shape[1], n_groups, endpoint=False).astype(int)
-    lag_semivariances, powers = (
-        np.add.reduceat(rows, starts, axis=-1) for rows in (lag_semivariances, powers)
-    )
+    by_lag, powers = (np.add.reduceat(rows, starts, axis=-1) for rows in (by_lag, powers))
     # Each ratio is 1 minus an autocorrelation. Its variance follows from its spread over the groups
     # of blocks, by the delta method.
-    ratios = lag_semivariances.sum(2) / (powers.sum(1) + 1e-12)
-    errors = (lag_semivariances - ratios[..., None] * powers) / (
-        powers.mean(1, keepdims=True) + 1e-12
-    )
+    ratios = by_lag.sum(2) / (powers.sum(1) + 1e-12)
+    errors = (by_lag - ratios[..., None] * powers) / (powers.mean(1, keepdims=True) + 1e-12)
     variances = errors.var(2, ddof=1) / n_groups + 1e-12
     differences = (ratios[:, :, None] - ratios[:, None]) ** 2
     return (differences / (variances[:, :, None] + variances[:, None])).max(0)
@@ -155,9 +148,12 @@ def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iter
     """Report which candidate was selected, and what that implies about the mixing."""
     chosen = candidates[index]
     if candidates[0].family != LINEAR:
-        finding = "This is the published method alone. It can take a harmonic for a source."
+        finding = (
+            "This is the published method alone. It can mistake a harmonic, such as the square of "
+            "a source, for another source."
+        )
         advice = "Pick the components by hand, or set Model to the best of all candidates."
-        level: Literal["warning", "note"] = "warning" if chosen.folds else "note"
+        level: Level = "warning" if chosen.folds else "note"
         yield Check("Model", level, finding, advice, remedy={"variant": "best"})
     elif chosen.model.n_sources > MAX_NONLINEAR_SOURCES:
         finding = (
@@ -173,12 +169,12 @@ def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iter
         finding = (
             f"“{chosen.name}” leaves {chosen.dependence / linear:.0%} of the dependence that a "
             "linear model leaves between the sources, and also wins on samples that it was not "
-            "fitted to. Each source is known only up to a monotonic transformation."
+            "fitted to. A source's values are in the right order, but their scale may be distorted."
         )
         advice = "This does not prove the mixing nonlinear: compare with the linear candidates."
         yield Check("Model", "note", finding, advice)
     if chosen.family != LINEAR and n_usable < MIN_RELIABLE_SAMPLES:
-        finding = f"{n_usable:,} samples are few for a nonlinear model, which may overfit."
+        finding = f"With only {n_usable:,} samples, a nonlinear model may have fitted the noise."
         yield Check("Samples", "warning", finding, "Use more data, or linear MCCA.")
 
 
@@ -186,7 +182,9 @@ def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterat
     """Notes on the missing values, outliers and channels that the fit left out."""
     mixtures = training.cleaned
     if missing := training.screening.missing:
-        finding = f"NaN or infinity kept {missing:,} of the samples out of the fit."
+        finding = (
+            f"Missing values (NaN or infinity) kept {missing:,} of the samples out of the fit."
+        )
         advice = "At those samples, the sources are estimated from the remaining channels, if any."
         if model.mixing is None:
             advice = "At those samples, the sources are constant."
@@ -204,7 +202,7 @@ def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterat
     varying, rank = data.n_channels - len(constant), mixtures.rank
     if rank < varying:
         finding = (
-            f"The {varying} channels that vary hold only {rank} different signals: some are "
+            f"The {varying} channels that vary contain only {rank} different signals: some are "
             "copies or sums of others."
         )
         yield Check("Repeated channels", "note", finding, "This does no harm.")
@@ -217,7 +215,7 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
     if training.drift:
         finding = (
             f"Slow drift makes up to {training.drift:.0%} of a channel's power. The model was "
-            "fitted to a detrended copy, and applied to the recording as it is."
+            "fitted to a copy without the drift, and applied to the recording as it is."
         )
         if (data.sample_rate or 0) > 20 * SUGGESTED_HIGH_PASS:
             advice = "To take the drift out of the sources too, set a high-pass filter."
@@ -225,12 +223,10 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
         else:
             yield Check("Drift", "note", finding, "The sources still contain the drift.")
     if training.burst_starts:
-        start_times = truncated_list(
-            [_format_position(data, start) for start in training.burst_starts], 4
-        )
+        starts = [_format_position(data, start) for start in training.burst_starts]
         finding = (
             f"The fit left out {counted(len(training.burst_starts), 'burst')} with far more power "
-            f"than the rest of the recording, soon after {start_times}."
+            f"than the rest of the recording, soon after {truncated_list(starts, 4)}."
         )
         yield Check("Bursts", "note", finding, "The sources are not reliable there.")
 

@@ -54,7 +54,7 @@ def standardise(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np
     return model.with_sources(order.tolist()), (signs[:, None] * sources)[order]
 
 
-def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
+def with_conventional_signs(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
     """The model for orthonormal rows of a space, whose sources need only their signs fixed."""
     covariances = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
     return space.model(_signs(space.mixtures.loadings @ covariances)[:, None] * rows)
@@ -95,9 +95,8 @@ def _arc_length_table(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     order = np.argsort(source)
     # The bins are narrower towards the ends, where spiky sources have most of their variance.
     fractions = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, SLOPE_BINS + 1)[1:-1])) / 2
-    bins = np.split(
-        order, np.unique(np.clip(fractions * len(order), 8, len(order) - 8).astype(int))
-    )
+    edges = np.unique(np.clip(fractions * len(order), 8, len(order) - 8).astype(int))
+    bins = np.split(order, edges)
     centres, medians = (
         np.array([np.median(row[indices]) for indices in bins]) for row in (source, speeds)
     )

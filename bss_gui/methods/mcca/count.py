@@ -6,9 +6,9 @@ from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import tracked
 from bss_gui.methods.arrays import subsample
 from bss_gui.methods.mcca.dependence import legendre_products, orthonormal
-from bss_gui.methods.mcca.diagonalise import SWEEPS, joint_diagonaliser, lagged_covariances
+from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, whitened
-from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.methods.scoring import matched_correlations
 
 COUNTED_SAMPLES = 32_768
 MIN_GAP = 4.0  # The amplitude ratio between the weakest source and the noise.
@@ -45,18 +45,15 @@ def count_above_noise(mixtures: Mixtures) -> int:
     if n == rank - 1 and singular_values[n] > singular_values[n - 1] / MIN_GAP:
         n = rank  # One source may be white, and still be separated from the others.
     for k in range(2, n):
+        size, gap = singular_values[k], singular_values[k - 1] / singular_values[k]
+        autocorrelation_spread = autocorrelations[k:].max() - np.median(autocorrelations[k:])
         is_noise_floor = (
             rank - k >= MIN_FLOOR_COMPONENTS
-            and singular_values[k]
-            < min(
-                singular_values[k - 1] / MIN_GAP, MAX_FLOOR_SPREAD * np.median(singular_values[k:])
-            )
-            and autocorrelations[k:].max() - np.median(autocorrelations[k:])
-            < MAX_FLOOR_AUTOCORRELATION_SPREAD
+            and gap > MIN_GAP
+            and size < MAX_FLOOR_SPREAD * np.median(singular_values[k:])
+            and autocorrelation_spread < MAX_FLOOR_AUTOCORRELATION_SPREAD
         )
-        is_rounding = singular_values[k] < min(
-            ROUNDING_LEVEL, singular_values[k - 1] / ROUNDING_GAP
-        )
+        is_rounding = size < ROUNDING_LEVEL and gap > ROUNDING_GAP
         if (is_noise_floor or is_rounding) and not is_spiky[k:n].any():
             n = k
             break
@@ -70,17 +67,14 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
     If the spectrum does end in a clear gap, `max_count` is returned.
     """
     singular_values = mixtures.spectrum
-    if (
-        max_count < len(singular_values)
-        and singular_values[max_count] < singular_values[max_count - 1] / MIN_GAP
-    ):
+    has_tail = max_count < len(singular_values)
+    if has_tail and singular_values[max_count] < singular_values[max_count - 1] / MIN_GAP:
         return max_count
     fractions = singular_values**2 / (singular_values @ singular_values)
     min_count = min(max(int((fractions > STRONG_MAP_VARIANCE).sum()), 2), max_count)
     if len(singular_values) > FEW_CHANNELS:
-        is_above_noise = (fractions > MIN_MAP_VARIANCE) & (
-            singular_values > MIN_RATIO_TO_MEDIAN * np.median(singular_values)
-        )
+        is_above_noise = singular_values > MIN_RATIO_TO_MEDIAN * np.median(singular_values)
+        is_above_noise &= fractions > MIN_MAP_VARIANCE
         max_count = max(min(max_count, MAX_MAPS, int(is_above_noise.sum())), min_count)
     if min_count == max_count or len(mixtures.blocks) < 2:
         return max_count
@@ -94,17 +88,14 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
     fits = []  # The first fit is to all blocks, and the others are to the halves.
     for half in tracked([None, *halves], PROGRESS_LABEL):
         subset = (mixtures if half is None else whitened(blocks.picked(half))).reduced(max_count)
-        lagged = lagged_covariances(subset.white, subset.layout, subset.layout.offsets())
-        fits.append((lagged, subset.whitening(samples)))
+        fits.append((lagged_covariances(subset.white, subset.layout), subset.whitening(samples)))
     max_count = min(len(white) for _, white in fits)
     for n in tracked(range(max_count, min_count, -1), PROGRESS_LABEL):
         maps, *half_maps = (
-            joint_diagonaliser(covariances[:, :n, :n], SWEEPS) @ components[:n]
+            joint_diagonaliser(covariances[:, :n, :n]) @ components[:n]
             for covariances, components in fits
         )
-        matches = [
-            [match for *_, match in best_pairs(correlations(maps, other))] for other in half_maps
-        ]
+        matches = [matched_correlations(maps, other) for other in half_maps]
         if np.mean(matches, axis=0).min() >= MIN_MAP_CORRELATION:
             return n
     return min_count
@@ -126,11 +117,7 @@ def _are_polynomials_of_leading(mixtures: Mixtures, k: int, n: int) -> bool:
     if not len(trailing) or subsample(trailing).shape[1] < 20 * len(functions):
         return False
     functions = orthonormal(functions)
-    residual_autocovariances = autocovariances(
-        trailing - trailing @ functions.T @ functions, mixtures.layout
-    )
+    residual = trailing - trailing @ functions.T @ functions
     weights = mixtures.spectrum[k : k + len(trailing)] ** 2
-    return bool(
-        weights @ residual_autocovariances
-        < MAX_UNEXPLAINED * (weights @ autocovariances(trailing, mixtures.layout))
-    )
+    after, before = (weights @ autocovariances(x, mixtures.layout) for x in (residual, trailing))
+    return bool(after < MAX_UNEXPLAINED * before)

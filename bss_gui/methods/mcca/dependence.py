@@ -35,41 +35,32 @@ class DependenceTest:
         values and increments.
         """
         values, neighbour_values = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
-        sums_and_differences = np.stack(
-            [values + neighbour_values, values - neighbour_values], axis=1
-        )
-        sums_and_differences /= sums_and_differences.std(2, keepdims=True) + 1e-12
-        bases = [
-            orthonormal(legendre_products(ranks(pair), DEGREE))
-            for pair in sums_and_differences + self.dither
-        ]
+        # Each source has two variables, the sum and the difference of a pair of samples.
+        variables = np.stack([values + neighbour_values, values - neighbour_values], axis=1)
+        variables /= variables.std(2, keepdims=True) + 1e-12
+        variables = variables + self.dither
+        bases = [orthonormal(legendre_products(ranks(pair), DEGREE)) for pair in variables]
         stacked = np.vstack(bases)
         starts = np.cumsum([0] + [len(basis) for basis in bases[:-1]])
         squared_correlations = (stacked @ stacked.T).astype(float) ** 2
         # Summing each block of this matrix gives the score of one pair of sources.
-        return np.triu(
-            np.add.reduceat(np.add.reduceat(squared_correlations, starts), starts, axis=1), 1
-        )
+        row_sums = np.add.reduceat(squared_correlations, starts)
+        return np.triu(np.add.reduceat(row_sums, starts, axis=1), 1)
 
 
 def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> DependenceTest:
     """Draw the pairs of samples on which sets of n sources will be scored."""
     layout, positions = mixtures.layout, mixtures.blocks.positions.ravel()
-    pairs_by_offset, is_adjacent_by_offset = [], []
-    for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
-        slices, rows, columns = offset
-        # Only offsets along a row or a column are used, and none across slices or diagonals.
-        if not (slices or (rows and columns)):
-            pairs = np.reshape(
-                lagged_pair(np.arange(len(positions))[None], layout, offset), (2, -1)
-            )
-            pairs_by_offset.append(pairs)
-            is_adjacent_by_offset.append(
-                np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns
-            )
-    pairs, true_neighbours = np.hstack(pairs_by_offset), np.concatenate(is_adjacent_by_offset)
-    # Samples that were copied into gaps make all sources constant together, which looks like
-    # dependence.
+    lag, indices = min(LAG, max(layout.block) // 2), np.arange(len(positions))[None]
+    along_axes = [
+        offset for offset in layout.offsets((lag,)) if offset in ((0, 0, lag), (0, lag, 0))
+    ]
+    by_offset = [np.reshape(lagged_pair(indices, layout, offset), (2, -1)) for offset in along_axes]
+    steps = [rows * layout.grid[2] + columns for _, rows, columns in along_axes]
+    pairs = np.hstack(by_offset)
+    expected_steps = np.repeat(steps, [offset_pairs.shape[1] for offset_pairs in by_offset])
+    true_neighbours = positions[pairs[1]] - positions[pairs[0]] == expected_steps
+    # Samples that were copied into gaps make all sources constant at once, which is dependence.
     if np.count_nonzero(true_neighbours) >= MIN_PAIRS:
         pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
@@ -101,11 +92,8 @@ def lost_variance(sources: np.ndarray, white: np.ndarray) -> float:
     # Without compression, the gaps between the few largest samples would dominate.
     sources, white = (np.arcsinh(subsample(rows, 2000)) for rows in (sources, white))
     distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
-    mixture_distances_squared = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
-    return max(
-        float((mixture_distances_squared - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())),
-        0,
-    )
+    excess = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0) - distances[:, 0] ** 2
+    return max(float(excess.mean() / (2 * white.var(1).sum())), 0)
 
 
 def ranks(rows: np.ndarray) -> np.ndarray:
@@ -133,6 +121,5 @@ def orthonormal(rows: np.ndarray) -> np.ndarray:
     rows = rows - rows.mean(1, keepdims=True)
     eigenvalues, eigenvectors = np.linalg.eigh((rows @ rows.T).astype(float))
     is_significant = eigenvalues > 1e-6 * eigenvalues[-1]
-    return (eigenvectors[:, is_significant] / np.sqrt(eigenvalues[is_significant])).T.astype(
-        rows.dtype
-    ) @ rows
+    whitening = eigenvectors[:, is_significant] / np.sqrt(eigenvalues[is_significant])
+    return whitening.T.astype(rows.dtype) @ rows

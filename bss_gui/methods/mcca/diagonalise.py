@@ -1,38 +1,47 @@
-"""Lagged covariances of whitened signals, and their approximate joint diagonalisation."""
+"""Linear MCCA: the joint diagonalisation of the lagged covariances of whitened signals.
 
-from collections.abc import Sequence
+Applied to the features of a kernel space, the same algorithm is the paper's kernel MCCA.
+"""
 
 import numpy as np
 
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
+from bss_gui.methods.sampling.blocks import BlockLayout, lagged_pair
 
 # The limit on Jacobi sweeps, each of which rotates every pair of components once.
 SWEEPS = 30
 KERNEL_SWEEPS = 5  # Kernel spaces are larger, and further sweeps change little.
 
 
-def lagged_covariances(
-    white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset]
-) -> np.ndarray:
+def linear_rotation(mixtures: Mixtures) -> np.ndarray:
+    """Linear MCCA: the rotation (n, n) that jointly diagonalises the lagged covariances."""
+    return joint_diagonaliser(lagged_covariances(mixtures.white, mixtures.layout))
+
+
+def diagonalise_space(space: FeatureSpace) -> tuple[np.ndarray, np.ndarray]:
+    """The rotation (d, d) to all components of a kernel space, and its lagged covariances."""
+    lagged = lagged_covariances(space.z, space.mixtures.layout)
+    return joint_diagonaliser(lagged, KERNEL_SWEEPS), lagged
+
+
+def lagged_covariances(white: np.ndarray, layout: BlockLayout) -> np.ndarray:
     """The covariance R(τ) of d whitened signals (d, samples) at each lag τ, as (lags, d, d).
 
     For whitened signals it equals the identity minus half the covariance of the increments, and
     computing it in that way makes it exactly symmetric.
     """
     matrices = []
-    for offset in tracked(offsets, "Measuring lagged covariances"):
+    for offset in tracked(layout.offsets(), "Measuring lagged covariances"):
         values, lagged_values = lagged_pair(white, layout, offset)
         increments = (lagged_values - values).reshape(len(white), -1)
-        matrices.append(
-            np.eye(len(white)) - (increments @ increments.T) / (2 * increments.shape[1])
-        )
+        semivariance = increments @ increments.T / (2 * increments.shape[1])
+        matrices.append(np.eye(len(white)) - semivariance)
     return np.array(matrices)
 
 
-def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
+def joint_diagonaliser(matrices: np.ndarray, sweeps: int = SWEEPS) -> np.ndarray:
     """The orthogonal W (d, d) that makes every W R Wᵀ as diagonal as possible.
 
     This is equation 15 of the paper cited in `fitting.py`. Jacobi rotations minimise the squared
@@ -53,14 +62,9 @@ def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
             report_progress(sweep / sweeps, "Diagonalising")
             diagonal_gap, off_diagonal = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
             # This is the closed-form angle that minimises entry (p, q) over all the matrices.
-            angles = (
-                np.arctan2(
-                    2 * np.vecdot(diagonal_gap, off_diagonal),
-                    np.vecdot(diagonal_gap + off_diagonal, diagonal_gap - off_diagonal),
-                    dtype=float,
-                )
-                / 4
-            )
+            sines = 2 * np.vecdot(diagonal_gap, off_diagonal)
+            cosines = np.vecdot(diagonal_gap + off_diagonal, diagonal_gap - off_diagonal)
+            angles = np.arctan2(sines, cosines, dtype=float) / 4
             rotation = _rotate_rows(rotation, p, q, angles)
             # The matrices are symmetric, so their columns are rotated as the rows of the transpose.
             stack = _rotate_rows(_rotate_rows(stack, p, q, angles).T.copy(), p, q, angles)
@@ -85,17 +89,3 @@ def _disjoint_pairs(size: int) -> list[tuple[np.ndarray, np.ndarray]]:
     first, second = np.triu_indices(size, 1)
     round_of_pair = (first + second) % size
     return [(first[round_of_pair == k], second[round_of_pair == k]) for k in range(size)]
-
-
-def linear_rotation(mixtures: Mixtures) -> np.ndarray:
-    """Linear MCCA: the rotation (n, n) that jointly diagonalises the lagged covariances."""
-    layout = mixtures.layout
-    lagged = lagged_covariances(mixtures.white, layout, layout.offsets())
-    return joint_diagonaliser(lagged, SWEEPS)
-
-
-def diagonalise_space(space: FeatureSpace) -> tuple[np.ndarray, np.ndarray]:
-    """The rotation (d, d) to all components of a kernel space, and its lagged covariances."""
-    layout = space.mixtures.layout
-    lagged = lagged_covariances(space.z, layout, layout.offsets())
-    return joint_diagonaliser(lagged, KERNEL_SWEEPS), lagged

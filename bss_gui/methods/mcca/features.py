@@ -67,12 +67,10 @@ class FeatureSpace:
 
     def gradients(self, sample_indices: np.ndarray) -> np.ndarray:
         """dz/du at these samples, as (d, n, k)."""
-        jacobians = self.model(np.eye(len(self.z))).jacobians(
-            self.mixtures.white[:, sample_indices]
-        )
-        return np.ascontiguousarray(jacobians, np.float32)
+        u = self.mixtures.white[:, sample_indices]
+        return np.ascontiguousarray(self.model(np.eye(len(self.z))).jacobians(u), np.float32)
 
-    def on(self, mixtures: Mixtures) -> "FeatureSpace":
+    def refitted_to(self, mixtures: Mixtures) -> "FeatureSpace":
         """The same kernel features, whitened again on other samples in the same coordinates."""
         basis = self.transform[self.n :, self.n :]
         return space_of(mixtures, self.kernel, basis if len(basis) else None)
@@ -101,7 +99,9 @@ def kernel_space(
     else:
         centres = _farthest_points(candidate_centres, dimension)
         if settings.basis == "kmeans":
-            centres = _cluster_centres(candidate_centres, centres)
+            from scipy.cluster.vq import kmeans
+
+            centres = kmeans(candidate_centres, centres, thresh=1e-3)[0]
     # Distances between whitened samples grow as √n, so the default width does too.
     width = (settings.kernel_width or 1.2 * math.sqrt(n)) * resolution.width
     if settings.kernel == "gaussian":
@@ -117,11 +117,9 @@ def additive_space(mixtures: Mixtures) -> FeatureSpace:
     loadings = mixtures.loadings[mixtures.deviations > 0]
     channels = loadings @ subsample(mixtures.white)
     quantiles = np.quantile(channels, np.linspace(0.001, 0.999, KNOTS), axis=1)
-    uniform_knots = np.linspace(
-        np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5), KNOTS
-    )
+    low, high = np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5)
     # Quantile knots follow a saturating sensor's crowded samples, and uniform ones separate ties.
-    knots = (0.8 * quantiles + 0.2 * uniform_knots).T
+    knots = (0.8 * quantiles + 0.2 * np.linspace(low, high, KNOTS)).T
     knot_spacings = np.gradient(knots, axis=1).ravel()
     directions = np.repeat(loadings, KNOTS, axis=0) / knot_spacings[:, None]
     return space_of(mixtures, Kernel("additive", directions, -knots.ravel() / knot_spacings))
@@ -145,12 +143,6 @@ def _farthest_points(points: np.ndarray, count: int) -> np.ndarray:
         distances = np.minimum(distances, ((columns - columns[:, chosen[-1:]]) ** 2).sum(0))
         chosen.append(int(distances.argmax()))
     return points[chosen]
-
-
-def _cluster_centres(points: np.ndarray, initial_centres: np.ndarray) -> np.ndarray:
-    from scipy.cluster.vq import kmeans
-
-    return kmeans(points, initial_centres, thresh=1e-3)[0]
 
 
 def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.ndarray:
@@ -192,6 +184,5 @@ def _white_rows(
     # Features that are linear on this data leave only rounding error, which must not set the scale.
     largest = max(eigenvalues[0], 1e-5 * covariance.diagonal().max())
     is_significant = eigenvalues > cut_off * largest
-    return eigenvectors[is_significant] / np.sqrt(
-        eigenvalues[is_significant, None]
-    ) @ rows, np.sqrt(np.maximum(eigenvalues / largest, 0))
+    whitening = eigenvectors[is_significant] / np.sqrt(eigenvalues[is_significant, None])
+    return whitening @ rows, np.sqrt(np.maximum(eigenvalues / largest, 0))

@@ -21,7 +21,6 @@ from bss_gui.methods.mcca.candidates import ModelSearch
 from bss_gui.methods.mcca.convention import linear_model
 from bss_gui.methods.mcca.diagonalise import linear_rotation
 from bss_gui.methods.mcca.features import KERNEL
-from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
 from bss_gui.methods.mcca.training_data import TrainingData, draw_training_data
 from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, measure_reproducibility
@@ -29,8 +28,7 @@ from bss_gui.methods.method import Problem
 
 SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
-# When more of a channel's power is drift, smooth drifts look like nonlinear functions of each
-# other.
+# With more of a channel's power in drift, smooth drifts look like functions of each other.
 MAX_DRIFT_FRACTION = 0.5
 
 
@@ -48,12 +46,12 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
         n_nonlinear = n
         if not n_sources and training.drift < MAX_DRIFT_FRACTION:
             n_nonlinear = min(count.count_without_nonlinear_terms(training.raw, n_above_noise), n)
-        result, refits, refined = _kernel_fit(training, n_nonlinear, settings, rng)
+        result, refits = _kernel_fit(training, n_nonlinear, settings, rng)
         # The lower count assumed nonlinear mixing, so it does not hold if a linear model won.
         if n_nonlinear < n and result.model.mixing is not None:
-            result, refits, refined = _kernel_fit(training, n, settings, rng)
+            result, refits = _kernel_fit(training, n, settings, rng)
     else:
-        cleaned, refined = training.cleaned.reduced(n), False
+        cleaned = training.cleaned.reduced(n)
         model = linear_model(cleaned, linear_rotation(cleaned))
         refits = linear_refits(cleaned, refined=False)
         result = Fit(model=model, summary="Linear MCCA", spectrum=cleaned.spectrum)
@@ -63,6 +61,7 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
     count_checks = checks.source_count(
         data, training.cleaned, n, n_above_noise, estimated=not n_sources
     )
+    refined = bool(result.candidate and result.candidate.refined)
     model_checks = _checks(data, training, result.model, rng, refined=refined)
     disturbance_checks = checks.drift_and_bursts(data, training, result.model)
     return replace(
@@ -76,10 +75,13 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
 
 
 @one_blas_thread()
-def assess(problem: Problem, model: Model, candidate: Candidate | None) -> Fit:
+def assess(
+    problem: Problem, settings: MccaSettings, model: Model, candidate: Candidate | None
+) -> Fit:
     """Check a given model on this data. A candidate's model is also refitted to each half."""
     data, rng = problem.data, np.random.default_rng(problem.seed)
-    training = draw_training_data(problem, None, rng)
+    # A candidate is refitted with the lags of its own fit. Those may not suit any other data.
+    training = draw_training_data(problem, settings.lags if candidate else None, rng)
     result = Fit(
         model=model,
         summary="a given model",
@@ -89,7 +91,7 @@ def assess(problem: Problem, model: Model, candidate: Candidate | None) -> Fit:
     )
     if candidate is None:
         return result
-    refits = candidate_refits(candidate, _fitted_mixtures(training, model), rng)
+    refits = candidate_refits(candidate, training.mixtures_for(model), rng)
     result = _with_repeatability(result, refits, data, training)
     return replace(result, checks=(*result.checks, *checks.drift_and_bursts(data, training, model)))
 
@@ -99,17 +101,16 @@ def _with_repeatability(
 ) -> Fit:
     if not refits:
         return result
-    agreement = measure_reproducibility(
-        result.model, refits, _fitted_mixtures(training, result.model)
-    )
+    mixtures = training.mixtures_for(result.model)
+    agreement = measure_reproducibility(result.model, refits, mixtures)
     agreement = checks.summarise_for_recording(agreement, data)
     return replace(result, repeatability=agreement, checks=(*result.checks, agreement.check))
 
 
 def _kernel_fit(
     training: TrainingData, n: int, settings: KernelMccaSettings, rng: np.random.Generator
-) -> tuple[Fit, list[Model], bool]:
-    """Search for n sources. Returns the fit, its split-half refits, and whether it was refined."""
+) -> tuple[Fit, list[Model]]:
+    """Search for n sources. Returns the fit and its split-half refits."""
     cleaned = training.cleaned.reduced(n)
     raw = cleaned if training.raw is training.cleaned else training.raw.reduced(n)
     if len(raw.white) < n:
@@ -138,7 +139,7 @@ def _kernel_fit(
         candidate_key=chosen.candidate.key,
         components=search.components.get(max(chosen.family, KERNEL)),
     )
-    return result, refits, chosen.refined
+    return result, refits
 
 
 def _describe_cleaning(data: Dataset, training: TrainingData, model: Model) -> str:
@@ -170,15 +171,10 @@ def _check_count(n: int, training: TrainingData) -> None:
         )
 
 
-def _fitted_mixtures(training: TrainingData, model: Model) -> Mixtures:
-    """The mixtures that this kind of model is fitted to. Only linear models have a `mixing`."""
-    return training.raw if model.mixing is None else training.cleaned
-
-
 def _checks(
     data: Dataset, training: TrainingData, model: Model, rng: np.random.Generator, *, refined: bool
 ) -> tuple[Check, ...]:
-    mixtures = _fitted_mixtures(training, model).first(CHECKED_SAMPLES)
+    mixtures = training.mixtures_for(model).first(CHECKED_SAMPLES)
     sources = model.apply(mixtures.blocks.samples)
     sources -= sources.mean(1, keepdims=True)
     findings = (

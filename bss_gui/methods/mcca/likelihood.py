@@ -51,9 +51,8 @@ class Likelihood:
         value -= (weights * np.arcsinh(determinants / self.softness)).sum(dtype=float)
         weighted_cofactors = cofactors * (weights / np.hypot(determinants, self.softness))
         gradient = _matmul_float32(spectra * self._precisions(powers), self.coefficients.T)
-        gradient -= _matmul_float32(
-            weighted_cofactors.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T
-        )
+        flat_gradients = self.gradients.reshape(rows.shape[1], -1)
+        gradient -= _matmul_float32(weighted_cofactors.reshape(len(rows), -1), flat_gradients.T)
         return float(value), gradient
 
     def jacobian_terms(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +66,8 @@ class Likelihood:
         """An approximate Hessian (d, d) for one row, given its cofactors and the determinants D."""
         precisions = self._precisions(self._powers(_matmul_float32(row[None], self.coefficients)))
         scaled = self.coefficients * np.sqrt(precisions)
-        weighted_cofactors = cofactors * np.sqrt(
-            self.sample_weights / (determinants**2 + self.softness)
-        )
-        projected = np.einsum("djk,jk->dk", self.gradients, weighted_cofactors)
+        weights = np.sqrt(self.sample_weights / (determinants**2 + self.softness))
+        projected = np.einsum("djk,jk->dk", self.gradients, cofactors * weights)
         return (scaled @ scaled.T + projected @ projected.T).astype(float)
 
     def _powers(self, spectra: np.ndarray) -> np.ndarray:
@@ -94,13 +91,9 @@ def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likeliho
     coefficients, bands, weights = _cells(space.z, space.n, space.mixtures.layout)
     # Neighbours have similar Jacobians, so a weighted subsample can represent them all.
     cumulative_weights = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
-    stratified_quantiles = (
-        np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)
-    ) / JACOBIAN_SAMPLES
-    sample_indices, counts = np.unique(
-        np.searchsorted(cumulative_weights, stratified_quantiles * cumulative_weights[-1]),
-        return_counts=True,
-    )
+    quantiles = (np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)) / JACOBIAN_SAMPLES
+    drawn = np.searchsorted(cumulative_weights, quantiles * cumulative_weights[-1])
+    sample_indices, counts = np.unique(drawn, return_counts=True)
     sample_weights = (counts / counts.sum()).astype(np.float32)
     return Likelihood(coefficients, bands, weights, space.gradients(sample_indices), sample_weights)
 

@@ -29,7 +29,7 @@ class _Mcca(Method):
     def assess(self, problem: Problem, model: Model, candidate: Candidate | None = None) -> Fit:
         from bss_gui.methods.mcca import fitting
 
-        return fitting.assess(problem, model, candidate)
+        return fitting.assess(problem, build(self.settings, problem.settings), model, candidate)
 
 
 class KernelMcca(_Mcca):

@@ -39,9 +39,8 @@ class Mixtures:
     def reduced(self, n: int) -> "Mixtures":
         """Keep only the n leading components."""
         whitening = AffineMap(self.whitening.mean, self.whitening.matrix[:n])
-        return replace(
-            self, white=self.white[:n], whitening=whitening, loadings=self.loadings[:, :n]
-        )
+        loadings = self.loadings[:, :n]
+        return replace(self, white=self.white[:n], whitening=whitening, loadings=loadings)
 
     def first(self, n_samples: int) -> "Mixtures":
         """Keep about `n_samples`. The blocks are shuffled, so the first ones are a fair sample."""
@@ -50,13 +49,11 @@ class Mixtures:
         blocks = self.blocks.picked(slice(count))
         return replace(self, blocks=blocks, white=self.white[:, : count * size])
 
-    def halves(self) -> tuple["Mixtures", "Mixtures"]:
+    def halves(self) -> list["Mixtures"]:
         """Split the blocks in two without whitening again, so each half is only nearly white."""
-        first, second = self.blocks.halves()
-        first_white, second_white = np.split(self.white, [first.positions.size], axis=1)
-        return replace(self, blocks=first, white=first_white), replace(
-            self, blocks=second, white=second_white
-        )
+        halves = self.blocks.halves()
+        whites = np.split(self.white, [halves[0].positions.size], axis=1)
+        return [replace(self, blocks=b, white=w) for b, w in zip(halves, whites, strict=True)]
 
 
 def whitened(blocks: Blocks) -> Mixtures:
@@ -82,9 +79,8 @@ def whitened(blocks: Blocks) -> Mixtures:
     eigenvalues, eigenvectors = np.linalg.eigh(correlations)
     report_progress(0.6, "Whitening")
     singular_values, eigenvectors = np.sqrt(np.maximum(eigenvalues[::-1], 0)), eigenvectors[:, ::-1]
-    n_components = min(
-        np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0]), MAX_COMPONENTS
-    )
+    spectrum = singular_values / singular_values[0]
+    n_components = min(np.count_nonzero(spectrum > RANK_TOLERANCE), MAX_COMPONENTS)
     eigenvectors, scales = eigenvectors[:, :n_components], singular_values[:n_components]
     # An eigenvector's sign is arbitrary. Fixing it by skewness makes the fit independent of the
     # channel order.
@@ -93,22 +89,13 @@ def whitened(blocks: Blocks) -> Mixtures:
     white *= signs[:, None]
     eigenvectors = eigenvectors * signs
     whitening = AffineMap(mean, (eigenvectors / scales).T * gains)
-    return Mixtures(
-        blocks,
-        white,
-        whitening,
-        eigenvectors * scales,
-        deviations,
-        singular_values / singular_values[0],
-    )
+    return Mixtures(blocks, white, whitening, eigenvectors * scales, deviations, spectrum)
 
 
 def autocovariances(rows: np.ndarray, layout: BlockLayout) -> np.ndarray:
     """Each row's largest absolute autocovariance over the shortest lags (0 for white noise)."""
-    lag_semivariances = [
-        semivariances(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]
-    ]
-    return np.abs(rows.var(1) - lag_semivariances).max(0)
+    by_lag = [semivariances(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]]
+    return np.abs(rows.var(1) - by_lag).max(0)
 
 
 def kurtoses(rows: np.ndarray) -> np.ndarray:

@@ -76,11 +76,8 @@ def pick_sources(
         lost = lost_variance(components[sorted(members)], space.mixtures.white)
         positive_fraction = float(np.mean(cofactors_of(jacobians[sorted(members)])[1] > 0))
         folded_fraction = min(positive_fraction, 1 - positive_fraction)
-        return (
-            lower_bound(members)
-            + LOST_VARIANCE_WEIGHT * lost
-            + FOLDED_FRACTION_WEIGHT * folded_fraction
-        )
+        penalty = LOST_VARIANCE_WEIGHT * lost + FOLDED_FRACTION_WEIGHT * folded_fraction
+        return lower_bound(members) + penalty
 
     starts = (frozenset(map(pool.index, start)) for start in (most_linear, slowest))
     optima = (_exchange_search(start, len(pool), cost, lower_bound) for start in starts)
@@ -120,13 +117,10 @@ def pick_greedily(rotation: np.ndarray, z: np.ndarray, priorities: np.ndarray, n
     picked = [remaining.pop(0)]
     while len(picked) < n:
         report_progress(len(picked) / n, "Picking components")
-        explained = ((components @ functions_of(components[picked]).T) ** 2).sum(
-            1
-        ) / sums_of_squares
-        unexplained = np.flatnonzero(explained[remaining] < MAX_EXPLAINED)
-        picked.append(
-            remaining.pop(unexplained[0] if unexplained.size else explained[remaining].argmin())
-        )
+        projections = components @ _functions_of(components[picked]).T
+        explained = ((projections**2).sum(1) / sums_of_squares)[remaining]
+        unexplained = np.flatnonzero(explained < MAX_EXPLAINED)
+        picked.append(remaining.pop(unexplained[0] if unexplained.size else explained.argmin()))
     return picked
 
 
@@ -138,22 +132,16 @@ def slowest_pair(z: np.ndarray, lagged: np.ndarray) -> np.ndarray:
     """
     slowest = np.linalg.eigh(lagged)[1][:, -1]
     z = subsample(z)
-    functions = functions_of(slowest[None].astype(z.dtype) @ z)
+    functions = _functions_of(slowest[None].astype(z.dtype) @ z)
     cross_covariance = (z @ functions.T).astype(float) / np.sqrt(z.shape[1])
     residual_covariance = np.eye(len(z)) - cross_covariance @ cross_covariance.T
     eigenvalues, eigenvectors = np.linalg.eigh(residual_covariance)
     # The second source is sought in the directions that functions of the first do not explain.
-    unexplained_basis = eigenvectors[:, eigenvalues > min(0.3, eigenvalues[-1] / 2)]
-    return np.array(
-        [
-            slowest,
-            unexplained_basis
-            @ np.linalg.eigh(unexplained_basis.T @ lagged @ unexplained_basis)[1][:, -1],
-        ]
-    )
+    basis = eigenvectors[:, eigenvalues > min(0.3, eigenvalues[-1] / 2)]
+    return np.array([slowest, basis @ np.linalg.eigh(basis.T @ lagged @ basis)[1][:, -1]])
 
 
-def functions_of(rows: np.ndarray) -> np.ndarray:
+def _functions_of(rows: np.ndarray) -> np.ndarray:
     """An orthonormal basis for the smooth functions of the rows."""
     # More rows get a lower degree, which keeps the number of products below about 100.
     degree = {1: 10, 2: 6, 3: 4, 4: 3}.get(len(rows), 2 if len(rows) <= 12 else 1)

@@ -1,4 +1,7 @@
-"""Refining the sources from an initial guess, by preconditioned L-BFGS on the likelihood."""
+"""Refining the sources from an initial guess, by preconditioned L-BFGS on the likelihood.
+
+The results are unmixing rows, which multiply the whitened mixtures or features to give the sources.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -112,7 +115,10 @@ def _descend(
     for row, length, row_cofactors in zip(rows, lengths, cofactors, strict=True):
         report_step()
         curvatures.append(likelihood.curvature(row, row_cofactors, determinants) / length**2)
-    preconditioners = _inverse_roots(form.curvatures(start, np.array(curvatures)))
+    # Each preconditioner is a regularised inverse square root of a Hessian.
+    eigenvalues, eigenvectors = np.linalg.eigh(form.curvatures(start, np.array(curvatures)))
+    eigenvalues = np.maximum(eigenvalues, 0) + 1e-5 * eigenvalues.mean(1, keepdims=True)
+    preconditioners = eigenvectors / np.sqrt(eigenvalues)[:, None]
 
     def parameters_at(step: np.ndarray) -> np.ndarray:
         return start + np.einsum("ijk,ik->ij", preconditioners, step.reshape(start.shape))
@@ -124,24 +130,13 @@ def _descend(
         value, gradient = likelihood(rows)
         # This is the chain rule for the normalisation: a row's length does not affect the value.
         gradient = (gradient - rows * (gradient * rows).sum(1, keepdims=True)) / lengths
-        return value, np.einsum(
-            "ijk,ij->ik", preconditioners, form.gradient(parameters, gradient)
-        ).ravel()
+        gradient = form.gradient(parameters, gradient)
+        return value, np.einsum("ijk,ij->ik", preconditioners, gradient).ravel()
 
     options = {"maxiter": STEPS, "maxfun": 2 * STEPS, "ftol": 1e-6, "gtol": 1e-4}
     origin = np.zeros(start.size)
-    return parameters_at(
-        minimize(value_and_gradient, origin, jac=True, method="L-BFGS-B", options=options).x
-    )
-
-
-def _inverse_roots(curvatures: np.ndarray) -> np.ndarray:
-    """For each matrix, a regularised inverse square root to use as a preconditioner."""
-    eigenvalues, eigenvectors = np.linalg.eigh(curvatures)
-    return (
-        eigenvectors
-        / np.sqrt(np.maximum(eigenvalues, 0) + 1e-5 * eigenvalues.mean(1, keepdims=True))[:, None]
-    )
+    minimum = minimize(value_and_gradient, origin, jac=True, method="L-BFGS-B", options=options)
+    return parameters_at(minimum.x)
 
 
 def _normalise_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,6 +164,5 @@ def post_nonlinear_rows(
     form = PostNonlinearForm(channel_bases(space), space.rows_for(initial_sources))
     rows = refine(kernel_likelihood(space, rng), form)
     orthonormal_rows = np.linalg.qr(rows.T)[0].T
-    return linear_rotation(
-        replace(space.mixtures, white=orthonormal_rows @ space.z)
-    ) @ orthonormal_rows, rows
+    linearised = replace(space.mixtures, white=orthonormal_rows @ space.z)
+    return linear_rotation(linearised) @ orthonormal_rows, rows

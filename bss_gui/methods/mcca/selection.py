@@ -8,18 +8,28 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from bss_gui.core.fit import Candidate
-from bss_gui.methods.mcca.features import FAMILIES, LINEAR, FeatureSpace
+from bss_gui.methods.mcca.features import (
+    FAMILIES,
+    FINE,
+    KERNEL,
+    LINEAR,
+    NARROW,
+    POST_NONLINEAR,
+    FeatureSpace,
+)
 from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
-# The keys are saved in projects and must not change. The names are for display.
-ALGORITHM_NAMES = {
-    "linear": "Linear MCCA",
-    "post-nonlinear": "Post-nonlinear",
-    "kernel": "Kernel MCCA",
-    "slow": "Slow features",
-    "slow-fine": "Slow features, fine kernel",
+# Each family's key, which is saved in projects and must not change, and its name for display.
+KEYS_AND_NAMES = {
+    LINEAR: ("linear", "Linear MCCA"),
+    POST_NONLINEAR: ("post-nonlinear", "Post-nonlinear"),
+    KERNEL: ("kernel", "Kernel MCCA"),
+    NARROW: ("slow", "Slow features"),
+    FINE: ("slow-fine", "Slow features, fine kernel"),
 }
 
 DEPENDENT = 1.1  # Two sources with a higher dependence score are not separated.
@@ -39,15 +49,23 @@ MAX_RATIO_TO_SIMPLER = 0.8  # A nonlinear model's score, relative to a less flex
 class Trial:
     """A model that the search fitted, with the measures that model selection uses."""
 
-    algorithm: str  # A key of `ALGORITHM_NAMES`.
-    model: AffineModel | KernelModel
     family: int  # One of `FAMILIES`.
-    dependence: float  # The score summed over all pairs of sources. Lower is better.
+    model: AffineModel | KernelModel
+    pair_scores: np.ndarray  # (n, n): the dependence of each pair of sources. Lower is better.
     folds: bool = False  # The model is not invertible: different mixtures give the same sources.
-    worst_pair: float = 0.0  # The highest score of any one pair of sources.
     space: FeatureSpace | None = None  # The feature space of a nonlinear model.
     overfits: bool = False  # It does not beat the linear model on held-out samples.
     refined: bool = False  # It was refined by maximum likelihood.
+
+    @property
+    def dependence(self) -> float:
+        return float(self.pair_scores.sum())
+
+    @property
+    def pair_dependence(self) -> float:
+        """The dependence on the scale of one pair, so that numbers of sources can be compared."""
+        n_pairs = math.comb(self.model.n_sources, 2)
+        return max(float(self.pair_scores.max()), self.dependence / math.sqrt(n_pairs))
 
     @property
     def is_rejected(self) -> bool:
@@ -55,22 +73,22 @@ class Trial:
 
     @property
     def name(self) -> str:
-        return ALGORITHM_NAMES[self.algorithm] + (", refined" if self.refined else "")
+        return KEYS_AND_NAMES[self.family][1] + (", refined" if self.refined else "")
 
     @property
     def candidate(self) -> Candidate:
-        remark = ""
+        reason = ""
         if self.folds:
-            remark = "It gives the same sources for different mixtures."
+            reason = "It gives the same sources for different mixtures."
         elif self.overfits:
-            remark = "It is no better than a linear model on samples that it was not fitted to."
-        key = self.algorithm + ("+refined" if self.refined else "")
+            reason = "It is no better than a linear model on samples that it was not fitted to."
+        key = KEYS_AND_NAMES[self.family][0] + ("+refined" if self.refined else "")
         return Candidate(
             self.name,
             self.model,
-            float(self.dependence),
+            self.dependence,
             self.is_rejected,
-            remark,
+            reason,
             key=key,
             refined=self.refined,
         )
@@ -80,23 +98,18 @@ def choose(candidates: Sequence[Trial]) -> int:
     """The index of the model to use. The first candidate is kept unless another beats it."""
     scores = [candidate.dependence for candidate in candidates]
     linear_scores = [candidate.dependence for candidate in candidates if candidate.family == LINEAR]
-    on_images = any(
-        trial.space and not trial.space.mixtures.layout.is_signal for trial in candidates
-    )
+    on_images = any(t.space and not t.space.mixtures.layout.is_signal for t in candidates)
     chosen = 0
     threshold = scores[0] - LINEAR_MARGIN  # The score that the next family has to beat.
     # If the true sources are dependent, a nonlinear model that removes only part of the dependence
     # distorts them. Tissue maps are always dependent.
-    max_dependence = min(
-        max(MAX_REMAINING_FRACTION * _pairwise_dependence(candidates[0]), INDEPENDENT), DEPENDENT
-    )
-    if on_images:
-        max_dependence = INDEPENDENT
+    remaining = MAX_REMAINING_FRACTION * candidates[0].pair_dependence
+    max_dependence = INDEPENDENT if on_images else min(max(remaining, INDEPENDENT), DEPENDENT)
     eligible = [
         i
         for i, trial in enumerate(candidates)
         if trial.family == LINEAR
-        or (_pairwise_dependence(trial) < max_dependence and not trial.is_rejected)
+        or (trial.pair_dependence < max_dependence and not trial.is_rejected)
     ]
     for family in FAMILIES:
         better = [i for i in eligible if candidates[i].family == family and scores[i] < threshold]
@@ -111,18 +124,10 @@ def choose(candidates: Sequence[Trial]) -> int:
 
 def is_near_chance(candidates: Sequence[Trial]) -> bool:
     """Whether the best sources so far are so nearly independent that the search can stop."""
-    return _pairwise_dependence(candidates[choose(candidates)]) < CHANCE_LEVEL
+    return candidates[choose(candidates)].pair_dependence < CHANCE_LEVEL
 
 
 def is_unresolved(candidates: Sequence[Trial]) -> bool:
     """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
     best = candidates[choose(candidates)]
-    return (
-        _pairwise_dependence(candidates[0]) > DEPENDENT and _pairwise_dependence(best) > INDEPENDENT
-    )
-
-
-def _pairwise_dependence(candidate: Trial) -> float:
-    """The dependence score on a per-pair scale, which is comparable across numbers of sources."""
-    n_pairs = math.comb(candidate.model.n_sources, 2)
-    return max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs))
+    return candidates[0].pair_dependence > DEPENDENT and best.pair_dependence > INDEPENDENT

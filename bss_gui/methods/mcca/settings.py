@@ -36,9 +36,8 @@ class KernelMccaSettings(MccaSettings):
     kernel_width: float | None = setting(
         None,
         "Kernel width",
-        "In standard deviations of the mixtures. A narrower kernel follows stronger "
-        "nonlinearity, and "
-        "more noise. Automatic is 1.2 times the root of the number of sources.",
+        "In standard deviations of the mixtures. A narrower kernel follows stronger nonlinearity, "
+        "and more noise. Automatic is 1.2 times the square root of the number of sources.",
         low=0.05,
         high=100,
     )

@@ -1,21 +1,26 @@
-"""The training data of MCCA: whitened blocks of samples, with and without drift and bursts."""
+"""The training data of MCCA: whitened blocks of samples, with and without drift and bursts.
+
+Neither dropping blocks nor subtracting each block's trend changes a linear mixing. So a linear
+model that was fitted to such a cleaned copy of a recording also applies to the original.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.model import Model
 from bss_gui.methods.arrays import polynomial_basis
 from bss_gui.methods.mcca.count import count_above_noise
 from bss_gui.methods.mcca.diagonalise import linear_rotation
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, whitened
 from bss_gui.methods.method import Problem
 from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, block_layout, sample_blocks
-from bss_gui.methods.sampling.foreground import ScreeningResult, screen_data
+from bss_gui.methods.sampling.foreground import ScreeningResult
+from bss_gui.methods.sampling.samples import screen_problem
 
 MIN_SAMPLES = 256
-# The length of a detrended segment. Blinks and heartbeats are faster, and electrode drift is
-# slower.
+# The length of a detrended segment. Blinks and heartbeats are faster, and drift is slower.
 TREND_SECONDS = 1.0
 MAX_BLOCKS_PER_TREND = 16
 MIN_BLOCKS = 12  # Fewer do not show what is typical of the recording.
@@ -44,14 +49,15 @@ class TrainingData:
     trend_length: int = 0  # The length of a detrended segment, in samples.
     burst_starts: tuple[int, ...] = ()  # The first sample of each segment removed as a burst.
 
+    def mixtures_for(self, model: Model) -> Mixtures:
+        """The mixtures that this kind of model is fitted to. Only linear models have a `mixing`."""
+        return self.raw if model.mixing is None else self.cleaned
+
 
 def draw_training_data(
     problem: Problem, lags: tuple[int, ...] | None, rng: np.random.Generator
 ) -> TrainingData:
-    """Sample blocks from the fit mask, or else from the automatic foreground, within the mask."""
-    data = problem.data
-    keep_air = data.is_signal or problem.fit_mask is not None
-    screening = screen_data(data, problem.fit_region, keep_air=keep_air)
+    data, screening = problem.data, screen_problem(problem, signed=True)
     n_usable = _usable_samples(screening)
     layout = block_layout(data.grid, lags, n_usable)
     segments = _trend_layout(layout, data.sample_rate, n_usable) if data.is_signal else layout
@@ -59,10 +65,10 @@ def draw_training_data(
     if not data.is_signal:
         mixtures = whitened(blocks)
         return TrainingData(screening, n_usable, mixtures, mixtures)
-    bursts, gross_bursts = find_bursts(blocks)
+    bursts, gross_bursts = _find_bursts(blocks)
     without_bursts = blocks.picked(~bursts) if bursts.any() else blocks
-    drift = drift_fraction(without_bursts)
-    detrended = detrend(without_bursts) if drift else without_bursts
+    drift = _drift_fraction(without_bursts)
+    detrended = _detrend(without_bursts) if drift else without_bursts
     raw = cleaned = whitened(detrended.cut_to(layout))
     if detrended is not blocks:
         raw = whitened(blocks.picked(~gross_bursts).cut_to(layout))
@@ -93,7 +99,7 @@ def _trend_layout(layout: BlockLayout, rate: float | None, n_usable: int) -> Blo
     return replace(layout, block=(1, 1, blocks_per_segment * length))
 
 
-def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+def _find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """Two boolean arrays (blocks,): the bursts, and the gross ones that no nonlinearity explains.
 
     A block of high power is a burst if the power is high in many directions at once. Any other such
@@ -103,7 +109,7 @@ def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     bursts, gross_bursts = np.zeros((2, len(blocks)), bool)
     if len(blocks) < MIN_BLOCKS:
         return bursts, gross_bursts
-    detrended = detrend(blocks)
+    detrended = _detrend(blocks)
     powers = detrended.values.var(2)
     typical = np.quantile(powers, TYPICAL_QUANTILE, axis=1, keepdims=True)
     is_varying = typical[:, 0] > 1e-12 * powers.max(1)
@@ -135,7 +141,7 @@ def _is_one_source(covariances: np.ndarray, background: Mixtures) -> np.ndarray:
     return excess.max(1) >= SINGLE_SOURCE_FRACTION * excess.sum(1)
 
 
-def drift_fraction(blocks: Blocks) -> float:
+def _drift_fraction(blocks: Blocks) -> float:
     """The largest fraction of a channel's power that is drift, or 0 if detrending is not needed.
 
     Slow sources are not drift. They are kept if there are enough channels for them and the rest.
@@ -152,7 +158,7 @@ def drift_fraction(blocks: Blocks) -> float:
     return float(fractions[is_drifting].max())
 
 
-def detrend(blocks: Blocks) -> Blocks:
+def _detrend(blocks: Blocks) -> Blocks:
     """Subtract a quadratic trend from each block, keeping each channel's overall mean."""
     basis = polynomial_basis(blocks.values.shape[2], TREND_DEGREE)
     means = blocks.values.mean((1, 2), keepdims=True)
@@ -161,16 +167,13 @@ def detrend(blocks: Blocks) -> Blocks:
 
 def _has_channels_for_slow_sources(blocks: Blocks) -> bool:
     """Whether the slow and the fast sources together do not outnumber the channels."""
-    detrended = whitened(detrend(blocks))
+    detrended = whitened(_detrend(blocks))
     n = len(detrended.white)
     means = detrended.whitening(blocks.values.mean(2))
     n_slow = np.count_nonzero(np.linalg.eigvalsh(means @ means.T / len(blocks)) > MIN_SLOW_POWER)
     # What quadratic detrending leaves of a slow source lies almost wholly in the next two degrees.
     basis = polynomial_basis(blocks.values.shape[2], TREND_DEGREE + 2)
     residual_trend_power = ((detrended.white.reshape(n, len(blocks), -1) @ basis) ** 2).sum((1, 2))
-    is_fast = (
-        autocovariances(detrended.white, detrended.layout)
-        - residual_trend_power / detrended.white.shape[1]
-        > 0.3
-    )
+    structure = autocovariances(detrended.white, detrended.layout)
+    is_fast = structure - residual_trend_power / detrended.white.shape[1] > 0.3
     return bool(n_slow + is_fast[: count_above_noise(detrended)].sum() <= n)

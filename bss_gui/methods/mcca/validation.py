@@ -14,18 +14,15 @@ from bss_gui.methods.mcca import convention
 from bss_gui.methods.mcca.dependence import dependence_test, ranks
 from bss_gui.methods.mcca.diagonalise import diagonalise_space, linear_rotation
 from bss_gui.methods.mcca.features import (
-    KERNEL,
     KERNEL_SAMPLES,
-    POST_NONLINEAR,
     FeatureSpace,
     space_of,
 )
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures, whitened
 from bss_gui.methods.mcca.refinement import FreeForm, post_nonlinear_rows, refine, refined_rows
-from bss_gui.methods.mcca.selection import Trial
 from bss_gui.methods.models.kernel import KernelModel
-from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.methods.scoring import best_pairs, correlations, matched_correlations
 
 
 def linear_refits(mixtures: Mixtures, *, refined: bool) -> list[Model]:
@@ -43,13 +40,14 @@ def linear_refits(mixtures: Mixtures, *, refined: bool) -> list[Model]:
     return refits
 
 
-def kernel_refits(trial: Trial, rng: np.random.Generator) -> list[Model]:
-    """Refit a nonlinear trial to each half of its samples, or to none if a half is degenerate."""
-    assert trial.space is not None
-    spaces = [trial.space.on(half) for half in trial.space.mixtures.halves()]
-    if min(space.mixtures.white.std(1).min() for space in spaces) < 1e-3:
+def kernel_refits(
+    model: KernelModel, space: FeatureSpace, rng: np.random.Generator, *, refined: bool
+) -> list[Model]:
+    """Refit a nonlinear model to each half of its samples, or to none if a half is degenerate."""
+    spaces = [space.refitted_to(half) for half in space.mixtures.halves()]
+    if min(half.mixtures.white.std(1).min() for half in spaces) < 1e-3:
         return []
-    return [_refit(trial, space, rng) for space in tracked(spaces)]
+    return [_refit(model, half, rng, refined) for half in tracked(spaces)]
 
 
 def candidate_refits(
@@ -62,11 +60,8 @@ def candidate_refits(
     white = model.whitening(mixtures.blocks.samples)
     loadings = mixtures.loadings @ (mixtures.white @ white.T) / white.shape[1]
     mixtures = replace(mixtures, white=white, whitening=model.whitening, loadings=loadings)
-    family = POST_NONLINEAR if model.kernel.kind == "additive" else KERNEL
     space = space_of(mixtures.first(KERNEL_SAMPLES), model.kernel)
-    return kernel_refits(
-        Trial("kernel", model, family, 0, space=space, refined=candidate.refined), rng
-    )
+    return kernel_refits(model, space, rng, refined=candidate.refined)
 
 
 def wins_held_out(
@@ -87,24 +82,21 @@ def measure_reproducibility(model: Model, refits: list[Model], mixtures: Mixture
     if model.mixing is not None:
         return compare_refits(model, refits, samples)
     # Ranks are compared, because a nonlinear source is known only up to a monotonic transformation.
-    sources, *refit_sources = (
-        ranks(fitted_model.apply(samples)) for fitted_model in (model, *refits)
-    )
-    matches = [
-        [match for *_, match in best_pairs(correlations(sources, other))] for other in refit_sources
-    ]
+    sources = ranks(model.apply(samples))
+    matches = [matched_correlations(sources, ranks(refit.apply(samples))) for refit in refits]
     return summarise_matches(None, [], np.array(matches))
 
 
-def _refit(trial: Trial, space: FeatureSpace, rng: np.random.Generator) -> KernelModel:
-    """Refit in another space. The trial's sources pick the solution, since there may be several."""
-    assert isinstance(trial.model, KernelModel)
+def _refit(
+    model: KernelModel, space: FeatureSpace, rng: np.random.Generator, refined: bool
+) -> KernelModel:
+    """Refit in another space. The model's sources pick the solution, since there may be several."""
     white = space.mixtures.white
-    sources = trial.model.sums(white)
-    if trial.family == POST_NONLINEAR:
-        rotated, refined = post_nonlinear_rows(space, sources, rng)
-        return space.model(refined if trial.refined else rotated)
-    if trial.refined:
+    sources = model.sums(white)
+    if model.kernel.kind == "additive":
+        rotated, rows = post_nonlinear_rows(space, sources, rng)
+        return space.model(rows if refined else rotated)
+    if refined:
         start = FreeForm(space.rows_for(sources))
         rows = refine(kernel_likelihood(space, rng), start, skip_pooling=True)
         return convention.rescale_by_arc_length(space.model(rows), white)

@@ -20,10 +20,10 @@ class AffineMap:
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """Map samples (channels, k). One that is not finite in a channel in use gives zeros."""
         used = self.matrix.any(0)
-        picked = samples if used.all() else samples[used]
+        inputs = samples if used.all() else samples[used]
         dtype = np.result_type(samples, np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
-            centred = picked - self.mean[used, None].astype(dtype)
+            centred = inputs - self.mean[used, None].astype(dtype)
             rows = self.matrix[:, used].astype(dtype) @ centred
         if not (finite := np.isfinite(rows)).all():
             rows[:, ~finite.all(0)] = 0
@@ -54,8 +54,8 @@ class AffineModel:
     def apply(self, samples: np.ndarray) -> np.ndarray:
         samples = self._impute_missing(samples)
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
-        for run in cache_sized_slices(samples.shape[1], self.n_channels):
-            sources[:, run] = self.unmixing(samples[:, run])
+        for block in cache_sized_slices(samples.shape[1], self.n_channels):
+            sources[:, block] = self.unmixing(samples[:, block])
         return sources
 
     def rebuild(self, sources: np.ndarray) -> np.ndarray:
@@ -82,14 +82,18 @@ class AffineModel:
         sizes = np.linalg.norm(self.signatures, axis=1, keepdims=True).clip(1e-300)
         loadings = self.signatures / sizes
         correlations = loadings @ loadings.T + RIDGE * np.eye(len(loadings))
-        _, kinds, counts = np.unique(
+        _, patterns, counts = np.unique(
             np.packbits(known[:, gaps], 0), axis=1, return_inverse=True, return_counts=True
         )
-        for alike in np.split(gaps[kinds.argsort()], counts.cumsum())[:-1]:
-            has, lacks = used & known[:, alike[0]], used & ~known[:, alike[0]]
-            weights = np.linalg.solve(correlations[has][:, has], correlations[has][:, lacks])
-            scores = (samples[np.ix_(has, alike)] - mean[has]) / sizes[has]
-            samples[np.ix_(lacks, alike)] = mean[lacks] + sizes[lacks] * (weights.T @ scores)
+        for columns in np.split(gaps[patterns.argsort()], counts.cumsum())[:-1]:
+            present, missing = used & known[:, columns[0]], used & ~known[:, columns[0]]
+            weights = np.linalg.solve(
+                correlations[present][:, present], correlations[present][:, missing]
+            )
+            scores = (samples[np.ix_(present, columns)] - mean[present]) / sizes[present]
+            samples[np.ix_(missing, columns)] = mean[missing] + sizes[missing] * (
+                weights.T @ scores
+            )
         return samples
 
 

@@ -5,7 +5,7 @@ non-negative orthant in the metric of the Gram matrix. `covariance` is that Gram
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -27,9 +27,8 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     if n <= MAX_SOURCES_BY_SUBSETS:
         layers = _subset_layers(covariance)
         width = max((len(rows) for rows, _ in layers), default=1)
-        return partial(
-            _solve_in_blocks, partial(_solve_by_subsets, layers), BLOCK_VALUES // (2 * width)
-        )
+        block_size = BLOCK_VALUES // (2 * width)
+        return partial(_solve_in_blocks, partial(_solve_by_subsets, layers), block_size)
     return partial(_solve_in_blocks, _Pivoting(covariance), 4 * BLOCK_VALUES // n**2)
 
 
@@ -45,14 +44,9 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
     unconstrained = covariances @ matrices.mT @ targets
     if n <= MAX_SOURCES_BY_SUBSETS:
         return _solve_by_subsets(_subset_layers(covariances), unconstrained)
-    pairs = zip(
-        covariances.reshape(-1, n, n),
-        unconstrained.reshape(-1, *unconstrained.shape[-2:]),
-        strict=True,
-    )
-    return np.reshape(
-        [_Pivoting(covariance)(solutions) for covariance, solutions in pairs], unconstrained.shape
-    )
+    for index in np.ndindex(unconstrained.shape[:-2]):
+        unconstrained[index] = _Pivoting(covariances[index])(unconstrained[index])
+    return unconstrained
 
 
 def _solve_in_blocks(
@@ -62,14 +56,12 @@ def _solve_in_blocks(
     solved = unconstrained.astype(np.float32)
     is_outside = solved.min(0) < 0
     # Gathering the samples that violate a constraint saves time only if they are few.
-    infeasible_columns = (
-        np.flatnonzero(is_outside) if 4 * np.count_nonzero(is_outside) < len(is_outside) else None
-    )
-    pending = solved if infeasible_columns is None else solved[:, infeasible_columns]
+    are_few = 4 * np.count_nonzero(is_outside) < len(is_outside)
+    pending = solved.compress(is_outside, axis=1) if are_few else solved
     for start in range(0, pending.shape[1], size):
         pending[:, start : start + size] = solve(pending[:, start : start + size])
-    if infeasible_columns is not None:
-        solved[:, infeasible_columns] = pending
+    if are_few:
+        solved[:, is_outside] = pending
     return solved
 
 
@@ -80,26 +72,30 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
     its member i is the positive part of what it would be if only the other members were
     constrained. That value is a linear regression on the other members' shifts.
     """
-    n = covariance.shape[-1]
-    previous: dict[tuple[tuple[int, ...], int], int] = {((i,), i): i for i in range(n)}
     layers = []
+    for rows, others, columns in _subset_indices(covariance.shape[-1]):
+        slopes = np.linalg.solve(
+            covariance[..., others[:, :, None], others[:, None, :]],
+            covariance[..., others, rows[:, None], None],
+        )
+        matrix = np.zeros((*covariance.shape[:-2], len(rows), columns.max() + 1))
+        matrix[..., np.arange(len(rows))[:, None], columns] = slopes[..., 0]
+        layers.append((rows, matrix))
+    return layers
+
+
+@cache
+def _subset_indices(n: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each layer: the members, their subsets' other members, and those in the layer before."""
+    previous: dict[tuple[tuple[int, ...], int], int] = {((i,), i): i for i in range(n)}
+    indices = []
     for size in range(2, n + 1):
         members = [(subset, i) for subset in combinations(range(n), size) for i in subset]
-        rows = np.array([i for _, i in members])
         others = [tuple(j for j in subset if j != i) for subset, i in members]
-        index = np.array(others)
-        slopes = np.linalg.solve(
-            covariance[..., index[:, :, None], index[:, None, :]],
-            covariance[..., index, rows[:, None], None],
-        )
-        matrix = np.zeros((*covariance.shape[:-2], len(members), len(previous)))
-        columns = [
-            [previous[subset_without_i, j] for j in subset_without_i] for subset_without_i in others
-        ]
-        matrix[..., np.arange(len(members))[:, None], columns] = slopes[..., 0]
-        layers.append((rows, matrix))
+        columns = [[previous[subset, j] for j in subset] for subset in others]
+        indices.append((np.array([i for _, i in members]), np.array(others), np.array(columns)))
         previous = {member: row for row, member in enumerate(members)}
-    return layers
+    return indices
 
 
 def _solve_by_subsets(layers: list[Layer], unconstrained: np.ndarray) -> np.ndarray:
@@ -130,9 +126,8 @@ class _Pivoting:
         active = initial < 0
         for _ in range(self._rounds):
             multipliers = self._multipliers(initial, active)
-            solved[pending] = values = np.where(
-                active, 0, initial + multipliers @ self._correlation
-            )
+            values = np.where(active, 0, initial + multipliers @ self._correlation)
+            solved[pending] = values
             violates_optimality = values + multipliers < 0
             unsolved = violates_optimality.any(1)
             pending, initial = pending[unsolved], initial[unsolved]
@@ -150,9 +145,8 @@ class _Pivoting:
             pairs = members[:, :, None] & members[:, None, :]
             matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
             self._inverses[uncached_keys] = -np.linalg.inv(matrices) * pairs
-            self._is_known[uncached_keys] = (
-                True  # This is set last, because other threads share the cache.
-            )
+            # This is set last, because other threads share the cache.
+            self._is_known[uncached_keys] = True
         return (self._inverses.take(keys, axis=0) @ unconstrained[:, :, None])[:, :, 0]
 
 

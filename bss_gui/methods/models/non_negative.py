@@ -61,9 +61,8 @@ class NonNegativeModel:
             valid &= samples.max(0) != samples.dtype.type(self.saturation_level)
         if not valid.all():
             incomplete = np.flatnonzero(~valid)
-            for columns in np.array_split(
-                incomplete, len(incomplete) * unmixing.size // GAP_VALUES + 1
-            ):
+            n_batches = len(incomplete) * unmixing.size // GAP_VALUES + 1
+            for columns in np.array_split(incomplete, n_batches):
                 abundances[:, columns] = self._solve_with_gaps(samples[:, columns])
         return abundances
 
@@ -80,9 +79,8 @@ class NonNegativeModel:
     def _solver(self) -> tuple[slice | np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """The channels in use, their least-squares unmixing matrix, and the NNLS projection."""
         left, singular_values, right = np.linalg.svd(self.weighted, full_matrices=False)
-        covariance_root = right.T / np.maximum(
-            singular_values, SMALLEST_SINGULAR_VALUE * (singular_values[0] or 1)
-        )
+        floor = SMALLEST_SINGULAR_VALUE * (singular_values[0] or 1)
+        covariance_root = right.T / np.maximum(singular_values, floor)
         unmixing = covariance_root @ left.T * (1 if self.weights is None else self.weights)
         # A channel that is zero in every signature is skipped, since it may contain NaN.
         used = self.mixing.any(1)
@@ -97,8 +95,7 @@ class NonNegativeModel:
         present = np.flatnonzero(finite.any(0))
         samples, weights = samples[:, present], finite[:, present].astype(float)
         if self.saturation_level is not None:
-            # A small weight lets saturated values decide what the other channels leave
-            # undetermined.
+            # A small weight lets saturated values settle what the other channels cannot.
             weights[samples == samples.dtype.type(self.saturation_level)] = 1e-3
         if self.weights is not None:
             weights *= self.weights[rows, None] ** 2

@@ -70,7 +70,7 @@ class AlphaSpace:
         if reference is not None:
             projected_reference = mixing @ (np.linalg.pinv(mixing) @ reference)
             space = cls._from_signatures(projected_reference, samples, positions, non_negative)
-            if space.holds(mixing):
+            if space.is_drawable(mixing):
                 return space
         return cls._from_signatures(mixing, samples, positions, non_negative)
 
@@ -123,13 +123,11 @@ class AlphaSpace:
         ]
         return np.concatenate(counts) / max(pixels.shape[1], 1)
 
-    def holds(self, mixing: np.ndarray) -> bool:
+    def is_drawable(self, mixing: np.ndarray) -> bool:
         """Whether these signatures form a non-degenerate simplex in both plots."""
-        is_invertible = np.linalg.cond(self.unmixing @ mixing) < 1e7
-        return bool(
-            is_invertible
-            and np.abs([self.vertices(mixing), self.corners(mixing)]).max() < MAX_COORDINATE
-        )
+        if np.linalg.cond(self.unmixing @ mixing) >= 1e7:
+            return False
+        return bool(np.abs([self.vertices(mixing), self.corners(mixing)]).max() < MAX_COORDINATE)
 
     def with_vertex(self, mixing: np.ndarray, source: int, point: np.ndarray) -> np.ndarray:
         """The signatures after one source has moved in α-space, which changes all the others."""

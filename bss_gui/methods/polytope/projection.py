@@ -76,9 +76,8 @@ def _innermost_points(corners: np.ndarray, screen_points: np.ndarray) -> np.ndar
     # The innermost point maximises the smallest coordinate. Along a line, that maximum lies where a
     # rising coordinate crosses a falling one, so only those crossings are compared.
     rising, falling = np.nonzero(np.outer(view_direction > 1e-9, view_direction < -1e-9))
-    depths = (mid_plane_points[:, falling] - mid_plane_points[:, rising]) / (
-        view_direction[rising] - view_direction[falling]
-    )
+    gaps = mid_plane_points[:, falling] - mid_plane_points[:, rising]
+    depths = gaps / (view_direction[rising] - view_direction[falling])
     candidates = mid_plane_points[:, None] + depths[..., None] * view_direction
     return candidates[np.arange(len(screen_points)), candidates.min(2).argmax(1)]
 

@@ -23,13 +23,14 @@ def temporal_noise(curves: np.ndarray) -> np.ndarray:
 def changes_clearly(curves: np.ndarray, noise: float) -> np.ndarray:
     """Whether each curve in (channels, n) spans more than noise can, whatever its shape.
 
-    `noise` is that of one voxel, or 0 if it is unknown. A smooth curve is judged by its own.
+    `noise` is that of one voxel, or 0 if it is unknown. A smooth curve is tested against its own.
     """
     level = np.full(curves.shape[1], noise or np.inf)
     if len(curves) >= MIN_FRAMES_FOR_SHARED_NOISE:
-        own = np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / SECOND_DIFFERENCE_MAD
+        from_curve = np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / SECOND_DIFFERENCE_MAD
         # Few channels give a poor estimate of the noise, so it is doubled to be safe.
-        level = np.minimum(level, own * (1 + (len(curves) < MIN_FRAMES_FOR_NOISE)))
+        safety_factor = 2 if len(curves) < MIN_FRAMES_FOR_NOISE else 1
+        level = np.minimum(level, safety_factor * from_curve)
     return np.ptp(curves, axis=0) > MAX_NOISE_RANGE * level
 
 
@@ -73,11 +74,8 @@ def count_pre_steady_state_frames(curve: np.ndarray) -> int:
         count += 1
     # If no baseline and bolus follow, then the drop was the bolus itself.
     steady_state = curve[count:]
-    bolus_follows = (
-        np.ptp(steady_state) > 0.25 * (curve[0] - steady_state[0])
-        and count_baseline_frames(steady_state) > 1
-    )
-    return count if bolus_follows else 0
+    has_bolus = np.ptp(steady_state) > 0.25 * (curve[0] - steady_state[0])
+    return count if has_bolus and count_baseline_frames(steady_state) > 1 else 0
 
 
 def baseline_of(curve: np.ndarray) -> float:

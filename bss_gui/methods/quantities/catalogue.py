@@ -1,14 +1,15 @@
-"""The list of signal models, and the selection of the channels that a model can fit."""
+"""The list of signal models, and the selection and checking of the channels that one can fit."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.errors import BssError
 from bss_gui.methods.quantities.models.adc import SHELL_WIDTH, AdcModel
-from bss_gui.methods.quantities.models.dce import EXTENDED_TOFTS, PATLAK, TOFTS
+from bss_gui.methods.quantities.models.dce import ExtendedToftsModel, PatlakModel, ToftsModel
 from bss_gui.methods.quantities.models.dsc import DscModel
 from bss_gui.methods.quantities.models.inversion_recovery import InversionRecoveryModel
 from bss_gui.methods.quantities.models.ivim import IvimModel
@@ -27,9 +28,9 @@ _MODELS: tuple[SignalModel, ...] = (
     AdcModel(),
     IvimModel(),
     UptakeModel(),
-    TOFTS,
-    EXTENDED_TOFTS,
-    PATLAK,
+    ToftsModel(),
+    ExtendedToftsModel(),
+    PatlakModel(),
     DscModel(),
 )
 SIGNAL_MODELS = {model.name: model for model in _MODELS}
@@ -82,28 +83,27 @@ def model_for(name: str, axis_kind: str) -> SignalModel:
 
 def models_for(acquisition: Acquisition) -> list[str]:
     """The names of the models that can be fitted to a scan, with the default first."""
-    return [name for name in SIGNAL_MODELS if not _rejection_reason(name, acquisition)]
+    names = []
+    for name in SIGNAL_MODELS:
+        with suppress(BssError):
+            channels_for(name, acquisition)
+            names.append(name)
+    return names
 
 
 def channels_for(name: str, acquisition: Acquisition) -> tuple[SignalModel, list[int]]:
     """The model of this name that suits a scan, and its channels in ascending order of its axis."""
-    if reason := _rejection_reason(name, acquisition):
-        raise BssError(reason)
-    series = _find_series(name, acquisition)
-    assert series is not None
-    return series
-
-
-def _rejection_reason(name: str, acquisition: Acquisition) -> str:
-    """Why no model of this name can be fitted to the scan, or "" if one can."""
     series = _find_series(name, acquisition)
     if series is None:
-        return _too_few_values_message(models_named(name), acquisition)
+        raise BssError(_too_few_values_message(models_named(name), acquisition))
     model, channels = series
     values = [getattr(acquisition.channels[i], model.axis_kind) for i in channels]
     if model.axis_kind != "time" and values[0] < 0:
-        return f"{model.label} needs {_AXIS_PLURALS[model.axis_kind]} of 0 or more. Correct them."
-    return model.rejection_reason(values)
+        plural = _AXIS_PLURALS[model.axis_kind]
+        raise BssError(f"{model.label} needs {plural} of 0 or more. Correct them.")
+    if reason := model.rejection_reason(values):
+        raise BssError(reason)
+    return series
 
 
 def _too_few_values_message(models: list[SignalModel], acquisition: Acquisition) -> str:
@@ -156,7 +156,8 @@ def _count_distinct(acquisition: Acquisition, kind: str, channels: list[int]) ->
 def check_axis(kind: str, values: Sequence[float], follows_bolus: bool) -> None:
     """Raise a BssError if the values of a channel axis must be in another unit.
 
-    Frame times can be judged only if they follow a bolus, because other series have any length.
+    Labelled values are converted when they are read (see `io.units`), and this catches the rest.
+    Frame times can be checked only if they follow a bolus, because other series have any length.
     """
     extent = max(values) - (min(values) if kind == "time" else 0)
     if kind in _AXIS_RANGES:

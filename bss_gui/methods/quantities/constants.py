@@ -15,6 +15,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import declared, setting
 
 SPOILED, SATURATION = "spoiled-gradient-echo", "saturation-recovery"
+# Typical values at three field strengths, which serve as defaults.
 _TESLA = (1.5, 3.0, 7.0)
 _TYPICAL = {
     "t10": (1000, 1200, 1700),  # Milliseconds, for soft tissue in general.
@@ -139,7 +140,7 @@ class Constants:
     is_concentration: bool = setting(
         False,
         "Values are already concentrations",
-        "The data holds concentrations in mM, so it is not converted.",
+        "The data consists of concentrations in mM, so it is not converted.",
     )
     echo_type: str | None = setting(
         None,
@@ -177,13 +178,10 @@ def check_constants(values: Mapping[str, Any]) -> None:
     for constant in declared(Constants):
         value, mistake = values.get(constant.name), _MISTAKEN_UNITS.get(constant.name)
         if mistake and isinstance(value, int | float):
-            mistaken_unit, factor = mistake
-            assert constant.low is not None and constant.high is not None
-            if (
-                not constant.low <= value <= constant.high
-                and constant.low <= value * factor <= constant.high
-            ):
+            (mistaken_unit, factor), low, high = mistake, constant.low, constant.high
+            assert low is not None and high is not None
+            if not low <= value <= high and low <= value * factor <= high:
                 raise BssError(
-                    f"{constant.label} ({constant.name}) must be from {constant.low:g} up to "
-                    f"{constant.high:g}, not {value:g}. That value seems to be in {mistaken_unit}."
+                    f"{constant.label} ({constant.name}) must be from {low:g} up to "
+                    f"{high:g}, not {value:g}. That value seems to be in {mistaken_unit}."
                 )

@@ -10,12 +10,11 @@ from bss_gui.core.formatting import counted
 from bss_gui.methods.quantities.baseline import (
     MIN_FRAMES_FOR_NOISE,
     arrival_frame,
-    baseline_levels,
     count_baseline_frames,
     count_pre_steady_state_frames,
     shared_noise,
 )
-from bss_gui.methods.quantities.concentration import SignalConversion
+from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.estimates import VoxelParameters, total_sum_of_squares
 from bss_gui.methods.quantities.signal_model import FitContext, SignalModel
 
@@ -43,10 +42,10 @@ class DynamicModel(SignalModel):
         if context.constants.baseline_frames is not None or context.constants.is_concentration:
             return 0, ""
         count = count_pre_steady_state_frames(mean_curve)
-        return (
-            count,
-            f"The signal reaches its steady state after frame {count}, so the fit starts there.",
+        finding = (
+            f"The signal reaches its steady state after frame {count}, so the fit starts there."
         )
+        return count, finding
 
     def calibrate(
         self, context: FitContext, curves: np.ndarray, voxels: VoxelParameters
@@ -65,6 +64,22 @@ class DynamicModel(SignalModel):
         return context.with_constants(baseline_frames=count)
 
 
+class PerfusionModel(DynamicModel):
+    """A base for the models that convert the signal to concentration and need an AIF."""
+
+    contrast: Contrast
+
+    def calibration_curves(
+        self, context: FitContext, curves: np.ndarray, voxels: VoxelParameters
+    ) -> np.ndarray:
+        """Finite concentrations, (frames, k), from the half of a sample that enhances more."""
+        upper_half = _by_enhancement(curves)[: curves.shape[1] // 2 + 1]
+        sampled = upper_half[:: len(upper_half) // MAX_CALIBRATION_CURVES + 1]
+        curves, voxels = curves[:, sampled], voxels.take(sampled)
+        curves = self.contrast.concentration(curves, context.constants, voxels)
+        return curves[:, np.isfinite(curves).all(0)]
+
+
 def most_enhancing(curves: np.ndarray) -> np.ndarray:
     """The few curves of (frames, n) that change most."""
     order = _by_enhancement(curves)
@@ -74,22 +89,6 @@ def most_enhancing(curves: np.ndarray) -> np.ndarray:
 def bolus_arrival_frame(curves: np.ndarray) -> int:
     """The first frame that shows the bolus in a sample of a scan's curves, (frames, n)."""
     return min(map(arrival_frame, _reference_curves(curves)))
-
-
-def calibration_concentrations(
-    context: FitContext,
-    conversion: SignalConversion | None,
-    curves: np.ndarray,
-    voxels: VoxelParameters,
-) -> np.ndarray:
-    """Finite concentration curves, (frames, k), from the half of a sample that enhances more."""
-    upper_half = _by_enhancement(curves)[: curves.shape[1] // 2 + 1]
-    sampled = upper_half[:: len(upper_half) // MAX_CALIBRATION_CURVES + 1]
-    curves = curves[:, sampled]
-    if conversion:
-        level, _ = baseline_levels(curves, context.constants.baseline_frames or 1)
-        curves = conversion.concentration(curves / level, voxels.take(sampled))
-    return curves[:, np.isfinite(curves).all(0)]
 
 
 def baseline_text(context: FitContext) -> str:

@@ -43,50 +43,31 @@ class Blank(IntEnum):
     Projects store these reasons, so their names and numbers must not change.
     """
 
-    MISSING = 1
-    NO_MAP = 2
-    NO_BASELINE = 3
-    NO_CONCENTRATION = 4
-    NO_CHANGE = 5
-    POOR_FIT = 6
-    ON_BOUND = 7
-    UNCERTAIN = 8
-    IMPOSSIBLE = 9
-    STILL_RISING = 10
-    TOO_FEW = 11
-    ARTERY = 12
-    NO_CURVE = 13
-    NO_SCALE = 14
-    NO_SIGNAL = 15
-    WRONG_DIRECTION = 16
-    SMALL_CHANGE = 17
-    EARLY_PEAK = 18
+    reason: str
 
-    @property
-    def reason(self) -> str:
-        return _REASONS[self]
+    def __new__(cls, code: int, reason: str = "") -> "Blank":
+        member = int.__new__(cls, code)
+        member._value_, member.reason = code, reason
+        return member
 
-
-_REASONS = {
-    Blank.MISSING: "values are missing",
-    Blank.NO_MAP: "the T1 or B1 map has no value here",
-    Blank.NO_BASELINE: "no signal before the bolus",
-    Blank.NO_CONCENTRATION: "the signal cannot be converted to a concentration",
-    Blank.NO_CHANGE: "no change above the noise",
-    Blank.POOR_FIT: "the model does not fit",
-    Blank.ON_BOUND: "outside the range that this scan can measure",
-    Blank.UNCERTAIN: "the standard error is over half the value",
-    Blank.IMPOSSIBLE: "physically impossible",
-    Blank.STILL_RISING: "still rising at the last frame",
-    Blank.TOO_FEW: "too few channels to estimate it",
-    Blank.ARTERY: "this is the artery",
-    Blank.NO_CURVE: "the separation gives no signature in the data's units",
-    Blank.NO_SCALE: "a signature has no absolute scale",
-    Blank.NO_SIGNAL: "no signal above the noise",
-    Blank.WRONG_DIRECTION: "the signal changes in the opposite direction to the model's",
-    Blank.SMALL_CHANGE: "the enhancement is under 10% of the baseline",
-    Blank.EARLY_PEAK: "the peak lies within the baseline frames",
-}
+    MISSING = 1, "values are missing"
+    NO_MAP = 2, "the T1 or B1 map has no value here"
+    NO_BASELINE = 3, "no signal before the bolus"
+    NO_CONCENTRATION = 4, "the signal cannot be converted to a concentration"
+    NO_CHANGE = 5, "no change above the noise"
+    POOR_FIT = 6, "the model does not fit"
+    ON_BOUND = 7, "outside the range that this scan can measure"
+    UNCERTAIN = 8, "the standard error is over half the value"
+    IMPOSSIBLE = 9, "physically impossible"
+    STILL_RISING = 10, "still rising at the last frame"
+    TOO_FEW = 11, "too few channels to estimate it"
+    ARTERY = 12, "this is the artery"
+    NO_CURVE = 13, "this separation does not give the source's own signal curve"
+    NO_SCALE = 14, "a signature has no absolute scale"
+    NO_SIGNAL = 15, "no signal above the noise"
+    WRONG_DIRECTION = 16, "the signal changes in the opposite direction to the model's"
+    SMALL_CHANGE = 17, "the enhancement is under 10% of the baseline"
+    EARLY_PEAK = 18, "the peak lies within the baseline frames"
 
 
 class Estimates:
@@ -117,7 +98,7 @@ class Estimates:
         """Mark every quantity and R² as invalid, for curves that could not be fitted at all."""
         self.blank(is_invalid, reason, *self.values)
 
-    def specify(self, applies: np.ndarray, reason: Blank) -> None:
+    def replace_no_change(self, applies: np.ndarray | bool, reason: Blank) -> None:
         """Give a more accurate reason for those of these curves that are blank as `NO_CHANGE`."""
         for codes in self.reasons.values():
             codes[applies & (codes == Blank.NO_CHANGE)] = reason

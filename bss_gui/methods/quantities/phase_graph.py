@@ -24,14 +24,10 @@ def echo_numbers(echo_times: np.ndarray) -> np.ndarray | None:
     if (spacing := np.diff(echo_times).min()) <= 0:
         return None
     # Files round the echo times, so the spacing is refined with the last echo.
-    numbers = (
-        np.rint(echo_times[0] / spacing) + np.r_[0, np.rint(np.diff(echo_times) / spacing).cumsum()]
-    )
+    numbers = np.rint(np.diff(echo_times, prepend=0) / spacing).cumsum()
     errors = np.abs(echo_times * numbers[-1] / echo_times[-1] - numbers)
-    is_train = (
-        numbers[0] >= 1 and numbers[-1] <= MAX_ECHO_NUMBER and errors.max() < MAX_TIMING_ERROR
-    )
-    return numbers.astype(int) if is_train else None
+    is_in_range = numbers[0] >= 1 and numbers[-1] <= MAX_ECHO_NUMBER
+    return numbers.astype(int) if is_in_range and errors.max() < MAX_TIMING_ERROR else None
 
 
 def echo_train(rates: np.ndarray, radians: float, spacing: float, count: int) -> np.ndarray:

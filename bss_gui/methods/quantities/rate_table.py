@@ -10,7 +10,7 @@ or `yd`, is the inner product of those two vectors. y is a measured curve, v ind
 and k indexes the rates. The stored f has unit length.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -58,15 +58,12 @@ class RateTable:
         self.rates, self.variants, self._last = rates, variants, len(rates) - 1
         self._log_step = np.log(rates[1] / rates[0]) if self._last else 0.0
         self._subspace = _subspace(functions, variants)
-        all_g, all_f = [], []
-        for variant_g, variant_f in map(functions, range(variants)):
-            all_g.append(variant_g @ self._subspace)
-            all_f.append(
-                np.zeros(self._subspace.shape[1])
-                if variant_f is None
-                else variant_f @ self._subspace
-            )
-        g, f = np.array(all_g), np.array(all_f)
+        g: np.ndarray = np.empty((variants, len(rates), self._subspace.shape[1]))
+        f = np.zeros((variants, self._subspace.shape[1]))
+        for variant, (variant_g, variant_f) in enumerate(map(functions, range(variants))):
+            g[variant] = variant_g @ self._subspace
+            if variant_f is not None:
+                f[variant] = variant_f @ self._subspace
         d = np.gradient(g, axis=1, edge_order=2) if self._last else np.zeros_like(g)
         self._f_norm = np.linalg.norm(f, axis=1) + TINY
         # g and d are (variants, rates, rank), and f is (variants, rank), in the subspace's basis.
@@ -96,17 +93,25 @@ class RateTable:
         indices, scores = np.array(coarse).T.swapaxes(0, 1)
         best = scores.argmax(1)
         fit = self._refine(y, yy, best * stride, indices[np.arange(len(y)), best])
-        for level in reversed(range(max(stride.bit_length() - 1, 1))):
-            self._try_neighbours(y, yy, fit, 2**level, 0, self.variants - 1)
+        steps = [2**level for level in reversed(range(max(stride.bit_length() - 1, 1)))]
+        self.try_neighbours(curves, fit, steps, 0, self.variants - 1)
         return fit
 
     def try_neighbours(
-        self, curves: np.ndarray, fit: RateFit, step: int, first: np.ndarray, last: np.ndarray
+        self,
+        curves: np.ndarray,
+        fit: RateFit,
+        steps: Iterable[int],
+        first: ArrayLike,
+        last: ArrayLike,
     ) -> None:
-        """Move each fit by `step` variants if that improves it, between its `first` and `last`."""
-        self._try_neighbours(
-            curves.T @ self._subspace, sum_of_squares(curves), fit, step, first, last
-        )
+        """For each step, move each fit by that many variants if that improves it, within bounds."""
+        y, yy = curves.T @ self._subspace, sum_of_squares(curves)
+        for step in steps:
+            for neighbour in (fit.variant - step, fit.variant + step):
+                trial = self._refine(y, yy, np.clip(neighbour, first, last), fit.index)
+                better = trial.rss < fit.rss
+                fit.update(better, trial, better)
 
     def rate(self, fit: RateFit) -> np.ndarray:
         return self.rates[0] * np.exp(self._log_step * fit.index)
@@ -124,20 +129,6 @@ class RateTable:
         g = self._g[v, k] + (fit.index - k)[:, None] * self._d[v, k]
         return self._subspace @ (fit.a * g.T + fit.b * self._f_norm[v] * self._f[v].T)
 
-    def _try_neighbours(
-        self,
-        y: np.ndarray,
-        yy: np.ndarray,
-        fit: RateFit,
-        step: int,
-        first: ArrayLike,
-        last: ArrayLike,
-    ) -> None:
-        for neighbour in (fit.variant - step, fit.variant + step):
-            trial = self._refine(y, yy, np.clip(neighbour, first, last), fit.index)
-            better = trial.rss < fit.rss
-            fit.update(better, trial, better)
-
     def _coarse_search(self, y: np.ndarray, variant: int) -> tuple[np.ndarray, np.ndarray]:
         """The index and score of the peak of a parabola through each curve's best three scores.
 
@@ -152,13 +143,11 @@ class RateTable:
             a = (g_projection - cosine * f_projection) / np.maximum(1 - cosine**2, 1e-12)
             b = f_projection - cosine * a
             two_term_scores = (a * g_projection + b * f_projection) * ((a > 0) & (b > 0))
-            scores = np.maximum(
-                np.maximum(scores, two_term_scores), np.maximum(f_projection, 0) ** 2
-            )
+            np.maximum(scores, two_term_scores, out=scores)
+            np.maximum(scores, np.maximum(f_projection, 0) ** 2, out=scores)
         best, columns = scores.argmax(0), np.arange(len(y))
-        left, middle, right = (
-            scores[(best + i).clip(0, len(scores) - 1), columns] for i in (-1, 0, 1)
-        )
+        neighbourhood = np.clip([best - 1, best, best + 1], 0, len(scores) - 1)
+        left, middle, right = scores[neighbourhood, columns]
         is_interior = (best > 0) & (best < len(scores) - 1)
         shift = is_interior * (right - left) / (2 * (2 * middle - left - right) + TINY)
         return COARSE_STRIDE * (best + shift), middle + shift * (right - left) / 4

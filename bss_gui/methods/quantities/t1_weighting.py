@@ -1,15 +1,14 @@
-"""The signal equations of T1-weighted dynamic sequences, and which of them a scan needs.
+"""The signal equations of T1-weighted sequences, and which of them a scan needs.
 
-In all of them R1 = 1 / T10 + r1 C. Times are in ms, r1 is in 1/mM/s and C is in mM.
+With a contrast agent, R1 = 1 / T10 + r1 C. Times are in ms, r1 is in 1/mM/s and C is in mM.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bss_gui.core.acquisition import BALANCED, FAT_SUPPRESSED, SATURATION_RECOVERY, Acquisition
-from bss_gui.methods.quantities.concentration import Contrast, SignalConversion
+from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.constants import SATURATION, SPOILED, Constants
 from bss_gui.methods.quantities.estimates import VoxelParameters
 from bss_gui.methods.quantities.signal_model import FitOptions
@@ -21,53 +20,40 @@ MIN_SATURATION_DELAY, MAX_SATURATION_DELAY = 40.0, 300.0
 MAX_GRADIENT_ECHO_TR = 1000.0
 
 
-@dataclass(frozen=True)
-class SpgrConversion:
-    """The steady state of a spoiled gradient echo (SPGR). The flip angle is in degrees."""
+class T1Contrast(Contrast):
+    """The steady state of a spoiled gradient echo (SPGR), or a saturation recovery."""
 
-    repetition_time: float
-    flip_angle: float
-    t10: float
-    relaxivity: float
+    is_absolute, darkens = True, False
 
-    def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        r10, radians = self._r10_and_flip_angle(voxels)
-        # r10 is R1 before the contrast agent arrives, and e10 is exp(-TR r10).
-        e10, cosine = np.exp(-self.repetition_time * r10), np.cos(radians)
+    def from_ratios(
+        self, ratios: np.ndarray, constants: Constants, voxels: VoxelParameters
+    ) -> np.ndarray:
+        r10, radians, tr = _spgr_parameters(constants, voxels)
+        e10, cosine = np.exp(-tr * r10), np.cos(radians)
         # This is the signal as a fraction of its limit for a T1 of 0, so it must be below 1.
-        relative_signal = ratios * ((1 - e10) / (1 - cosine * e10))
-        tr_times_r1_change = np.log(
-            np.where(
-                relative_signal < 1,
-                e10 * (1 - cosine * relative_signal) / (1 - relative_signal),
-                np.nan,
-            )
-        )
-        return tr_times_r1_change * (1000 / (self.repetition_time * self.relaxivity))
+        signal = ratios * ((1 - e10) / (1 - cosine * e10))
+        e10_over_e1 = np.where(signal < 1, e10 * (1 - cosine * signal) / (1 - signal), np.nan)
+        return np.log(e10_over_e1) * (1000 / (tr * constants.relaxivity))
 
-    def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        r10, radians = self._r10_and_flip_angle(voxels)
-        r1 = r10 + self.relaxivity * concentration / 1000
-        enhanced = spgr_signal(r1, radians, self.repetition_time)
-        return enhanced / spgr_signal(r10, radians, self.repetition_time)
-
-    def _r10_and_flip_angle(self, voxels: VoxelParameters) -> tuple[np.ndarray, np.ndarray]:
-        t10 = np.asarray(self.t10) if voxels.t10 is None else voxels.t10
-        return 1 / t10, np.radians(self.flip_angle) * (1 if voxels.b1 is None else voxels.b1)
+    def to_ratios(
+        self, concentration: np.ndarray, constants: Constants, voxels: VoxelParameters
+    ) -> np.ndarray:
+        r10, radians, tr = _spgr_parameters(constants, voxels)
+        r1 = r10 + constants.relaxivity * concentration / 1000
+        return spgr_signal(r1, radians, tr) / spgr_signal(r10, radians, tr)
 
 
-def _signal_equation(constants: Constants, t10: float) -> SignalConversion:
+def _spgr_parameters(
+    constants: Constants, voxels: VoxelParameters
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """R1 before the contrast agent arrives, the actual flip angle in radians, and TR."""
+    tr, degrees = constants.repetition_time, constants.flip_angle
     if constants.sequence == SATURATION:
         # S = S0 (1 - exp(-delay R1)) is the SPGR equation for 90° pulses that are `delay` apart.
-        assert constants.saturation_delay
-        return SpgrConversion(constants.saturation_delay, 90, t10, constants.relaxivity)
-    assert constants.repetition_time and constants.flip_angle
-    return SpgrConversion(
-        constants.repetition_time, constants.flip_angle, t10, constants.relaxivity
-    )
-
-
-T1_CONTRAST = Contrast(_signal_equation, is_absolute=True, darkens=False)
+        tr, degrees = constants.saturation_delay, 90
+    assert tr and degrees
+    t10 = np.asarray(constants.t10) if voxels.t10 is None else voxels.t10
+    return 1 / t10, np.radians(degrees) * (1 if voxels.b1 is None else voxels.b1), tr
 
 
 def sequence_in_files(acquisition: Acquisition) -> dict[str, Any]:

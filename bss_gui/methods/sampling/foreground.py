@@ -8,6 +8,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import each_chunk
 from bss_gui.core.progress import tracked
+from bss_gui.methods.arrays import column_norms, first_component
 from bss_gui.methods.sampling.border import blank_border, box_within
 from bss_gui.methods.sampling.even import mostly_present, random_positions, spread_positions
 from bss_gui.methods.sampling.tiling import as_planes
@@ -56,7 +57,10 @@ def screen_data(
 
     With `keep_air`, the dark background is not removed from the foreground.
     """
-    sampled_region = _without_border(data) if region is None else region
+    sampled_region = region
+    if region is None and (border := blank_border(data)):
+        sampled_region = np.zeros(data.grid, bool)
+        sampled_region[box_within(border, data.grid)] = True
     count = int(np.clip(PROBED_VALUES // data.n_channels, *PROBED_SAMPLES))
     if not len(positions := random_positions(sampled_region, data.n_samples, count)):
         raise BssError("The mask is empty. Draw or load a mask that covers the subject.")
@@ -75,28 +79,16 @@ def screen_data(
         next_positions = np.minimum(positions + 1, data.n_samples - 1)
         threshold = _air_threshold(probe, data.samples(next_positions, float)[channels], direction)
     foreground &= level > threshold
-    dead = _count_dead(
-        level, foreground, np.abs(direction @ np.nan_to_num(probe, posinf=0, neginf=0)), data.grid
-    )
+    mean_level = np.abs(direction @ np.nan_to_num(probe, posinf=0, neginf=0)).mean()
+    dead = _count_dead(level.reshape(as_planes(data.grid)), foreground, mean_level)
     return ScreeningResult(foreground.reshape(data.grid), channels, missing, dead)
 
 
-def _without_border(data: Dataset) -> np.ndarray | None:
-    """The grid inside its blank border, or None if it has none."""
-    if not (border := blank_border(data)):
-        return None
-    inside = np.zeros(data.grid, bool)
-    inside[box_within(border, data.grid)] = True
-    return inside
-
-
-def _count_dead(
-    level: np.ndarray, foreground: np.ndarray, probe_levels: np.ndarray, grid: tuple[int, ...]
-) -> int:
+def _count_dead(level: np.ndarray, foreground: np.ndarray, mean_level: float) -> int:
     """Count the blank samples with bright foreground on two opposite sides."""
-    if not (blank := level.reshape(as_planes(grid)) == 0).any():
+    if not (blank := level == 0).any():
         return 0
-    bright = (foreground & (level > probe_levels.mean() / 4)).reshape(blank.shape)
+    bright = foreground.reshape(level.shape) & (level > mean_level / 4)
     has_bright_sides = np.zeros_like(blank)
     has_bright_sides[:, 1:-1] = bright[:, :-2] & bright[:, 2:]
     has_bright_sides[..., 1:-1] |= bright[..., :-2] & bright[..., 2:]
@@ -124,11 +116,7 @@ def _first_component(probe: np.ndarray) -> np.ndarray:
         return np.ones(len(probe)) / np.sqrt(max(len(probe), 1))
     sizes = np.abs(probe).max(0)
     probe = probe / np.maximum(sizes, np.quantile(sizes, 0.98))
-    direction = probe[:, np.argmax(np.linalg.norm(probe, axis=0))]
-    for _ in range(8):
-        direction = probe @ (direction @ probe)
-        direction /= np.linalg.norm(direction)
-    return direction
+    return first_component(probe, probe[:, np.argmax(column_norms(probe))], 8)
 
 
 def _first_component_levels(
@@ -171,9 +159,8 @@ def _air_threshold(
     if (is_dark_pair := np.maximum(level, next_level) <= threshold).any():
         # A dark peak that is far wider than the differences between neighbours includes dim signal.
         rms_difference = np.sqrt(np.mean((level - next_level)[is_dark_pair] ** 2))
-        threshold = min(
-            threshold, float(np.median(level[is_dark_pair]) + MAX_AIR_STEPS * rms_difference)
-        )
+        air_end = np.median(level[is_dark_pair]) + MAX_AIR_STEPS * rms_difference
+        threshold = min(threshold, float(air_end))
     air = level <= threshold
     if air.mean() < MIN_AIR_FRACTION or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0
@@ -198,9 +185,8 @@ def _dark_peak_end(level: np.ndarray, bright_level: float, margin: float) -> flo
     ordered = np.sort(level)
     end = ordered[int(2 * MIN_AIR_FRACTION * len(ordered))]
     for _ in range(30):
-        low, middle, high = ordered[
-            (np.array([0.16, 0.5, 0.84]) * ordered.searchsorted(end, "right")).astype(int)
-        ]
+        ranks = np.array([0.16, 0.5, 0.84]) * ordered.searchsorted(end, "right")
+        low, middle, high = ordered[ranks.astype(int)]
         end = max(end, middle + margin * (high - low) / 2)
         if end > MAX_AIR_LEVEL * bright_level:
             return 0.0
@@ -219,7 +205,7 @@ def _noise_floor(
     strongest_channels = differences[np.argsort(np.abs(direction))[-max(dark.sum() // 8, 2) :]]
     noise = np.quantile(np.linalg.svd(strongest_channels, compute_uv=False), 0.25)
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
-    mean = is_magnitude * RAYLEIGH_MEAN * np.abs(direction).sum()
+    mean = RAYLEIGH_MEAN * np.abs(direction).sum() if is_magnitude else 0
     floor = noise * (mean + AIR_MARGIN)
     if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright_level < 1.5 * floor:
         return 0.0

@@ -10,6 +10,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import column_norms, negative_energy_fraction, subsample
 from bss_gui.methods.method import Problem
 from bss_gui.methods.sampling.foreground import ScreeningResult, screen_data
 from bss_gui.methods.sampling.spikes import is_stuck, spike_heights
@@ -44,7 +45,9 @@ class Samples:
     hot: int  # This and the next two count the drawn samples that were rejected.
     dead: int
     saturated: int
-    clipped: float  # The fraction of the drawn samples that saturate, whether rejected or not.
+    saturated_fraction: (
+        float  # The fraction of the drawn samples that saturate, whether rejected or not.
+    )
     saturation_level: float | None  # The value at which the detector saturates, if it does.
 
     @property
@@ -74,7 +77,7 @@ class Samples:
     @cached_property
     def subsample(self) -> np.ndarray:
         """A few thousand columns of `values`, which is enough for rough statistics."""
-        return np.ascontiguousarray(self.values[:, :: self.count // 6000 | 1])
+        return subsample(self.values)
 
     @cached_property
     def is_non_negative(self) -> bool:
@@ -83,18 +86,22 @@ class Samples:
 
 def is_mostly_positive(values: np.ndarray) -> bool:
     """Whether the negative values are no more than noise around a zero background would give."""
-    return bool((np.minimum(values, 0) ** 2).sum() < MAX_NEGATIVE_ENERGY * (values**2).sum())
+    return negative_energy_fraction(values) < MAX_NEGATIVE_ENERGY
 
 
-def draw_samples(problem: Problem, *, signed: bool = False) -> Samples:
-    """Draw valid samples from the fit mask, or else the automatic foreground, within the mask.
+def screen_problem(problem: Problem, *, signed: bool) -> ScreeningResult:
+    """Screen the fit mask, or else the automatic foreground, within the mask.
 
     If the sources are `signed`, the quiet parts of a signal are data and not background.
     """
-    data = problem.data
-    keep_air = problem.fit_mask is not None or (signed and data.is_signal)
-    screening = screen_data(data, problem.fit_region, keep_air=keep_air)
-    return draw_from(data, screening, problem.corrections, problem.seed)
+    keep_air = problem.fit_mask is not None or (signed and problem.data.is_signal)
+    return screen_data(problem.data, problem.fit_region, keep_air=keep_air)
+
+
+def draw_samples(problem: Problem, *, signed: bool = False) -> Samples:
+    return draw_from(
+        problem.data, screen_problem(problem, signed=signed), problem.corrections, problem.seed
+    )
 
 
 def draw_from(
@@ -122,13 +129,13 @@ def draw_from(
         if saturation_level
         else np.zeros(measured.shape[1], bool)
     )
-    clipped = float(saturated.mean())
-    if clipped > MAX_SATURATED:
+    saturated_fraction = float(saturated.mean())
+    if saturated_fraction > MAX_SATURATED:
         saturation_level, saturated = None, np.zeros_like(saturated)
     noise_weights = corrections.weights
     weights = np.ones(len(measured)) if noise_weights is None else noise_weights[screening.channels]
     values = measured if noise_weights is None else measured * weights[:, None]
-    norms = np.sqrt(np.einsum("ck,ck->k", values, values))
+    norms = column_norms(values)
     bright_norm = np.quantile(norms, 0.995)
     # Scaling a sample keeps it in the cone, and stops a very bright one from dominating the fit.
     gains = 1 / np.maximum(norms / 3, bright_norm)
@@ -157,7 +164,7 @@ def draw_from(
         hot=n_hot,
         dead=int(dead.sum()),
         saturated=n_saturated,
-        clipped=clipped,
+        saturated_fraction=saturated_fraction,
         saturation_level=saturation_level,
     )
 
@@ -215,18 +222,16 @@ def _find_hot_samples(
     whitener = np.eye(len(bulk))
     # The covariance is estimated robustly, by repeatedly leaving out the most distant 3%.
     for _ in range(3):
-        distances = _distances(whitener, bulk)
+        distances = column_norms(whitener @ bulk)
         whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
-    distances = _distances(whitener, values)
-    # A dead value in a dark pixel is an outlier in direction but not in distance, so both are
-    # tested.
-    norms = np.sqrt(np.einsum("ck,ck->k", values, values))
+    distances = column_norms(whitener @ values)
+    # A dead value in a dark pixel is an outlier only in its direction, so that is tested too.
+    norms = column_norms(values)
     is_extreme = gains < gains.max()
     suspects = np.flatnonzero(is_extreme | _is_outlier(distances) | _is_outlier(distances / norms))
-    heights = _bin_channels(
-        spike_heights(data, positions[suspects])[screening.channels] * weights[:, None]
-    )
-    repaired_distances = _distances(whitener, values[:, suspects] - heights * gains[suspects])
+    heights = spike_heights(data, positions[suspects])[screening.channels]
+    heights = _bin_channels(heights * weights[:, None])
+    repaired_distances = column_norms(whitener @ (values[:, suspects] - heights * gains[suspects]))
     # A spike in every channel may be a spectral peak or, unless extremely bright, a real feature.
     is_spike = np.count_nonzero(heights, axis=0) == 1
     if not data.is_signal:
@@ -247,8 +252,3 @@ def _is_outlier(distances: np.ndarray) -> np.ndarray:
 def _whitener(rows: np.ndarray) -> np.ndarray:
     variances, directions = np.linalg.eigh(rows @ rows.T)
     return directions.T / np.sqrt(np.maximum(variances, 1e-10 * variances[-1]))[:, None]
-
-
-def _distances(whitener: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    white = whitener @ rows
-    return np.sqrt(np.einsum("ck,ck->k", white, white))

@@ -35,26 +35,22 @@ def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
     The largest value in a small jump that all channels share is not a spike.
     """
     adjacent = neighbours(data.grid, positions)
-    neighbour_values = data.samples(adjacent.ravel(), float).reshape(
-        data.n_channels, *adjacent.shape
-    )
+    surroundings = data.samples(adjacent.ravel(), float).reshape(data.n_channels, *adjacent.shape)
     values = data.samples(positions, float)
     with np.errstate(invalid="ignore"):
-        neighbour_values = np.sort(
-            np.where(np.isfinite(neighbour_values), neighbour_values, np.nan), axis=1
-        )
+        surroundings = np.sort(np.where(np.isfinite(surroundings), surroundings, np.nan), axis=1)
         # The highest of four neighbours is ignored, since it may itself be hot or missing.
-        low, high = neighbour_values[:, 0], neighbour_values[:, -2 if len(adjacent) == 4 else -1]
+        low, high = surroundings[:, 0], surroundings[:, -2 if len(adjacent) == 4 else -1]
         is_spike = np.maximum(values - high, low - values) > high - low
-        median = (neighbour_values[:, (len(adjacent) - 1) // 2] + high) / 2
+        median = (surroundings[:, (len(adjacent) - 1) // 2] + high) / 2
         heights = np.nan_to_num(values - median, posinf=0, neginf=0)
         is_extreme = values.max(0) > MIN_SPIKE_RATIO * np.abs(high).max(0)
     second_largest, largest = np.sort(np.abs(heights), axis=0)[-2:]
     is_largest = np.abs(heights) == largest
     is_dead = is_largest & (values == 0) & (largest > 2 * second_largest)
-    return heights * (
-        is_dead | is_spike & np.where(largest > 3 * second_largest, is_largest, is_extreme)
-    )
+    # A jump in one channel is a spike there. A jump in several must be extreme to be one.
+    is_spike &= np.where(largest > 3 * second_largest, is_largest, is_extreme)
+    return heights * (is_dead | is_spike)
 
 
 def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:

@@ -78,18 +78,18 @@ class Tiles:
         If there are too few, each position is paired with itself, so that nothing counts as noise.
         """
         cells = self._cells
-        vertical = [cells[LAG:].ravel(), cells[:-LAG].ravel()]
-        horizontal = [cells[:, :-LAG].ravel(), cells[:, LAG:].ravel()]
-        pairs = np.hstack([vertical, horizontal])
-        complete = np.flatnonzero(pairs.min(0) >= 0)
+        first = np.concatenate([cells[LAG:], cells[:, :-LAG]], axis=None)
+        second = np.concatenate([cells[:-LAG], cells[:, LAG:]], axis=None)
+        complete = np.flatnonzero((first >= 0) & (second >= 0))
         if len(complete) < MIN_PAIRS:
             return np.tile(np.arange(len(self.positions)), (2, 1))
-        return pairs[:, subsample(complete, MAX_PAIRS)]
+        complete = subsample(complete, MAX_PAIRS)
+        return np.array([first[complete], second[complete]])
 
     @cached_property
     def _cells(self) -> np.ndarray:
         """The column of each cell of `inside`, or -1 where none was drawn."""
-        cells = np.full(self.inside.shape, -1)
+        cells = np.full(self.inside.shape, -1, np.int32)
         cells[self.inside] = np.arange(len(self.positions))
         return cells
 

@@ -15,7 +15,7 @@ from bss_gui.methods.assessment.spectrum import (
     Components,
     SpectrumAnalysis,
     channel_weights,
-    components,
+    principal_components,
     spatial_structure,
 )
 from bss_gui.methods.sampling.samples import Samples
@@ -59,7 +59,7 @@ def signal_subspace(samples: Samples, analysis: SpectrumAnalysis, min_size: int)
     has_structure = spatial_structure(second_component, samples) ** 2 > FLATNESS
     smoothed = samples.tiles.smoothed(samples.values) if has_structure else samples.values
     weights = channel_weights(samples, analysis)
-    principal = components(smoothed @ smoothed.T / samples.count, weights, samples)
+    principal = principal_components(smoothed @ smoothed.T / samples.count, weights, samples)
     directions, variances = principal.directions[:, leading], principal.variances[leading]
     if not has_structure:
         kept = Components(weights, directions, variances)

@@ -52,19 +52,7 @@ def with_aif(
         return _with_parker_aif(setup, arrival)
     voxels = request.aif_voxels
     if request.aif_origin == "sources" or voxels is None:
-        if result is None:
-            raise aif_error(
-                "The arterial input function (AIF) is found among the sources, so separate first.",
-                contrast,
-            )
-        if request.aif_source is None:
-            voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
-        else:
-            voxels = _voxels_of_chosen_source(setup, contrast, frames, result)
-    if voxels is None:
-        raise aif_error(
-            "No source has the sharp first pass of an artery. Separate with more sources.", contrast
-        )
+        voxels = _voxels_from_sources(setup, contrast, frames, result, arrival)
     return _with_measured_aif(setup, contrast, frames, voxels, arrival)
 
 
@@ -76,17 +64,23 @@ def aif_error(problem: str, contrast: Contrast) -> BssError:
     )
 
 
-def _voxels_of_chosen_source(
-    setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result
+def _voxels_from_sources(
+    setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result | None, arrival: int
 ) -> np.ndarray:
-    index, count = setup.request.aif_source or 0, len(result.names)
-    if not 0 <= index < count:
-        raise aif_error(
-            f"The AIF is to come from source {index + 1}, but there are {count}.", contrast
-        )
-    voxels = purest_blood_voxels(setup, contrast, frames, result.sources[index])
+    """The arterial voxels of the source that the user chose, or else of the best one."""
+    index, voxels = setup.request.aif_source, None
+    if result is None:
+        problem = "The arterial input function (AIF) is found among the sources, so separate first."
+    elif index is None:
+        voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
+        problem = "No source has the sharp first pass of an artery. Separate with more sources."
+    elif 0 <= index < len(result.names):
+        voxels = purest_blood_voxels(setup, contrast, frames, result.sources[index])
+        problem = _NO_CONCENTRATION
+    else:
+        problem = f"The AIF is to come from source {index + 1}, but there are {len(result.names)}."
     if voxels is None:
-        raise aif_error(_NO_CONCENTRATION, contrast)
+        raise aif_error(problem, contrast)
     return voxels
 
 
@@ -102,7 +96,7 @@ def _with_measured_aif(
     b1 = setup.median_parameters(np.flatnonzero(voxels)).b1
     # Slices that share one saturation pulse each have their own delay.
     in_slice = setup.in_slice(int(np.bincount(np.nonzero(voxels)[0]).argmax()))
-    blood = contrast.blood_concentration(in_slice.constants, curve[:, None], b1)[:, 0]
+    blood = contrast.blood_concentration(curve[:, None], in_slice.constants, b1)[:, 0]
     if not np.isfinite(blood).all():
         raise aif_error(_NO_CONCENTRATION, contrast)
     # A bolus must rise at least twice as far above the baseline as the curve falls below it.
@@ -111,18 +105,14 @@ def _with_measured_aif(
     if contrast.is_absolute and (warning := _low_peak_warning(setup, blood)):
         setup = replace(setup, checks=(warning, *setup.checks))
         # Partial volume distorts the curve as well as lowering it, so rescaling would not help.
-        if _is_automatic(setup):
+        # An AIF that the user chose is never replaced.
+        if setup.request.searches_for_aif:
             return _with_parker_aif(setup, arrival)
-    if _is_automatic(setup) and constants.sequence == SATURATION:
+    if setup.request.searches_for_aif and constants.sequence == SATURATION:
         setup = replace(setup, checks=(*setup.checks, _RIGHT_VENTRICLE_NOTE))
     plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
     aif = InputFunction(np.array(setup.axis_values), plasma)
     return replace(setup, aif=aif, aif_voxels=voxels)
-
-
-def _is_automatic(setup: MeasureSetup) -> bool:
-    """Whether the program chose the AIF. The user's own choice is never replaced."""
-    return setup.request.aif_origin == "sources" and setup.request.aif_source is None
 
 
 def _with_parker_aif(setup: MeasureSetup, arrival: int) -> MeasureSetup:
@@ -164,10 +154,11 @@ def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
     if setup.constants.sequence == SATURATION:
         cause = "partial volume or saturation of the blood signal"
     finding = (
-        f"The measured AIF peaks at {blood.max():.2g} mM in blood, where {expected:.2g} mM or more "
-        f"is usual for {dose:g} mmol/kg. The likely cause is {cause}"
+        f"The arterial input function (AIF) measured in the images peaks at {blood.max():.2g} mM "
+        f"in blood, where {expected:.2g} mM or more is usual for {dose:g} mmol/kg. The likely "
+        f"cause is {cause}"
     )
-    if _is_automatic(setup):
+    if setup.request.searches_for_aif:
         advice = "If the dose was lower, give it. Otherwise choose a region in a wide artery."
         return Check("AIF", "warning", f"{finding}, so Parker’s curve was used instead.", advice)
     advice = "Use Parker’s population curve, or a region in a wider artery."

@@ -91,7 +91,7 @@ def _candidates(
     positions = strongest_positions(abundances, MAX_CANDIDATES)
     curves = frames.samples(positions, float)[setup.rows]
     b1 = setup.voxel_parameters(positions).b1
-    blood = contrast.blood_concentration(setup.constants, curves, b1)
+    blood = contrast.blood_concentration(curves, setup.constants, b1)
     # Inflow can make the strongest voxels brighter than any concentration could.
     usable = np.flatnonzero(np.isfinite(blood).all(0) & (abundances[positions] > 0))
     if not len(usable):
@@ -120,6 +120,4 @@ def _early_signal_drop(setup: MeasureSetup, frames: Dataset, arrival: int) -> np
     if setup.mask is not None:
         is_usable &= setup.mask
     is_usable &= baseline > max(MIN_RELATIVE_BASELINE * np.median(baseline[is_usable]), 0)
-    return np.divide(
-        baseline - early_signal, baseline, out=np.zeros_like(baseline), where=is_usable
-    )
+    return 1 - np.divide(early_signal, baseline, out=np.ones_like(baseline), where=is_usable)

@@ -71,15 +71,12 @@ def _with_parameter_tables(
     setup: MeasureSetup, acquisition: Acquisition, data: Dataset
 ) -> MeasureSetup:
     """Record the parameters in use that the files give for each channel or slice separately."""
-    in_use = setup.model.keywords_in_use(setup.context(data))
-    fields = {setup.axis_kind: setup.axis_kind} | {
-        name: name for name in SEQUENCE_PARAMETERS if name in in_use
-    }
+    in_use = {setup.axis_kind, *setup.model.keywords_in_use(setup.context(data))}
+    # This maps the name of each constant to the field of `ScanParameters` that gives it.
+    fields = {name: name for name in (setup.axis_kind, *SEQUENCE_PARAMETERS) if name in in_use}
     if "saturation_delay" in fields:
-        has_pulse = (
-            acquisition.constant("inversion_time")
-            or acquisition.constant("sequence") != "spin echo"
-        )
+        is_spin_echo = acquisition.constant("sequence") == "spin echo"
+        has_pulse = acquisition.constant("inversion_time") or not is_spin_echo
         fields["saturation_delay"] = "inversion_time" if has_pulse else "repetition_time"
     tables = {}
     for name, field in fields.items():
@@ -126,33 +123,21 @@ def calibrate(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Me
         curves = curves[count:]
         setup = setup.without_leading_channels(count)
         setup = replace(setup, checks=(*setup.checks, Check("Channels", "note", finding)))
-    voxels = setup.voxel_parameters(positions)
+    context, voxels = setup.context(frames), setup.voxel_parameters(positions)
+    if setup.axis_kind in setup.parameter_tables:
+        # The slices differ in their axis values, so only the one with the most samples is used.
+        slices = np.unravel_index(positions, frames.grid)[0]
+        largest = int(np.bincount(slices).argmax())
+        context = replace(context, axis=np.array(setup.in_slice(largest).axis_values))
+        curves, voxels = curves[:, slices == largest], voxels.take(slices == largest)
     # The sample may include background voxels, whose fits overflow and are then ignored.
     with np.errstate(all="ignore"):
-        if setup.axis_kind in setup.parameter_tables:
-            setup = _calibrate_in_one_slice(setup, frames, positions, curves)
-        else:
-            setup = setup.with_calibration(model.calibrate(setup.context(frames), curves, voxels))
+        setup = setup.with_calibration(model.calibrate(context, curves, voxels))
         if model.contrast is None:
             return setup
         setup = with_aif(setup, model.contrast, frames, result, bolus_arrival_frame(curves))
         context = model.calibrate_with_aif(setup.context(frames), curves, voxels)
     return setup.with_calibration(context)
-
-
-def _calibrate_in_one_slice(
-    setup: MeasureSetup, frames: Dataset, positions: np.ndarray, curves: np.ndarray
-) -> MeasureSetup:
-    """Calibrate on the slice with the most samples, since slices differ in their axis values."""
-    slices = np.unravel_index(positions, frames.grid)[0]
-    largest_slice = int(np.bincount(slices).argmax())
-    context = replace(
-        setup.context(frames), axis=np.array(setup.in_slice(largest_slice).axis_values)
-    )
-    voxels = setup.voxel_parameters(positions[slices == largest_slice])
-    return setup.with_calibration(
-        setup.model.calibrate(context, curves[:, slices == largest_slice], voxels)
-    )
 
 
 def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:
@@ -161,17 +146,13 @@ def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:
     # Zero is an ordinary value for a concentration before the bolus, and in a table of curves.
     zero_is_valid = is_concentration or data.is_signal
 
-    def has_signal(values: np.ndarray) -> np.ndarray:
-        return np.isfinite(values) & ((values != 0) | zero_is_valid)
+    def has_signal(values: np.ndarray) -> bool:
+        return bool((np.isfinite(values) & ((values != 0) | zero_is_valid)).any())
 
     # A small sample finds signal in almost every channel, so that few have to be read in full.
     sample = data.samples(spread_positions(None, data.n_samples, 100))
-    has_sampled_signal = has_signal(sample).sum(1) > 0
-    blank = [
-        i
-        for i in inputs.kept_channels
-        if not (has_sampled_signal[i] or has_signal(data.read(i)).any())
-    ]
+    suspects = [i for i in inputs.kept_channels if not has_signal(sample[i])]
+    blank = [i for i in suspects if not has_signal(data.read(i))]
     return blank if len(blank) < len(inputs.kept_channels) else []
 
 

@@ -82,10 +82,8 @@ def fit_voxel(measurement: Measurement, voxel: tuple[int, ...]) -> CurveFit:
     fit = _curve_fit(measurement.in_slice(voxel[0]), curve, estimates, {})
     if mask is None or mask[voxel]:
         return fit
-    outside = dict.fromkeys(
-        fit.numbers, Number(None, blank="the voxel is outside the measured area")
-    )
-    return CurveFit(fit.x, curve, None, None, outside)
+    outside = Number(None, blank="the voxel is outside the measured area")
+    return CurveFit(fit.x, curve, None, None, dict.fromkeys(fit.numbers, outside))
 
 
 def fit_curve(measurement: Measurement, curve: np.ndarray, voxels: VoxelParameters) -> CurveFit:

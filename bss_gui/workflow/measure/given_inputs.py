@@ -1,4 +1,4 @@
-"""Put the keywords of `quantify` into a request, reading any files that they name."""
+"""Put the keywords of `quantify` into a request, reading any AIF, T1 map or B1 map they name."""
 
 import re
 from collections.abc import Mapping
@@ -70,9 +70,9 @@ def _aif_fields(given: Any, data: Dataset, request: MeasureRequest) -> dict[str,
     if paths := named_paths(given):
         is_table = paths[0].suffix.lower() in CURVE_SUFFIXES
         given = _read_aif_table(paths[0], data, request) if is_table else load_mask(paths[0], data)
-    values = as_numbers(given, "AIF (artery)")
+    values = _as_numbers(given, "AIF (artery)")
     is_mask = values.dtype == bool or np.isin(values, (0, 1)).all()
-    if not (is_mask and fits_grid(values, data)):
+    if not (is_mask and _fits_grid(values, data)):
         return {"aif_origin": "curve", "aif_curve": _input_function(values.astype(float), data)}
     if not values.any():
         raise BssError("The AIF's region is empty. Draw it in a large artery.")
@@ -102,10 +102,8 @@ def _input_function(values: np.ndarray, data: Dataset) -> InputFunction:
 def _read_aif_table(path: Path, data: Dataset, request: MeasureRequest) -> np.ndarray:
     """Read a table's columns as rows: the plasma in mM, after the seconds if it has any."""
     table = load(path)
-    has_no_time_column = (
-        table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering
-    )
-    if has_no_time_column and table.n_samples != data.n_channels:
+    is_one_column = table.is_signal and table.n_channels == 1
+    if is_one_column and table.sample_axis.is_numbering and table.n_samples != data.n_channels:
         # Whole seconds look like row numbers, which the reader leaves out. They are frame numbers
         # only if there is a row for each frame.
         table = load(path, first_column="channel", component="all")
@@ -204,7 +202,7 @@ def b1_map(given: Any, data: Dataset) -> np.ndarray:
     return values
 
 
-def as_numbers(given: Any, role: str) -> np.ndarray:
+def _as_numbers(given: Any, role: str) -> np.ndarray:
     """Convert to a float or boolean array. `role` names the input in the error message."""
     try:
         values = np.asarray(given)
@@ -213,7 +211,7 @@ def as_numbers(given: Any, role: str) -> np.ndarray:
         raise BssError(f"The {role} must be an array of numbers, or a file.") from None
 
 
-def fits_grid(values: np.ndarray, data: Dataset) -> bool:
+def _fits_grid(values: np.ndarray, data: Dataset) -> bool:
     """Whether an array has the shape of one channel, ignoring axes of length 1."""
     return values.squeeze().shape == tuple(size for size in data.grid if size != 1)
 
@@ -236,14 +234,14 @@ def _read_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
     maps = load_maps(paths, data, positive=True)
     if len(maps) > 1:
         scan = ", or a scan with its flip angles or inversion times" if role == "T1" else ""
-        raise BssError(f"This holds {len(maps)} images. Choose one {role} map{scan}.")
+        raise BssError(f"The file contains {len(maps)} images. Choose one {role} map{scan}.")
     return maps[0]
 
 
 def _positive_map(given: Any, data: Dataset, role: str) -> np.ndarray:
     """Convert to float32 on the grid, with NaN in place of values that are not positive."""
-    values = as_numbers(given, f"{role} map")
-    if values.ndim and not fits_grid(values, data):
+    values = _as_numbers(given, f"{role} map")
+    if values.ndim and not _fits_grid(values, data):
         raise BssError(f"The {role} map is shaped {values.shape}, but one channel is {data.grid}.")
     values = values.reshape(data.grid) if values.ndim else np.full(data.grid, values)
     known = np.isfinite(values) & (values > 0)

@@ -68,7 +68,9 @@ def measure_prepared(
 
 
 @one_blas_thread()
-def measured(setup: MeasureSetup, inputs: Prepared, result: Result | None = None) -> Measurement:
+def recompute_measurement(
+    setup: MeasureSetup, inputs: Prepared, result: Result | None = None
+) -> Measurement:
     """Recompute the maps from a saved setup. Nothing in the setup is estimated again."""
     _check_setup(setup, inputs)
     return _fit_maps(setup, inputs, result)
@@ -120,9 +122,7 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
     return replace(measurement, maps=maps, blanks=blanks, sources=sources)
 
 
-def _chunks(
-    setup: MeasureSetup, data: Dataset, progress_label: str
-) -> Iterator[np.ndarray | slice]:
+def _chunks(setup: MeasureSetup, data: Dataset, label: str) -> Iterator[np.ndarray | slice]:
     """Yield the flat positions inside the mask, a chunk at a time, and report the progress."""
     size = min(MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES // len(setup.channels) + 1)
     # A chunk must not span two slices if they have different acquisition parameters.
@@ -134,6 +134,6 @@ def _chunks(
         for start in range(0, len(masked_positions), size):
             positions = masked_positions[start : start + size]
             first, last = positions[0], positions[-1]
-            report_progress(first / data.n_samples, progress_label)
+            report_progress(first / data.n_samples, label)
             # Consecutive positions are read and written faster as a slice.
             yield slice(first, last + 1) if last - first < len(positions) else positions

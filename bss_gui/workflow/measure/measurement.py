@@ -239,10 +239,9 @@ class Measurement:
         n_fitted_voxels = self.data.n_samples if mask is None else np.count_nonzero(mask)
         if not blank_counts or sum(blank_counts.values()) < n_fitted_voxels:
             return self.setup.checks
-        finding = (
-            f"No voxel has a number: {max(blank_counts, key=blank_counts.__getitem__).reason}."
-        )
-        advice = "Check the model, the constants and the channels' times."
+        commonest = max(blank_counts, key=blank_counts.__getitem__)
+        finding = f"No voxel has a number. The commonest reason is: {commonest.reason}."
+        advice = "Check that the model suits the scan, and that the constants and times are right."
         return (Check("Maps", "warning", finding, advice), *self.setup.checks)
 
     @property
@@ -252,9 +251,7 @@ class Measurement:
 
     def in_slice(self, index: int) -> "Measurement":
         """A measurement that fits curves with the acquisition parameters of one slice."""
-        if not self.setup.varies_by_slice:
-            return self
-        return self._slice_measurement(index)
+        return self._slice_measurement(index) if self.setup.varies_by_slice else self
 
     @cached_property
     def _slice_measurement(self) -> Callable[[int], "Measurement"]:
@@ -285,11 +282,11 @@ class Measurement:
         return estimates
 
     def _explain_poor_fits(self, estimates: Estimates, curves: np.ndarray) -> None:
-        """A fitter judges a change by its own residual, so it reports a misfit as no change."""
+        """A fitter tests a change against its own residual, so it reports a misfit as no change."""
         is_unchanged = estimates.reasons[self.fitter.quantities[0].name] == Blank.NO_CHANGE
         if self.setup.model.is_parametric and is_unchanged.any():
             is_unchanged[is_unchanged] = changes_clearly(curves[:, is_unchanged], self.setup.noise)
-            estimates.specify(is_unchanged, Blank.POOR_FIT)
+            estimates.replace_no_change(is_unchanged, Blank.POOR_FIT)
 
 
 def with_measurement(
@@ -306,8 +303,7 @@ def methods_text(measurement: Measurement, cite: Cite) -> str:
     if setup.varies_by_slice:
         text += " Each slice was fitted with its own acquisition parameters."
     return (
-        f"{text} Voxels without a "
-        "change above the noise, or whose fit was undetermined or on a bound, were left blank. A "
-        "source's values are those of its signature and a region's those of its mean curve, each "
-        "with one standard deviation from a parametric bootstrap."
+        f"{text} Voxels without a change above the noise, or whose fit was undetermined or on a "
+        "bound, were left blank. A source's values are those of its signature and a region's those "
+        "of its mean curve, each with one standard deviation from a parametric bootstrap."
     )

@@ -74,9 +74,8 @@ def source_numbers(result: Result, measurement: Measurement | None = None) -> li
         if signatures is None or i == arterial_source:
             reason = Blank.NO_CURVE if signatures is None else Blank.ARTERY
             blanks = {quantity.name: Number(None, blank=reason.reason) for quantity in quantities}
-            rows.append(
-                Numbers(name, colour, quantities, blanks, scan_warnings=measurement.warnings)
-            )
+            row = Numbers(name, colour, quantities, blanks, scan_warnings=measurement.warnings)
+            rows.append(row)
             continue
         report_progress(i / len(result.names), "Measuring the sources")
         voxels = VoxelParameters()
@@ -127,10 +126,8 @@ def _row(
 
 def _slices_warning(measurement: Measurement) -> str:
     tables = measurement.setup.parameter_tables.values()
-    differ = any(
-        (np.ptp(table, axis=0) > MAX_SLICE_DIFFERENCE * table.max(0)).any() for table in tables
-    )
-    return SLICES_WARNING if differ else ""
+    differ = (np.ptp(table, axis=0) > MAX_SLICE_DIFFERENCE * table.max(0) for table in tables)
+    return SLICES_WARNING if any(map(np.any, differ)) else ""
 
 
 def is_mixed_signature(
@@ -167,7 +164,7 @@ def _separation_warning(result: Result, source: int) -> str:
     if fit.has_pure_samples is not None and not fit.has_pure_samples[source]:
         return "it has no pure voxel, so its signature is extrapolated"
     if fit.patterned_residual:
-        return "the residual is spatially structured, so the tissue varies within a source"
+        return "the sources fit the data only roughly, so the tissue may vary within this one"
     return ""
 
 

@@ -55,6 +55,11 @@ class MeasureRequest:
         build(Constants, self.constants)
 
     @property
+    def searches_for_aif(self) -> bool:
+        """Whether the user left the choice of the AIF to the program."""
+        return self.aif_origin == "sources" and self.aif_source is None
+
+    @property
     def options(self) -> FitOptions:
         return FitOptions(
             constants=build(Constants, self.constants),
@@ -89,10 +94,8 @@ def constants_for(request: MeasureRequest, acquisition: Acquisition) -> Constant
     model, channels = channels_for(request.model, acquisition)
     options, fitted = options_for(request, acquisition), acquisition.with_channels(channels)
     model.check_sequence(fitted, options)
-    in_use, in_files = (
-        model.keywords_in_use(options),
-        constants_in_files(request.model, acquisition),
-    )
+    in_use = model.keywords_in_use(options)
+    in_files = constants_in_files(request.model, acquisition)
     values = dict(vars(options.constants))
     needed = [name for name in SEQUENCE_PARAMETERS if name in in_use and values[name] is None]
     if missing := [name for name in needed if name not in in_files]:

@@ -1,7 +1,7 @@
 """Tabulate a measurement for CSV files, the report and the window."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +10,6 @@ from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.formatting import format_number
 from bss_gui.core.settings import Setting
 from bss_gui.methods.quantities.constants import typical_constants
-from bss_gui.methods.quantities.estimates import Blank
 from bss_gui.workflow.measure.curve_fits import CurveFit, Number
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
@@ -69,16 +68,16 @@ def fit_label(measurement: Measurement, fit: CurveFit) -> str:
 def fit_summary(measurement: Measurement, fit: CurveFit) -> str:
     """One line with the values of a fit, and the reasons for those that are blank."""
     quantities = measurement.fitter.quantities
-    # No-break spaces keep a value with its name and unit when the line wraps.
     values = [
-        f"{q.label} {format_number(value, 3)} {q.unit.removeprefix('1')}".strip().replace(
-            " ", "\xa0"
-        )
+        f"{q.label} {format_number(value, 3)} {q.unit.removeprefix('1')}".strip()
         for q in quantities
         if (value := fit.numbers[q.name].value) is not None
     ]
     reasons = blank_reasons(Numbers("", "", quantities, fit.numbers))
-    return " · ".join(values + reasons) if values else f"No number: {'; '.join(reasons)}."
+    if not values:
+        return f"No number: {'; '.join(reasons)}."
+    # No-break spaces keep a value with its name and unit when the line wraps.
+    return " · ".join([value.replace(" ", "\xa0") for value in values] + reasons)
 
 
 def numbers_table(rows: Sequence[Numbers]) -> Table:
@@ -110,9 +109,7 @@ def maps_table(measurement: Measurement) -> Table:
         values = measurement.maps[name]
         known = values[np.isfinite(values)]
         quartiles = np.percentile(known, [50, 25, 75]) if len(known) else np.full(3, np.nan)
-        counts: list[tuple[Blank, int]] = sorted(
-            measurement.blanks[name].items(), key=lambda item: -item[1]
-        )
+        counts = Counter(measurement.blanks[name]).most_common()
         blank = "; ".join(f"{reason.reason} ({count:,})" for reason, count in counts)
         rows.append([quantity.title, *cells(quartiles), len(known), blank])
     return ["Map", "Median", "Lower quartile", "Upper quartile", "Voxels", "Blank voxels"], rows
@@ -144,10 +141,10 @@ def constants_table(measurement: Measurement) -> Table:
         if values is not None:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
     if setup.aif:
-        is_found = request.aif_origin == "sources" and request.aif_source is None
-        rows.append(
-            ["AIF", aif_description(measurement), "found in the data" if is_found else "given"]
-        )
+        origin = "given"
+        if request.searches_for_aif:
+            origin = "assumed" if setup.aif_origin == "parker" else "found in the data"
+        rows.append(["AIF", aif_description(measurement), origin])
     return ["Constant", "Value", "Origin"], rows
 
 

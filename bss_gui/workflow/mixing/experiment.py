@@ -79,7 +79,7 @@ def mix(
     nonlinearity: str = "none",
     seed: int = 0,
 ) -> Dataset:
-    """Mix pictures or sounds. The `truth` of the result holds the sources, for `score`.
+    """Mix pictures or sounds. The `truth` of the result is the sources, for `score`.
 
     Args:
         sources: Two or more files, arrays or built-in names. The pictures are "astronaut",
@@ -180,16 +180,10 @@ def _spiral(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
             f"A spiral mixes exactly two sources, and {len(rows)} are chosen. "
             "Choose two, or another nonlinearity."
         )
-    angle_source, offset_source = (
-        2 * (rows - rows.min(1, keepdims=True)) / np.ptp(rows, 1, keepdims=True) - 1
-    )
+    angle, offset = 2 * (rows - rows.min(1, keepdims=True)) / np.ptp(rows, 1, keepdims=True) - 1
     directions = np.pi * (np.arange(count)[:, None] / count + 2 * rng.random())
     # The angle covers one and a half turns, and the radius grows with it from 0.2 to 1.
-    return (
-        (offset_source + 3 * angle_source + 6)
-        / 10
-        * np.cos(1.5 * np.pi * angle_source - directions)
-    )
+    return (offset + 3 * angle + 6) / 10 * np.cos(1.5 * np.pi * angle - directions)
 
 
 def _description(sources: TrueSources, settings: MixingSettings) -> str:

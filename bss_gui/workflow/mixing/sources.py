@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -50,12 +51,10 @@ class TrueSources:
 
 def read_source(source: Source) -> Dataset:
     """One picture or sound as a single channel. Colours and stereo tracks are averaged."""
-    if isinstance(source, np.ndarray):
-        if source.ndim not in (1, 2):
-            raise BssError(
-                f"A source must be shaped (samples,) or (rows, columns), not {source.shape}."
-            )
-        return Dataset(source[None])
+    if not isinstance(source, str | PathLike):
+        if (shape := np.shape(source)) and len(shape) <= 2:
+            return Dataset(np.asarray(source)[None])
+        raise BssError(f"A source must be shaped (samples,) or (rows, columns), not {shape}.")
     if source in PICTURES:
         return _built_in_picture(str(source))
     if source in SOUNDS:
@@ -90,9 +89,8 @@ def on_common_grid(sources: Sequence[Dataset]) -> TrueSources:
     else:
         smallest = np.min([source.grid for source in sources], axis=0)
         height, width = np.ceil(smallest * min(MAX_PICTURE_SIDE / smallest.max(), 1)).astype(int)
-        values = np.array(
-            [_resize_picture(source.values[0], height, width) for source in sources], float
-        )
+        pictures = [_resize_picture(source.values[0], height, width) for source in sources]
+        values = np.array(pictures, float)
     for source, row in zip(sources, values, strict=True):
         if np.ptp(row) == 0:
             raise BssError(

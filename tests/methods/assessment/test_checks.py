@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
 
+import bss_gui
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Fit
+from bss_gui.methods.assessment.purity import purity_check
+from bss_gui.methods.assessment.source_maps import check_maps
+from bss_gui.methods.assessment.spectrum import analyse_spectrum, channel_weights
 from bss_gui.methods.camns.method import Camns
+from bss_gui.methods.maps import solve_maps
 from bss_gui.methods.method import Problem
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.samples import draw_samples
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
 
 
@@ -27,7 +34,7 @@ def test_a_missing_source_shows_in_the_residual_and_the_variance(rng):
 def test_a_source_too_many_is_noticed(rng):
     found, _ = separated(mixed(rng, blobs(rng, 2)), 3)
     assert check(found, "Noise floor").level == "warning"
-    assert "Only 2 components" in check(found, "Noise floor").finding
+    assert "only 2 components" in check(found, "Noise floor").finding
 
 
 def test_a_source_that_never_stands_alone_is_named(rng):
@@ -101,7 +108,13 @@ def test_much_saturation_is_a_warning(rng):
 def test_a_bias_field_for_each_channel_is_a_warning(rng):
     gradients = np.exp(rng.normal(0, 0.3, (10, 1, 1)) * np.linspace(-1, 1, 72))
     found, _ = separated(mixed(rng, blobs(rng, 3), noise=0.02) * gradients, 3)
-    assert check(found, "Bias field").level == "warning"
+    warning = check(found, "Bias field")
+    assert (warning.level, warning.remedy) == ("warning", {"correct_bias": True})
+
+
+def test_a_missing_source_is_not_mistaken_for_a_bias_field():
+    topics = bss_gui.separate(bss_gui.example("perfusion"), n_sources=2).verdict.topics
+    assert "Variance explained" in topics and "Bias field" not in topics
 
 
 def test_a_source_that_is_nowhere_absent_is_named(rng):
@@ -114,3 +127,81 @@ def test_a_source_that_is_nowhere_absent_is_named(rng):
 def test_sources_that_are_just_the_channels_are_pointed_out(rng):
     found, _ = separated(blobs(rng, 2) + rng.normal(0, 0.01, (2, 72, 72)))
     assert "one channel alone" in check(found, "Distinct").finding
+
+
+def test_signatures_that_do_not_enclose_the_data_are_a_warning(rng):
+    narrow = bands(10, 3) @ (0.25 + 0.1 * np.eye(3))
+    found = assess(Dataset(mixed(rng, blobs(rng, 3), noise=0.01)), NonNegativeModel(narrow))
+    assert check(found, "Polytope").level == "warning"
+
+
+@pytest.mark.parametrize(("purity", "level"), [(0.72, "note"), (0.5, "warning")])
+def test_a_fit_may_extrapolate_a_signature_a_little(purity, level):
+    purities, is_exempt = np.array([1, purity]), np.zeros(2, bool)
+    assert (
+        purity_check(purities, is_exempt, "pixels", is_measured=False, is_given=False).level
+        == level
+    )
+
+
+def test_strong_noise_is_a_note_that_suggests_denoising(rng):
+    found = assess(Dataset(mixed(rng, blobs(rng, 3), noise=0.5)), NonNegativeModel(bands(10, 3)))
+    assert (check(found, "Variance").level, check(found, "Variance").remedy) == (
+        "note",
+        {"denoise": True},
+    )
+
+
+def test_rounding_error_is_no_pattern(rng):
+    values = mixed(rng, blobs(rng, 3), noise=0)
+    values += 1e-4 * rng.random((10, 1, 1)) * blobs(rng, 1)
+    assert not assess(Dataset(values), NonNegativeModel(bands(10, 3))).patterned_residual
+
+
+@pytest.mark.parametrize(("size", "is_reported"), [(1e-3, False), (0.02, True)])
+def test_a_faint_component_is_reported_unless_it_is_negligible(rng, size, is_reported):
+    sources = blobs(rng, 3)
+    values = mixed(rng, sources[:2], noise=2 * size)
+    values += size * 0.6 * (-1.0) ** np.arange(10)[:, None, None] * (sources[2] - sources[2].mean())
+    found = assess(Dataset(values), NonNegativeModel(bands(10, 2)))
+    assert any(each.topic == "Faint source" for each in found.checks) == is_reported
+
+
+def test_a_small_bright_lesion_is_not_called_noisy(rng):
+    sources = blobs(rng, 3, (100, 100))
+    sources[2] = 0
+    sources[2, 50:52, 50:53] = 3
+    values = np.tensordot(bands(10, 3), sources, 1) + rng.normal(0, 0.1, (10, 100, 100)) + 0.01
+    data, model = Dataset(values), NonNegativeModel(bands(10, 3))
+    fit = Fit(model=model, summary="", spectrum=np.ones(1))
+    assert not check_maps(data, fit, solve_maps(model, data), is_given=False)
+
+
+def test_scattered_pure_samples_are_not_smoothed_away(rng):
+    sources = rng.dirichlet([0.3] * 3, (72, 72)).transpose(2, 0, 1)
+    found = assess(Dataset(mixed(rng, sources)), NonNegativeModel(bands(10, 3)))
+    for source, positions in zip(sources, found.defining_samples, strict=True):
+        assert source.ravel()[positions].min() > 0.9
+
+
+def test_the_rank_is_the_count_of_noise_free_data_without_pure_samples(rng):
+    sources = rng.uniform(0.2, 1, (3, 72, 72))
+    analysis = analyse_spectrum(draw_samples(Problem(Dataset(mixed(rng, sources, noise=0)))))
+    assert analysis.is_noise_free and analysis.count == 3
+
+
+def test_noise_that_buries_a_smooth_source_gives_no_count(rng):
+    def count_is_known(size):
+        sources = blobs(rng, 3, (150, 150), 6)
+        values = mixed(rng, sources[:2], noise=0.5) + 1
+        values += size * (-1.0) ** np.arange(10)[:, None, None] * (sources[2] - sources[2].mean())
+        return analyse_spectrum(draw_samples(Problem(Dataset(values - 1)))).count_is_known
+
+    assert count_is_known(0) and not count_is_known(0.05)
+
+
+def test_few_channels_are_taken_for_contrasts_with_arbitrary_gains(rng):
+    gains = np.array([1, 30, 0.1, 5])
+    samples = draw_samples(Problem(Dataset(mixed(rng, blobs(rng, 3), 4) * gains[:, None, None])))
+    weights = channel_weights(samples, analyse_spectrum(samples))
+    assert np.ptp(np.linalg.norm(samples.values * weights[:, None], axis=1)) < 1e-6

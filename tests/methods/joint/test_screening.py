@@ -5,7 +5,7 @@ from scipy import ndimage
 from bss_gui import Dataset
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.methods.joint.profile import profile_of
-from bss_gui.methods.joint.screening import screen_subjects
+from bss_gui.methods.joint.screening import need_equalising, screen_subjects
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
 
 
@@ -74,3 +74,24 @@ def test_swapped_contrasts_are_named(rng):
 
     *sound, swapped = screen_subjects([*map(head, [[0, 1, 2, 3]] * 3), head([0, 1, 3, 2])]).reasons
     assert not any(sound) and "channels 3 and 4 seem to be swapped" in swapped
+
+
+def test_a_noisy_subject_is_called_noisy(rng):
+    profiles = [profile(rng, noise=0.08), *(profile(rng) for _ in range(3))]
+    assert "far noisier" in screen_subjects(profiles).reasons[0]
+
+
+def test_only_gains_that_differ_by_channel_call_for_equalising(rng):
+    contrasts = np.array([[3, 11, 16], [20, 10, 7], [8, 17, 4], [1, 14, 5], [9, 2, 6]])
+
+    def is_needed(spread, is_known=True):
+        gains = np.exp(rng.normal(0, spread, (4, 5)))
+        profiles = []
+        for factors in gains:
+            maps = tissues(rng, 28)[:, 0]
+            values = rng.normal(np.tensordot(contrasts * factors[:, None], maps, 1), 0.1)
+            profiles.append(profile_of(Dataset(values), maps.sum(0) > 0.5))
+        return need_equalising(profiles, 1 / gains if is_known else gains**-0.15)
+
+    assert is_needed(0.4)
+    assert not is_needed(0.01) and not is_needed(0.4, is_known=False)

@@ -181,7 +181,7 @@ def test_a_model_goes_on_rising_beyond_the_fitted_range(rng):
     mixtures = mixes.bent(resonators(rng))
     model = separate(mixtures, "kernel-mcca").fit.model
     beyond = np.abs(model.apply(np.array([[10.0, 20.0], [10.0, 20.0]])))
-    assert model.curves is not None
+    assert model.lookup_tables is not None
     assert (beyond[:, 1] > beyond[:, 0]).any()
     assert not np.allclose(replace(model, curves=None).apply(mixtures), model.apply(mixtures))
 

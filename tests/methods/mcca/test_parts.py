@@ -90,7 +90,7 @@ def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
     model = AffineModel(AffineMap(np.zeros(2), np.eye(2)), np.eye(2))
     families = LINEAR, LINEAR, POST_NONLINEAR, KERNEL
     candidates = [
-        Trial(str(i), model, families[i], score, i == folding, worst_pair=score)
+        Trial(families[i], model, np.array([[0, score], [0, 0]]), i == folding)
         for i, score in enumerate(scores)
     ]
     assert selection.choose(candidates) == expected

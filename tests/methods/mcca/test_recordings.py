@@ -4,7 +4,7 @@ from scipy import ndimage, signal
 
 from bss_gui import Dataset, example, separate, without_sources
 from bss_gui.methods.mcca import validation
-from bss_gui.methods.mcca.fitting import assess
+from bss_gui.methods.mcca.method import KernelMcca
 from bss_gui.methods.method import Problem
 from bss_gui.methods.scoring import correlations
 from tests.methods.mcca.mixes import linear, resonators, saturated, score, textures, topics, twisted
@@ -77,7 +77,7 @@ def test_asking_for_the_source_that_an_average_reference_took_is_remarked_on(rng
     mixtures = np.rint(3000 * (mixtures - mixtures.mean(0))).astype(np.int16)
     assert len(separate(mixtures, "mcca").sources) == 3
     (check,) = (
-        c for c in separate(mixtures, "mcca", n_sources=4).checks if c.topic == "Source count"
+        c for c in separate(mixtures, "mcca", n_sources=4).checks if c.topic == "Number of sources"
     )
     assert (check.level, check.remedy, check.sources) == ("warning", {"n_sources": 3}, (3,))
 
@@ -100,8 +100,8 @@ def test_a_refinement_that_makes_its_start_worse_is_dropped(rng, monkeypatch):
 def test_a_nonlinear_model_that_fails_on_unseen_samples_is_ruled_out(rng, monkeypatch):
     honest = validation.kernel_refits
 
-    def twice_the_same_source(*arguments):
-        return [refit.with_sources([0, 0]) for refit in honest(*arguments)]
+    def twice_the_same_source(*arguments, **options):
+        return [refit.with_sources([0, 0]) for refit in honest(*arguments, **options)]
 
     monkeypatch.setattr(validation, "kernel_refits", twice_the_same_source)
     result = separate(saturated(resonators(rng)), "kernel-mcca")
@@ -141,6 +141,22 @@ def test_swelling_sources_in_a_curved_mixing_are_not_taken_for_drift_or_bursts(r
 def test_every_candidate_is_refitted_when_it_is_picked(rng):
     data = Dataset(saturated(resonators(rng)))
     result = separate(data, "kernel-mcca")
-    fits = [assess(Problem(data), each.model, each) for each in result.fit.candidates]
+    fits = [KernelMcca().assess(Problem(data), each.model, each) for each in result.fit.candidates]
     assert all(fit.repeatability.check in fit.checks for fit in fits)
     assert fits[result.fit.chosen].repeatability.check.level == "good"
+
+
+def test_a_picked_candidate_is_refitted_with_the_lags_of_its_fit(rng):
+    """The sources differ only at a lag of 100, which the default lags do not reach."""
+    filters = (np.r_[1, np.zeros(99), weight] for weight in (0.7, -0.7))
+    sources = np.array([signal.lfilter([1], a, rng.normal(size=LENGTH)) for a in filters])
+    problem = Problem(Dataset(linear(sources)), {"lags": (100,)}, n_sources=2)
+    candidate = KernelMcca().fit(problem).candidates[0]
+    fit = KernelMcca().assess(problem, candidate.model, candidate)
+    assert fit.repeatability.correlations.min() > 0.995
+
+
+def test_padding_an_image_does_not_change_its_sources(rng):
+    mixtures = linear(textures(rng, (45, 50))) + 20
+    padded = separate(np.pad(mixtures, [(0, 0), (3, 9), (5, 2)]), "mcca")
+    np.testing.assert_allclose(padded.mixing, separate(mixtures, "mcca").mixing, rtol=1e-5)

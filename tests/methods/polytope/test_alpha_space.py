@@ -104,9 +104,9 @@ def test_signatures_stay_non_negative_and_peak_at_one(rng):
 def test_a_flat_simplex_is_not_held(rng):
     _, mixing, data = mixture(rng, 3)
     space = space_of(data, mixing)
-    assert space.holds(mixing)
-    assert not space.holds(space.with_curve(mixing, 0, mixing[:, 1]))
-    assert not space.holds(space.with_vertex(mixing, 0, np.array([-0.2, 0.6, 0.6])))
+    assert space.is_drawable(mixing)
+    assert not space.is_drawable(space.with_curve(mixing, 0, mixing[:, 1]))
+    assert not space.is_drawable(space.with_vertex(mixing, 0, np.array([-0.2, 0.6, 0.6])))
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from bss_gui.methods.preparation.steps import prepare
 from bss_gui.workflow.measure.maps import (
     check_request,
     measure_prepared,
-    measured,
     needs_sources,
+    recompute_measurement,
     restore_measurement,
 )
 from bss_gui.workflow.measure.numbers import region_numbers
@@ -77,7 +77,7 @@ def test_a_given_baseline_does_not_reach_into_the_bolus_past_a_blank_frame():
 def test_a_saved_measurement_is_recomputed_or_restored():
     inputs = Prepared.as_loaded(echoes())
     first = measure_prepared(T2, inputs, None)
-    np.testing.assert_equal(measured(first.setup, inputs).maps, first.maps)
+    np.testing.assert_equal(recompute_measurement(first.setup, inputs).maps, first.maps)
     saved = {name: values + 1 for name, values in first.maps.items()}
     np.testing.assert_equal(
         restore_measurement(first.setup, inputs, saved, first.blanks).maps, saved

@@ -15,7 +15,7 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.curve_fits import Number
-from bss_gui.workflow.measure.maps import measured
+from bss_gui.workflow.measure.maps import recompute_measurement
 from bss_gui.workflow.measure.measurement import MeasureSetup, methods_text, with_measurement
 from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
 from bss_gui.workflow.pipeline import run_plan
@@ -71,6 +71,7 @@ def test_parkers_curve_stands_in_for_an_artery_that_is_half_blood():
     thin = cases.perfusion(2, size=40, artery_share=0.4)
     found = bss_gui.quantify(bss_gui.separate(thin.data, n_sources=3), "extended-tofts")
     assert found.aif_voxels is None
+    assert ["AIF", "Parker’s population curve", "assumed"] in tables.constants_table(found)[1]
     assert "Parker’s curve was used" in found.checks[0].finding
     assert "peaked too low" in methods_text(found, lambda _: 1)
     assert ktrans_error(found, thin) < 40
@@ -186,10 +187,10 @@ def test_a_saved_setup_gives_the_same_maps_without_its_run(subject):
     run = bss_gui.separate(data, n_sources=3, **settings)
     first = bss_gui.quantify(run, "tofts", artery=subject.fractions[0] > 0.99)
     setup = from_record(to_record(first.setup, to_inline), MeasureSetup, from_inline)
-    again = measured(setup, prepare(data, run.inputs.settings, run.corrections))
+    again = recompute_measurement(setup, prepare(data, run.inputs.settings, run.corrections))
     np.testing.assert_equal(dict(again.maps), dict(first.maps))
     with pytest.raises(BssError, match="other data"):
-        measured(setup, Prepared.as_loaded(data.with_channels(range(9))))
+        recompute_measurement(setup, Prepared.as_loaded(data.with_channels(range(9))))
 
 
 def test_one_subjects_artery_and_maps_are_not_used_for_another(subject, tmp_path):

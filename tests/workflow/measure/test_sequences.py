@@ -12,7 +12,7 @@ from bss_gui import BssError
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.methods.quantities.input_function import parker_aif
 from bss_gui.workflow.measure import tables
-from bss_gui.workflow.measure.maps import measured
+from bss_gui.workflow.measure.maps import recompute_measurement
 from bss_gui.workflow.measure.numbers import region_numbers
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import save_project
@@ -89,7 +89,9 @@ def test_slice_parameters_survive_a_project(tmp_path):
     found = fitted(molli(tmp_path / "in", "InversionTime"), "t1")
     save_project(Workspace(found.data, measurements=(found,)), tmp_path / "a.bssproj")
     (saved,) = bss_gui.open_project(tmp_path / "a.bssproj").measurements
-    np.testing.assert_allclose(measured(saved.setup, saved.inputs).maps["t1"], 1200, rtol=0.005)
+    np.testing.assert_allclose(
+        recompute_measurement(saved.setup, saved.inputs).maps["t1"], 1200, rtol=0.005
+    )
     np.testing.assert_allclose(fitted(saved.data, "t1").maps["t1"], 1200, rtol=0.005)
 
 
@@ -197,7 +199,7 @@ def test_the_type_of_echo_names_the_maps(tmp_path):
 def test_time_to_peak_counts_from_arrival_and_old_setups_keep_their_maps(tmp_path):
     found = fitted(nifti(tmp_path / "a", np.interp(SECONDS, [40, 60, 180], [1, 3, 2]), 2), "uptake")
     np.testing.assert_allclose(found.maps["ttp"], 18, atol=0.01)
-    old = measured(replace(found.setup, revision=1), found.inputs)
+    old = recompute_measurement(replace(found.setup, revision=1), found.inputs)
     assert set(found.maps) - set(old.maps) == {"ttp"}
     np.testing.assert_allclose(old.maps["time_to_peak"], 60)
 

@@ -4,7 +4,6 @@ Cp is the arterial input function (AIF). The full equation is the extended Tofts
 model sets vp to 0, and the Patlak model sets kep to 0.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,11 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.methods.quantities.baseline import temporal_noise
-from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.constants import SATURATION
 from bss_gui.methods.quantities.dynamic import (
-    DynamicModel,
+    PerfusionModel,
     aif_text,
     baseline_text,
-    calibration_concentrations,
     most_enhancing,
 )
 from bss_gui.methods.quantities.estimates import (
@@ -37,7 +34,7 @@ from bss_gui.methods.quantities.input_function import PARKER_REFERENCE, InputFun
 from bss_gui.methods.quantities.rate_table import RateTable, log_rates
 from bss_gui.methods.quantities.signal_model import Cite, FitContext, FitOptions
 from bss_gui.methods.quantities.t1_weighting import (
-    T1_CONTRAST,
+    T1Contrast,
     b1_text,
     excitation_tr,
     sequence_in_files,
@@ -72,17 +69,12 @@ MIN_PEAK_RATIO, MAX_PEAK_RATIO = 1.2e-3, 5.0
 MAX_FRAMES_FOR_DELAY = 200  # Longer series are subsampled to find that delay, which is faster.
 
 
-@dataclass(kw_only=True)
-class DceModel(DynamicModel):
-    name: str
-    label: str
-    help: str
-    min_axis_values: int
-    has_backflux: bool  # Whether kep is fitted.
-    has_plasma_term: bool  # Whether vp is fitted.
-    name_in_text: str
-    reference: str
-    contrast: Contrast | None = T1_CONTRAST
+class DceModel(PerfusionModel):
+    contrast = T1Contrast()
+    min_axis_values = 5
+    has_backflux = True  # Whether kep is fitted.
+    has_plasma_term = True  # Whether vp is fitted.
+    reference = TOFTS_REFERENCE
 
     def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
         return sequence_in_files(acquisition) | {
@@ -97,7 +89,8 @@ class DceModel(DynamicModel):
             raise BssError(
                 f"The files describe {description}, and there is no signal model that converts "
                 "this sequence to concentration. Measure Uptake instead or, if the scan is a "
-                "spoiled gradient echo or a saturation recovery, say so (sequence)."
+                "spoiled gradient echo or a saturation recovery, choose that as the Sequence "
+                "(sequence)."
             )
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
@@ -120,8 +113,8 @@ class DceModel(DynamicModel):
         checks, interval = [], float(np.median(np.diff(context.axis)))
         if interval > MAX_FRAME_INTERVAL:
             finding = (
-                f"Frames {interval:.3g} s apart miss the first pass, so Ktrans may be 20 to 50% "
-                "off."
+                f"The frames are {interval:.3g} s apart, which is too slow to follow the first "
+                "pass of the bolus. Ktrans may be off by 20 to 50%."
             )
             checks.append(Check("Frames", "note", finding))
         if not (context.constants.sequence or context.constants.is_concentration):
@@ -149,8 +142,7 @@ class DceModel(DynamicModel):
             _check_same_unit(curves, context.aif)
         if context.constants.delay is not None or context.constants.fit_delay:
             return context
-        conversion = T1_CONTRAST.tissue_conversion(context.constants)
-        concentrations = calibration_concentrations(context, conversion, curves, voxels)
+        concentrations = self.calibration_curves(context, curves, voxels)
         frames = slice(None, None, len(curves) // MAX_FRAMES_FOR_DELAY + 1)
         fitter = DceFitter(self, context.axis[frames], context.aif, delay=None)
         return context.with_constants(delay=fitter.common_delay(concentrations[frames]))
@@ -159,15 +151,14 @@ class DceModel(DynamicModel):
         assert context.aif
         delay = None if context.constants.fit_delay else context.constants.delay
         fitter = DceFitter(self, context.axis, context.aif, delay)
-        return T1_CONTRAST.signal_fitter(fitter, context.constants)
+        return self.contrast.signal_fitter(fitter, context.constants)
 
     def methods_text(self, context: FitContext, cite: Cite) -> str:
-        constants = context.constants
+        constants, name = context.constants, self.label.replace("Extended", "extended")
         sentences = [
             _conversion_text(context),
             f"The arterial input function was {_aif_text(context, cite)}.",
-            f"The {self.name_in_text} model [{cite(self.reference)}] was fitted by non-negative "
-            "least squares.",
+            f"The {name} model [{cite(self.reference)}] was fitted by non-negative least squares.",
         ]
         if "b1" in self.keywords_in_use(context):
             sentences.append(b1_text(context))
@@ -178,36 +169,26 @@ class DceModel(DynamicModel):
         return " ".join(sentences)
 
 
-TOFTS = DceModel(
-    name="tofts",
-    label="Tofts",
-    help="Ktrans, kep and ve, for tissue with few vessels.",
-    min_axis_values=5,
-    has_backflux=True,
-    has_plasma_term=False,
-    name_in_text="Tofts",
-    reference=TOFTS_REFERENCE,
-)
-EXTENDED_TOFTS = DceModel(
-    name="extended-tofts",
-    label="Extended Tofts",
-    help="Ktrans, kep, ve and vp, for most tumours.",
-    min_axis_values=6,
-    has_backflux=True,
-    has_plasma_term=True,
-    name_in_text="extended Tofts",
-    reference=TOFTS_REFERENCE,
-)
-PATLAK = DceModel(
-    name="patlak",
-    label="Patlak",
-    help="Ktrans and vp, for tissue with low permeability.",
-    min_axis_values=5,
-    has_backflux=False,
-    has_plasma_term=True,
-    name_in_text="Patlak",
-    reference=PATLAK_REFERENCE,
-)
+class ToftsModel(DceModel):
+    name = "tofts"
+    label = "Tofts"
+    help = "Ktrans, kep and ve, for tissue with few vessels."
+    has_plasma_term = False
+
+
+class ExtendedToftsModel(DceModel):
+    name = "extended-tofts"
+    label = "Extended Tofts"
+    help = "Ktrans, kep, ve and vp, for most tumours."
+    min_axis_values = 6
+
+
+class PatlakModel(DceModel):
+    name = "patlak"
+    label = "Patlak"
+    help = "Ktrans and vp, for tissue with low permeability."
+    has_backflux = False
+    reference = PATLAK_REFERENCE
 
 
 class DceFitter:

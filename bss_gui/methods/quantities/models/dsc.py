@@ -6,7 +6,6 @@ have to smooth R, which underestimates fast flow by a third, and it mistakes noi
 where flow is slow.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,7 @@ import numpy as np
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.constants import Constants
-from bss_gui.methods.quantities.dynamic import (
-    DynamicModel,
-    aif_text,
-    baseline_text,
-    calibration_concentrations,
-)
+from bss_gui.methods.quantities.dynamic import PerfusionModel, aif_text, baseline_text
 from bss_gui.methods.quantities.estimates import (
     MAX_RELATIVE_ERROR,
     TINY,
@@ -48,33 +42,31 @@ DELAY_STRIDE = 8
 TRANSIT_SHAPES = (1.0, 1.5, 2.5, 5.0, 12.0, 50.0)
 
 
-@dataclass(frozen=True)
-class R2StarConversion:
-    """Takes the change in R2*, in 1/s, as the concentration. The echo time is in ms."""
+class SusceptibilityContrast(Contrast):
+    """Takes the change in R2*, in 1/s, as the concentration.
 
-    echo_time: float
+    TE may be unknown only if the AIF comes from the same images, and then it cancels.
+    """
 
-    @classmethod
-    def from_constants(cls, constants: Constants, t10: float) -> "R2StarConversion":
-        # TE may be unknown only if the AIF comes from the same images, and then it cancels.
-        return cls(constants.echo_time or 1)
+    is_absolute, darkens = False, True
 
-    def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        return np.log(ratios) * (-1000 / self.echo_time)
+    def from_ratios(
+        self, ratios: np.ndarray, constants: Constants, voxels: VoxelParameters
+    ) -> np.ndarray:
+        return np.log(ratios) * (-1000 / (constants.echo_time or 1))
 
-    def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        return np.exp(concentration * (-self.echo_time / 1000))
-
-
-SUSCEPTIBILITY_CONTRAST = Contrast(R2StarConversion.from_constants, is_absolute=False, darkens=True)
+    def to_ratios(
+        self, concentration: np.ndarray, constants: Constants, voxels: VoxelParameters
+    ) -> np.ndarray:
+        return np.exp(concentration * (-(constants.echo_time or 1) / 1000))
 
 
-class DscModel(DynamicModel):
+class DscModel(PerfusionModel):
     name = "dsc"
     label = "DSC"
     help = "Blood volume, flow and transit time, from a bolus that darkens the image."
     min_axis_values = 10
-    contrast = SUSCEPTIBILITY_CONTRAST
+    contrast = SusceptibilityContrast()
 
     def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
         return {"echo_time": acquisition.constant("echo_time")}
@@ -93,15 +85,14 @@ class DscModel(DynamicModel):
         if context.constants.transit_shape is not None:
             return context
         assert context.aif
-        conversion = SUSCEPTIBILITY_CONTRAST.tissue_conversion(context.constants)
-        concentrations = calibration_concentrations(context, conversion, curves, voxels)
+        concentrations = self.calibration_curves(context, curves, voxels)
         shape = _common_transit_shape(context.axis, context.aif, concentrations)
         return context.with_constants(transit_shape=shape)
 
     def fitter(self, context: FitContext) -> Fitter:
         assert context.aif
         fitter = DscFitter(context.axis, context.aif, context.constants.transit_shape or 1)
-        return SUSCEPTIBILITY_CONTRAST.signal_fitter(fitter, context.constants)
+        return self.contrast.signal_fitter(fitter, context.constants)
 
     def methods_text(self, context: FitContext, cite: Cite) -> str:
         constants = context.constants
@@ -134,9 +125,8 @@ class DscFitter:
         from scipy import fft, interpolate, special
 
         rates = log_rates(1 / MAX_MTT, 1 / MIN_MTT)
-        fine_times = np.arange(
-            seconds[0] - DELAYS[-1], seconds[-1] - DELAYS[0] + 2 * TIME_STEP, TIME_STEP
-        )
+        start, stop = seconds[0] - DELAYS[-1], seconds[-1] - DELAYS[0] + 2 * TIME_STEP
+        fine_times = np.arange(start, stop, TIME_STEP)
         # Linear interpolation would widen the bolus, and so shorten every fitted transit time.
         spline = interpolate.CubicSpline(aif.seconds, aif.plasma)
         arterial = spline(fine_times.clip(*aif.seconds[[0, -1]])) * (fine_times >= aif.seconds[0])
@@ -147,9 +137,8 @@ class DscFitter:
         convolved = TIME_STEP * fft.irfft(spectra, length)
 
         def at_frames(variant: int) -> tuple[np.ndarray, None]:
-            index = np.interp(
-                seconds - DELAYS[variant], fine_times + TIME_STEP / 2, np.arange(len(fine_times))
-            )
+            times = seconds - DELAYS[variant]
+            index = np.interp(times, fine_times + TIME_STEP / 2, np.arange(len(fine_times)))
             before, fraction = index.astype(np.intp), index % 1
             return convolved[:, before] * (1 - fraction) + convolved[:, before + 1] * fraction, None
 
@@ -160,14 +149,9 @@ class DscFitter:
         fit, tss = table.fit_best_variant(curves, DELAY_STRIDE), total_sum_of_squares(curves)
         mtt, noise = 1 / table.rate(fit), np.sqrt(fit.rss / (len(curves) - 3))
         # The amplitude is the flow in ml/ml/s, and the central volume theorem gives the volume.
-        estimates = Estimates(
-            lambda: table.curves(fit),
-            # The factors convert to 100 ml of tissue, and the flow to minutes.
-            cbv=100 * fit.a * mtt,
-            cbf=6000 * fit.a,
-            mtt=mtt,
-            quality=r_squared(fit.rss, tss),
-        )
+        # The factors convert to 100 ml of tissue, and the flow to minutes.
+        values = {"cbv": 100 * fit.a * mtt, "cbf": 6000 * fit.a, "mtt": mtt}
+        estimates = Estimates(lambda: table.curves(fit), **values, quality=r_squared(fit.rss, tss))
         estimates.blank(is_insignificant(fit.rss, tss, noise), Blank.NO_CHANGE)
         # CBV is still valid if the transit is too short to measure, but not if it is too long.
         estimates.blank(table.on_bound(fit), Blank.ON_BOUND, "cbf", "mtt")
@@ -188,9 +172,8 @@ def _common_transit_shape(seconds: np.ndarray, aif: InputFunction, curves: np.nd
         rss = DscFitter(seconds, aif, shape).table.fit_best_variant(curves, DELAY_STRIDE).rss
         if best_rss is not None:
             improvements = np.log((best_rss + TINY) / (rss + TINY))
-            if improvements.sum() <= np.linalg.norm(
-                improvements - improvements.sum() / max(len(improvements), 1)
-            ):
+            mean = improvements.sum() / max(len(improvements), 1)
+            if improvements.sum() <= np.linalg.norm(improvements - mean):
                 break
         best_shape, best_rss = shape, rss
     return best_shape

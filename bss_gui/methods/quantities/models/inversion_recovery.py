@@ -80,19 +80,12 @@ class InversionRecoveryFitter:
         self._max_factor = MAX_LOOK_LOCKER_FACTOR if look_locker else MAX_FACTOR
         # Each variant is one position of the zero crossing. In the last one all values are
         # negative, because a long T1 may not reach its null point within the scan.
-        signs = [
-            np.where(times < first_positive_time, -1.0, 1.0)
-            for first_positive_time in (*np.unique(times), np.inf)
-        ]
+        signs = np.where(times < np.append(np.unique(times), np.inf)[:, None], -1.0, 1.0)
         ideal, at_max_factor = 1 - IDEAL_FACTOR * decays, 1 - self._max_factor * decays
         # The three tables leave the inversion factor free, keep it below its maximum, and fix it.
-        self._free = RateTable(
-            rates, lambda variant: (-signs[variant] * decays, signs[variant]), len(signs)
-        )
-        self._bounded = RateTable(
-            rates, lambda variant: (signs[variant] * at_max_factor, signs[variant]), len(signs)
-        )
-        self._ideal = RateTable(rates, lambda variant: (signs[variant] * ideal, None), len(signs))
+        self._free = RateTable(rates, lambda i: (-signs[i] * decays, signs[i]), len(signs))
+        self._bounded = RateTable(rates, lambda i: (signs[i] * at_max_factor, signs[i]), len(signs))
+        self._ideal = RateTable(rates, lambda i: (signs[i] * ideal, None), len(signs))
 
     def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         fit = self._fit_with_restored_polarity(curves, voxels)
@@ -146,6 +139,5 @@ def _follows_heartbeat(times: np.ndarray) -> bool:
     if len(cluster_starts) < 3 or cluster_starts[1] < 2:
         return False
     beat_intervals = np.diff(times[cluster_starts])
-    return bool(
-        np.abs(beat_intervals / np.median(beat_intervals) - 1).max() < MAX_HEARTBEAT_VARIATION
-    )
+    variation = np.abs(beat_intervals / np.median(beat_intervals) - 1).max()
+    return bool(variation < MAX_HEARTBEAT_VARIATION)

@@ -48,10 +48,7 @@ class IvimModel(ExponentialModel):
     def rejection_reason(self, axis: Sequence[float]) -> str:
         if sum(b <= MAX_PERFUSION_B_VALUE for b in set(axis)) >= 2:
             return ""
-        return (
-            f"IVIM needs two b-values of {MAX_PERFUSION_B_VALUE} s/mm² or less. Measure ADC "
-            "instead."
-        )
+        return f"IVIM needs two b-values up to {MAX_PERFUSION_B_VALUE} s/mm². Measure ADC instead."
 
     def fitter(self, context: FitContext) -> "IvimFitter":
         return IvimFitter(context.axis)
@@ -89,30 +86,19 @@ class IvimFitter:
         tss, degrees_of_freedom = total_sum_of_squares(y), len(y) - 4
         s0 = p[TISSUE] + p[PERFUSION] + TINY
         f, quality = p[PERFUSION] / s0, r_squared(rss, tss)
-        estimates = Estimates(
-            lambda: scale * self._predict(p)[0],
-            d=np.exp(p[LOG_D]),
-            f=f,
-            d_star=np.exp(p[LOG_D_STAR]),
-            quality=quality,
-        )
+        values = {"d": np.exp(p[LOG_D]), "f": f, "d_star": np.exp(p[LOG_D_STAR])}
+        estimates = Estimates(lambda: scale * self._predict(p)[0], **values, quality=quality)
         noise = np.sqrt(rss / degrees_of_freedom) if degrees_of_freedom else np.zeros_like(rss)
         estimates.blank(is_insignificant(rss, tss, noise), Blank.NO_CHANGE)
         estimates.blank(quality < MIN_R_SQUARED, Blank.POOR_FIT)
         estimates.blank(not degrees_of_freedom, Blank.TOO_FEW, QUALITY)
 
-        at_lower_bound, at_upper_bound = p <= self._lower, p >= self._upper
-        estimates.blank(
-            at_lower_bound[TISSUE] | at_lower_bound[LOG_D] | at_upper_bound[LOG_D], Blank.ON_BOUND
-        )
-        d_star_on_bound = (
-            at_lower_bound[PERFUSION] | at_lower_bound[LOG_D_STAR] | at_upper_bound[LOG_D_STAR]
-        )
+        at_lower, at_upper = p <= self._lower, p >= self._upper
+        estimates.blank(at_lower[TISSUE] | at_lower[LOG_D] | at_upper[LOG_D], Blank.ON_BOUND)
+        d_star_on_bound = at_lower[PERFUSION] | at_lower[LOG_D_STAR] | at_upper[LOG_D_STAR]
         estimates.blank(d_star_on_bound, Blank.ON_BOUND, "d_star")
         # The slowest D* cannot be told apart from diffusion, so its amplitude is not perfusion.
-        estimates.blank(
-            at_lower_bound[LOG_D_STAR] & ~at_lower_bound[PERFUSION], Blank.ON_BOUND, "f"
-        )
+        estimates.blank(at_lower[LOG_D_STAR] & ~at_lower[PERFUSION], Blank.ON_BOUND, "f")
 
         # The standard error of a logarithm is the relative error of its argument.
         hessian = self._normal_equations(p, y)[0] + 1e-12 * np.eye(4)

@@ -4,6 +4,7 @@ The floor is the mean noise of a magnitude image, which would otherwise lengthen
 spin-echo train with stimulated echoes, the extended phase graph replaces the exponential.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,8 @@ class T2Model(ExponentialModel):
             return 0, ""
         if mean_curve[0] < mean_curve[1] > mean_curve[2]:
             return 1, "The first echo is weaker than the second, and was left out."
-        is_low = (
-            _echo_type(context) == "spin" and _curvature(mean_curve)[0] < -MIN_FIRST_ECHO_DEFICIT
-        )
+        is_spin_echo = _echo_type(context) == "spin"
+        is_low = is_spin_echo and _curvature(mean_curve)[0] < -MIN_FIRST_ECHO_DEFICIT
         return int(is_low), "The first echo lies below the decay of the others, and was left out."
 
     def calibrate(
@@ -186,12 +186,8 @@ class EchoTrainFitter(T2Fitter):
         numbers = phase_graph.echo_numbers(self._first_echo + self._times)
         assert numbers is not None
         spacing = (self._first_echo + self._times[-1]) / numbers[-1]
-        trains = np.array(
-            [
-                phase_graph.echo_train(rates, angle, spacing, numbers[-1])
-                for angle in REFOCUSING_ANGLES
-            ]
-        )[..., numbers - 1]
+        train_at = partial(phase_graph.echo_train, rates, spacing=spacing, count=numbers[-1])
+        trains = np.array([train_at(angle) for angle in REFOCUSING_ANGLES])[..., numbers - 1]
         # The first echo as a multiple of what a pure exponential would give, (angles, rates).
         self._first_echo_gains = trains[..., 0] * np.exp(self._first_echo * rates)
         decays = trains / trains[..., :1]
@@ -218,13 +214,11 @@ class EchoTrainFitter(T2Fitter):
         count = len(self._floors)
         fit = self._table.fit(curves, variants + count // 2)
         for _ in range(2):
-            for step in (2, 1):
-                first = fit.variant - fit.variant % count
-                self._table.try_neighbours(curves, fit, step, first + 1, first + count - 1)
-            for step in (4, 2, 1):
-                first = fit.variant % count
-                last = first + self._table.variants - count
-                self._table.try_neighbours(curves, fit, step * count, first, last)
+            floorless = fit.variant - fit.variant % count
+            self._table.try_neighbours(curves, fit, (2, 1), floorless + 1, floorless + count - 1)
+            first = fit.variant % count
+            last = first + self._table.variants - count
+            self._table.try_neighbours(curves, fit, (4 * count, 2 * count, count), first, last)
         return fit
 
 
@@ -257,11 +251,9 @@ def _uses_phase_graph(context: FitContext, mean_curve: np.ndarray) -> bool:
         return False
     if _echo_type(context) != "spin" and echo_times[0] < MIN_SPIN_ECHO_SPACING:
         return False
-    first_curvature, *later_curvatures = _curvature(mean_curve)
-    oscillation = (
-        np.ptp(later_curvatures) if len(later_curvatures) > 1 else abs(later_curvatures[0])
-    )
-    return bool(first_curvature < -MIN_FIRST_ECHO_DEFICIT and oscillation > -0.1 * first_curvature)
+    first, *later = _curvature(mean_curve)
+    oscillation = np.ptp(later) if len(later) > 1 else abs(later[0])
+    return bool(first < -MIN_FIRST_ECHO_DEFICIT and oscillation > -0.1 * first)
 
 
 def _curvature(curve: np.ndarray) -> np.ndarray:

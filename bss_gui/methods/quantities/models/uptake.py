@@ -138,9 +138,9 @@ class UptakeFitter:
             estimates.blank(no_baseline, Blank.NO_BASELINE, "peak", "upslope", "washout", "area")
         is_significant = height > MIN_CHANGE_SDS * noise
         is_opposite = -denoised.min(0) > np.maximum(min_height, 2 * height)
-        estimates.specify(is_opposite, Blank.WRONG_DIRECTION)
-        estimates.specify(is_significant & (height <= min_height), Blank.SMALL_CHANGE)
-        estimates.specify(is_significant, Blank.EARLY_PEAK)
+        estimates.replace_no_change(is_opposite, Blank.WRONG_DIRECTION)
+        estimates.replace_no_change(is_significant & (height <= min_height), Blank.SMALL_CHANGE)
+        estimates.replace_no_change(is_significant, Blank.EARLY_PEAK)
         return estimates
 
     def _arrival_time(

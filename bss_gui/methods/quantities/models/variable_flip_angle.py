@@ -41,7 +41,8 @@ class VariableFlipAngleModel(T1Model):
         if is_balanced or acquisition.constant("sequence") == "spin echo":
             raise BssError(
                 "T1 from flip angles needs a spoiled gradient echo, but the files describe a "
-                f"{'balanced steady-state' if is_balanced else 'spin-echo'} sequence."
+                f"{'balanced steady-state' if is_balanced else 'spin-echo'} sequence. Measure T1 "
+                "from inversion or repetition times instead."
             )
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
@@ -50,7 +51,10 @@ class VariableFlipAngleModel(T1Model):
     def checks(self, context: FitContext) -> list[Check]:
         if context.has_b1_map:
             return []
-        finding = "There is no B1 map. An error of 10% in the flip angle changes T1 by about 20%."
+        finding = (
+            "There is no B1 map, so the flip angles are taken to be exact. An error of 10% in them "
+            "changes T1 by about 20%."
+        )
         return [Check("B1", "note", finding, "Give a B1 map, especially at 3 T.")]
 
     def fitter(self, context: FitContext) -> "VariableFlipAngleFitter":
@@ -98,5 +102,5 @@ class VariableFlipAngleFitter:
         if voxels.b1 is not None:
             in_range = (voxels.b1 >= B1_VALUES[0]) & (voxels.b1 <= B1_VALUES[-1])
             estimates.blank_all(~in_range, Blank.NO_MAP)
-        estimates.specify(np.ones(len(energy), bool), Blank.NO_SIGNAL)
+        estimates.replace_no_change(True, Blank.NO_SIGNAL)
         return estimates

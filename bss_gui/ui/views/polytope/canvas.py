@@ -242,7 +242,7 @@ class PolytopeCanvas(Figure):
             start = scene.projection.flat(point)
             end = start + pane.from_pixels(pos) - pane.from_pixels(drag.start)
             mixing = pane.mixing_with_vertex(source, point + scene.projection.step(start, end))
-        is_valid = scene.space.holds(mixing)
+        is_valid = scene.space.is_drawable(mixing)
         if is_valid:
             self._state.set_preview_model(scene.model_with(mixing))
         self.hint_changed.emit(hints.while_dragging(target, is_valid))

@@ -71,7 +71,7 @@ class _OutputReader:
         return from_record(record, Run, self._get, {Result: lambda _: result})
 
     def measurement(self, record: dict[str, Any], result: Result | None) -> Measurement:
-        from bss_gui.workflow.measure.maps import measured
+        from bss_gui.workflow.measure.maps import recompute_measurement
 
         saved = dict(record)
         corrections = saved.pop("corrections")
@@ -83,7 +83,7 @@ class _OutputReader:
         ):
             settings = build(Preparation, turn_off_newer_steps({"leave_out": left_out}))
             inputs = self._prepare(settings, corrections, None)
-        return measured(setup, inputs, result)
+        return recompute_measurement(setup, inputs, result)
 
     def _prepare(self, settings: Preparation, corrections: Any, mask: Any) -> Prepared:
         """`corrections` and `mask` are records. Format 1 has no corrections: they are estimated."""
