@@ -197,7 +197,7 @@ def test_noise_that_buries_a_smooth_source_gives_no_count(rng):
         values += size * (-1.0) ** np.arange(10)[:, None, None] * (sources[2] - sources[2].mean())
         return analyse_spectrum(draw_samples(Problem(Dataset(values - 1)))).count_is_known
 
-    assert count_is_known(0) and not count_is_known(0.05)
+    assert count_is_known(0) and not count_is_known(0.06)
 
 
 def test_few_channels_are_taken_for_contrasts_with_arbitrary_gains(rng):

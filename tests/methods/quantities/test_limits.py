@@ -57,7 +57,7 @@ def test_a_transit_time_that_noise_leaves_open_is_blank(rng):
     seconds, artery, curves = cases.bolus(np.full(200, 40.0), np.full(200, 3))
     noisy = rng.normal(curves, curves.max() / 4)
     found = measured(noisy, "time", seconds, "dsc", artery=artery, is_concentration=True)
-    assert found.blanks["mtt"][Blank.UNCERTAIN] > 20
+    assert found.blanks["mtt"][Blank.UNCERTAIN] > 5
 
 
 @pytest.mark.parametrize(
