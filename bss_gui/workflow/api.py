@@ -221,7 +221,7 @@ def run_recipe(
 ) -> InteractiveResult:
     """Repeat a run. On the data that the recipe was made from, this gives its maps exactly.
 
-    Other data is fitted afresh, and its sources take the order and names of those that they match.
+    Other data gets a new fit, and its sources take the order and names of those that they match.
 
     Args:
         recipe: A recipe, its file, or a folder of results.

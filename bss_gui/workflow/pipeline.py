@@ -89,7 +89,7 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
 
     if plan.measurements:
         workspace = _measure(plan, subject, workspace, inputs, is_own)
-    workspace, region_checks = repeat_regions(plan.regions, workspace, own=is_own)
+    workspace, region_checks = repeat_regions(plan.regions, workspace, is_own=is_own)
     checks += region_checks
     if plan.figure:
         workspace = _with_figure(plan, workspace, is_own, checks)

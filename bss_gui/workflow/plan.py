@@ -40,10 +40,10 @@ class SavedSources:
     colours: tuple[str, ...]
     axis: ChannelAxis | None = None  # The axis of the channels that the model was fitted to.
     contrasts: tuple[str, ...] = ()  # The contrasts of those channels, if they are an exam.
-    held: tuple[int, ...] = ()  # The sources whose signatures were given and not fitted.
+    known_sources: tuple[int, ...] = ()  # Those whose signatures were given and not fitted.
     undetermined: tuple[int, ...] = ()  # The sources that the fit could not determine reliably.
     adjusted: bool = False  # The model was chosen by hand, so a new fit cannot reproduce it.
-    # The marks behind the held sources of tissue maps. They belong to the plan's own data.
+    # The example voxels that define the known sources of tissue maps, on the plan's own data.
     marks: tuple[KnownSignature, ...] = ()
 
     @classmethod
@@ -54,7 +54,7 @@ class SavedSources:
             colours=result.colours,
             axis=result.prepared.axis,
             contrasts=contrasts_of(result.prepared),
-            held=result.fit.known_sources,
+            known_sources=result.fit.known_sources,
             undetermined=undetermined_sources(result.checks, len(result.names)),
             adjusted=result.adjusted,
         )

@@ -41,12 +41,12 @@ class Run:
 class Workspace:
     data: Dataset
     method: str = FIRST_METHOD
-    settings: Mapping[str, Any] = field(default_factory=dict)  # Changed ones, of any method.
+    settings: Mapping[str, Any] = field(default_factory=dict)  # Those that the user has changed.
     mask: np.ndarray | None = None
     regions: tuple[Region, ...] = ()
     fit_range: tuple[int, int] | None = None  # Start and stop of the samples of a signal to fit.
     runs: tuple[Run, ...] = ()
-    current: int | None = None  # The number of the run on show.
+    current: int | None = None  # The number of the displayed run.
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
     signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
     measurements: tuple[Measurement, ...] = ()
@@ -63,7 +63,7 @@ class Workspace:
 
     @property
     def inputs(self) -> Prepared:
-        """The prepared data behind everything on show. Views and region tools read this."""
+        """The prepared data of the displayed outputs. Views and region tools read this."""
         if run := self.run:
             return run.result.inputs
         return self.prepared or Prepared.as_loaded(self.data, self.mask)
@@ -84,11 +84,13 @@ class Workspace:
         return " ".join(filter(None, (each.warnings for each in self.measurements)))
 
     @property
-    def keywords(self) -> dict[str, Any]:
+    def complete_settings(self) -> dict[str, Any]:
+        """All the settings of the selected method, with defaults for those not changed."""
         return complete(self.method, self.settings)
 
     @property
-    def held_signatures(self) -> tuple[KnownSignature, ...]:
+    def active_signatures(self) -> tuple[KnownSignature, ...]:
+        """The known signatures that the selected method will use."""
         return signatures_for(self.signatures, METHODS[self.method].known_signatures_as)
 
     def fit_mask(self) -> np.ndarray | None:
@@ -201,23 +203,23 @@ class Workspace:
     def would_repeat(self, result: Result) -> bool:
         """Whether the method, settings and masks are still those that made the result."""
         return (
-            (self.method, self.keywords) == (result.method, dict(result.settings))
-            and self._holds_same_signatures(result)
+            (self.method, self.complete_settings) == (result.method, dict(result.settings))
+            and self._has_same_signatures(result)
             and same_mask(self.mask, result.mask)
             and same_mask(self.fit_mask(), result.fit_mask)
         )
 
-    def _holds_same_signatures(self, result: Result) -> bool:
-        known, held = self.held_signatures, list(result.fit.known_sources)
-        if not known or len(known) != len(held) or result.mixing is None:
-            return not known and not held
+    def _has_same_signatures(self, result: Result) -> bool:
+        known, indices = self.active_signatures, list(result.fit.known_sources)
+        if not known or len(known) != len(indices) or result.mixing is None:
+            return not known and not indices
         if result.fit.model.gives_memberships:  # The window refits as soon as an example changes.
             return True
         try:
             curves = known_curves(known, self.data, result.prepared, result.settings["leave_out"])
         except BssError:
             return False
-        return np.allclose(curves, result.mixing[:, held], atol=1e-6)
+        return np.allclose(curves, result.mixing[:, indices], atol=1e-6)
 
 
 Work = Workspace | Result | Measurement | Classes

@@ -96,7 +96,7 @@ class KnownSignatures(QWidget):
             with reading_for(workspace.data):
                 signatures = known_signatures(files)
             # Validate the file now, so that it does not fail at every run.
-            if not workspace.keywords["leave_out"]:
+            if not workspace.complete_settings["leave_out"]:
                 known_curves(signatures, workspace.data, workspace.data, ())
             return signatures
 

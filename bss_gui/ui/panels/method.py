@@ -94,7 +94,9 @@ class MethodPanel(QWidget):
         is_signal = workspace.data.is_signal
         advanced = self.advanced[workspace.method]
         for form in (self.general, self.preparation, advanced):
-            form.show_values({**workspace.settings, "denoise": workspace.keywords["denoise"]})
+            form.show_values(
+                {**workspace.settings, "denoise": workspace.complete_settings["denoise"]}
+            )
             form.hide_inapplicable(is_signal, is_non_negative)
         if METHODS[workspace.method].gives_memberships:
             self._hide_settings_unused_by_tissue_maps()

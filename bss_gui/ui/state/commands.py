@@ -48,7 +48,9 @@ def _run_with_current_settings(
     else:
         should_separate = needs_separation((request,), measure_options)
     separation = Separation(
-        method=workspace.method, settings=workspace.keywords, signatures=workspace.held_signatures
+        method=workspace.method,
+        settings=workspace.complete_settings,
+        signatures=workspace.active_signatures,
     )
     plan = Plan(
         preparation=preparation,

@@ -81,9 +81,9 @@ class ItemJob:
                 )
                 return results.write(replace(corrected, regions=tuple(loaded)).with_checks(*checks))
             results = replace(results, manual=region_hashes(loaded) != results.region_hashes)
-        return self._run_afresh(replace(subject, regions=tuple(loaded)), checks, results)
+        return self._analyse_and_write(replace(subject, regions=tuple(loaded)), checks, results)
 
-    def _run_afresh(
+    def _analyse_and_write(
         self, subject: Subject, checks: list[Check], results: SubjectFolder
     ) -> dict[str, Cell]:
         if self.corrections_file and self.corrections_file.exists():

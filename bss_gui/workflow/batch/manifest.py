@@ -168,22 +168,23 @@ class Manifest:
             return
         earlier = read_batch(self._out)
         has_results = any(outcome.status == "done" for outcome in earlier.outcomes)
-        if earlier.task == self.batch.task:
-            if not has_results:
-                self.batch = replace(earlier, joint_fit=None)
-            # Overwriting repeats the joint fit, which invalidates all earlier outcomes.
-            elif not (self.overwrite and earlier.joint_fit):
-                self.batch = earlier
-        elif has_results and earlier.version != __version__:
+        is_same_task = earlier.task == self.batch.task
+        if not has_results:
+            if is_same_task:
+                self.batch = replace(self.batch, outcomes=earlier.outcomes)
+        elif earlier.version != __version__:
             raise BatchExists(
                 self._out,
                 "a batch that another version of BSS GUI began. It cannot be resumed, because "
                 "this version separates differently and its subjects would not be comparable",
             )
-        elif has_results:
+        elif not is_same_task:
             raise BatchExists(
                 self._out, "a batch that was run with another recipe or other options"
             )
+        # Overwriting repeats the joint fit, which invalidates all earlier outcomes.
+        elif not (self.overwrite and earlier.joint_fit):
+            self.batch = earlier
 
 
 def _is_complete(folder: Path, batch: SavedBatch) -> bool:

@@ -197,9 +197,11 @@ def _on_kept_channels(
 
 def _fixed_signatures(saved: SavedSources | None, pool: Dataset) -> tuple[KnownSignature, ...]:
     """The signatures that were held fixed in the recipe's run, which stay fixed here too."""
-    if saved is None or not saved.held or saved.model.mixing is None:
+    if saved is None or not saved.known_sources or saved.model.mixing is None:
         return ()
     old, new = channels_in(saved), channels_of(pool)
     if not old.cover(new).all():
         raise BssError(f"The recipe's known signatures are for {old}, and they have {new}.")
-    return known_signatures(interpolate_curves(saved.model.mixing[:, list(saved.held)], old, new))
+    return known_signatures(
+        interpolate_curves(saved.model.mixing[:, list(saved.known_sources)], old, new)
+    )

@@ -101,7 +101,7 @@ class Study:
             for overview, is_included in zip(self.overviews, self.included, strict=True)
             if overview and overview.match.is_ordered
         ]
-        # The study's curves stay on show even if the user has excluded every subject.
+        # The study's curves are still shown even if the user has excluded every subject.
         usable = [one for one, is_included in matching if is_included] or [
             one for one, _ in matching
         ]

@@ -136,7 +136,7 @@ def _validated(plan: Plan) -> Plan:
     for marks in saved.marks:
         validation.check_masks([marks.voxels, marks.counter_voxels], grid)
     validation.check_axis(saved.axis, saved.model.n_channels)
-    if not {*saved.held, *step.removed, *step.hidden} <= set(range(saved.model.n_sources)):
+    if not {*saved.known_sources, *step.removed, *step.hidden} <= set(range(saved.model.n_sources)):
         raise ValueError("a fixed, hidden or removed source is not in the model")
     typed = complete(step.method, step.settings)
     return replace(plan, separation=replace(step, settings={k: typed[k] for k in step.settings}))

@@ -55,7 +55,7 @@ def _load_as_planned(plan: Plan, paths: list[Path], series_given: bool) -> Datas
 
 
 def series_checks(plan: Plan, data: Dataset) -> tuple[Check, ...]:
-    """Warn unless the DICOM series that was opened is surely the kind that the plan recorded."""
+    """Warn unless the DICOM series that was opened is certainly the kind that the plan recorded."""
     undescribed = any(not descriptions_in([alias]) for alias in _recorded_series(plan))
     if _is_other_series(plan, data):
         finding = "The series that was opened has another description than the recipe's."

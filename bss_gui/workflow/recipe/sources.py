@@ -61,7 +61,7 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
     if saved and exact:
         known = known or saved.marks
     # Where the marks do not apply, only the saved model knows the tissues that they defined.
-    has_examples = saved and saved.held and separator.known_signatures_as == "examples"
+    has_examples = saved and saved.known_sources and separator.known_signatures_as == "examples"
 
     if saved is None:
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
@@ -77,12 +77,12 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
         )
         result = _with_saved_names(result, saved, *_channel_checks(saved, result))
         if has_examples:
-            result = replace(result, fit=replace(result.fit, known_sources=saved.held))
+            result = replace(result, fit=replace(result.fit, known_sources=saved.known_sources))
     else:
         if not exact:
             settings["n_sources"] = settings["n_sources"] or saved.model.n_sources
-        if not known and saved.held and saved.model.mixing is not None:
-            known = known_signatures(saved.model.mixing[:, list(saved.held)])
+        if not known and saved.known_sources and saved.model.mixing is not None:
+            known = known_signatures(saved.model.mixing[:, list(saved.known_sources)])
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
         result = _reproduced(result, saved) if exact else matched(result, saved)
     return _with_selections(result, step)
@@ -208,7 +208,7 @@ def _match_check(saved: SavedSources, found: list[Match] | None) -> Check:
             "warning",
             "The sources could not be matched to the expected ones, since the channels or the "
             "number of sources differ.",
-            "They are numbered afresh: look at them before comparing data sets.",
+            "They keep their own numbering, so look at them before comparing data sets.",
         )
     poor = tuple(i for i, match in enumerate(found) if match.poor)
     if poor:

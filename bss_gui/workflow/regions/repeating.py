@@ -48,7 +48,7 @@ def region_plan(workspace: Workspace) -> RegionPlan:
         voxel_size=workspace.voxel_size,
         brightness=threshold_brightness(steps, workspace),
     )
-    repeated = repeat_regions(plan, replace(workspace, regions=()), own=True)[0].regions
+    repeated = repeat_regions(plan, replace(workspace, regions=()), is_own=True)[0].regions
     planned = tuple(
         entry
         if any(r.steps is entry.steps and np.array_equal(r.voxels, region.voxels) for r in repeated)
@@ -59,30 +59,30 @@ def region_plan(workspace: Workspace) -> RegionPlan:
 
 
 def repeat_regions(
-    plan: RegionPlan, workspace: Workspace, *, own: bool = False
+    plan: RegionPlan, workspace: Workspace, *, is_own: bool = False
 ) -> tuple[Workspace, tuple[Check, ...]]:
     """Add the plan's regions to the workspace, and return a warning for each that failed.
 
-    The workspace must already have its run and measurements. `own` says that the plan was recorded
-    on this same data, so that drawn and clicked regions are valid too. A region whose name the
-    workspace already has is left as it is.
+    The workspace must already have its run and measurements. `is_own` says that the plan was
+    recorded on this same data, so that drawn and clicked regions are valid too. A region whose name
+    the workspace already has is left as it is.
     """
     checks: list[Check] = []
     size_fits = plan.voxel_size is not None and len(plan.voxel_size) == len(workspace.data.grid)
-    if size_fits and (own or not workspace.data.spacing):
+    if size_fits and (is_own or not workspace.data.spacing):
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
     if plan.classifier:
-        workspace, checks = plan.classifier.apply(workspace, is_own=own)
+        workspace, checks = plan.classifier.apply(workspace, is_own=is_own)
     regions = list(workspace.regions)
     existing_names = {region.name for region in regions}
-    factors = {} if own else _gain_factors(plan, workspace)
+    factors = {} if is_own else _gain_factors(plan, workspace)
     for entry in tracked(plan.regions):
         if entry.name in existing_names:
             continue
         if factors:
             entry = replace(entry, steps=scale_thresholds(entry.steps, factors))
         try:
-            voxels = _region_voxels(entry, workspace, is_original_data=own)
+            voxels = _region_voxels(entry, workspace, is_own=is_own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"{entry.name} was not made. {error}"))
             continue
@@ -103,12 +103,10 @@ def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
     }
 
 
-def _region_voxels(
-    entry: PlannedRegion, workspace: Workspace, *, is_original_data: bool
-) -> np.ndarray:
-    if is_original_data and entry.voxels is not None and entry.voxels.shape == workspace.data.grid:
+def _region_voxels(entry: PlannedRegion, workspace: Workspace, *, is_own: bool) -> np.ndarray:
+    if is_own and entry.voxels is not None and entry.voxels.shape == workspace.data.grid:
         return entry.voxels.astype(bool, copy=False)
-    if not is_original_data and not suit_any_subject(entry.steps):
+    if not is_own and not suit_any_subject(entry.steps):
         raise BssError("It was drawn, clicked or loaded on other data. Give this data its own.")
     if entry.voxels is not None:
         raise BssError(

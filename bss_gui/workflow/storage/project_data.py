@@ -169,7 +169,7 @@ def find_data(
     """Return the project's data, and whether it still has the values that were saved.
 
     The saved layout is tried first. If the files were renamed or converted, it no longer applies,
-    and they are loaded afresh. `other_readings` is the last resort. The hash decides in each case.
+    and they are loaded as new. `other_readings` is the last resort. The hash decides in each case.
     """
     places = list(_possible_paths(saved, project.parent, given))
     if saved.stored is not None:

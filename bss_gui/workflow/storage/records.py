@@ -55,6 +55,7 @@ SAVED_KEYS: dict[str, dict[str, str]] = {
     "Outcome": {"input_hash": "stamp", "region_hash": "region_stamp", "fraction_done": "share"},
     "Overview": {"input_paths": "routes"},
     "Profile": {"unexplained_fraction": "scatter"},
+    "SavedSources": {"known_sources": "held"},
     "SavedOrigin": {"is_truncated": "cut_short", "skipped_components": "set_aside"},
 }
 

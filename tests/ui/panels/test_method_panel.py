@@ -50,7 +50,7 @@ def test_a_step_is_automatic_on_or_off(document, panel):
     document.open(Workspace(uptake(count=3, side=32)))
     combo, seen = panel.preparation.editors["correct_motion"], []
     for _ in range(3):
-        seen.append((combo.currentText(), document.workspace.keywords["correct_motion"]))
+        seen.append((combo.currentText(), document.workspace.complete_settings["correct_motion"]))
         QTest.keyClick(combo, Qt.Key.Key_Down)
     assert seen == [("Auto", None), ("On", True), ("Off", False)]
 

@@ -7,6 +7,7 @@ import pytest
 import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject, save_correction
+from bss_gui.workflow.batch.manifest import read_batch, write_batch
 from bss_gui.workflow.batch.report import refresh_outputs
 from bss_gui.workflow.batch.review import GroupColumnNeeded, read_groups, update_review
 from bss_gui.workflow.batch.study import read_study
@@ -155,6 +156,13 @@ def test_an_excluded_subject_is_not_the_typical_one(out):
     update_review(out, {"p0": {"decision": "excluded"}})
     study = read_study(out)
     assert study.typical is study.overviews[1]
+
+
+def test_a_study_is_not_resumed_by_another_version(out):
+    write_batch(out, replace(read_batch(out), version="0.2.9"))
+    with pytest.raises(BssError, match="another version"):
+        run(out.parent)
+    assert {outcome.status for outcome in run(out.parent, overwrite=True)} == {"done"}
 
 
 def test_groups_are_matched_by_whole_words(tmp_path):

@@ -41,7 +41,7 @@ def assert_holds_what_was_made(workspace):
 def test_steps_and_readings_that_came_later_are_off():
     workspace = bss_gui.open_project(FOLDER / "images.bssproj")
     replayed = bss_gui.run_recipe(FOLDER / "images_1.json", workspace.data)
-    for settings in (workspace.keywords, workspace.run.result.settings, replayed.settings):
+    for settings in (workspace.complete_settings, workspace.run.result.settings, replayed.settings):
         assert settings["register"] is False and settings["correct_bias"] is False
     assert workspace.data.origin.options.exam is False
 
@@ -89,7 +89,7 @@ def assert_as_saved(name):
 @pytest.mark.parametrize("name", ["contrasts", "echoes", "recording"])
 def test_projects_open_as_saved_although_the_defaults_have_changed(name):
     project = assert_as_saved(name)
-    for settings in (project.keywords, project.run.result.settings):
+    for settings in (project.complete_settings, project.run.result.settings):
         assert not {"register", "correct_bias"} & {k for k, v in settings.items() if v is not False}
 
 

@@ -78,7 +78,7 @@ class ClusterModel:
         if data.n_channels != self.projection.shape[1]:
             raise BssError(
                 f"They were found in {self.projection.shape[1]} channels, and this data has "
-                f"{data.n_channels}. Classify it afresh."
+                f"{data.n_channels}. Make tissue maps of it instead."
             )
         projection = self.projection / brightness_of(data, self.shared_gain)
         used, spacing = projection.any(0), data.spacing or (1.0,)
