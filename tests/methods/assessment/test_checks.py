@@ -190,14 +190,13 @@ def test_the_rank_is_the_count_of_noise_free_data_without_pure_samples(rng):
     assert analysis.is_noise_free and analysis.count == 3
 
 
-def test_noise_that_buries_a_smooth_source_gives_no_count(rng):
-    def count_is_known(size):
-        sources = blobs(rng, 3, (150, 150), 6)
-        values = mixed(rng, sources[:2], noise=0.5) + 1
-        values += size * (-1.0) ** np.arange(10)[:, None, None] * (sources[2] - sources[2].mean())
-        return analyse_spectrum(draw_samples(Problem(Dataset(values - 1)))).count_is_known
-
-    assert count_is_known(0) and not count_is_known(0.06)
+@pytest.mark.parametrize(("size", "is_known"), [(0, True), (0.05, False)])
+def test_noise_that_buries_a_smooth_source_gives_no_count(rng, size, is_known):
+    sources = blobs(rng, 3, (100, 100), 6)
+    faint = (-1.0) ** np.arange(10)[:, None, None] * (sources[2] - sources[2].mean())
+    values = rng.normal(mixed(rng, sources[:2], noise=0), 0.5) + size * faint / faint.std()
+    problem = Problem(Dataset(values), fit_mask=np.ones((100, 100), bool))
+    assert analyse_spectrum(draw_samples(problem)).count_is_known == is_known
 
 
 def test_few_channels_are_taken_for_contrasts_with_arbitrary_gains(rng):
