@@ -9,7 +9,7 @@ from bss_gui.core.axis import ChannelAxis
 ROLES = ("magnitude", "phase", "real", "imaginary", "label", "control", "derived")
 BALANCED, SATURATION_RECOVERY, FAT_SUPPRESSED = "balanced", "saturation recovery", "fat suppressed"
 # These parameters can differ between the slices of one channel. In MOLLI, for example, the
-# inversion times follow the heart rate during each slice's breath-contain.
+# inversion times follow the heart rate during each slice's breath-hold.
 SLICE_PARAMETERS = ("inversion_time", "trigger_time", "repetition_time", "echo_time", "flip_angle")
 # Scanners recompute TE and TR for each scan, so values that are meant to be equal can differ by up
 # to this factor.
@@ -43,15 +43,10 @@ class ScanParameters:
 
     def with_slices(self, slices: Sequence["ScanParameters"]) -> "ScanParameters":
         """A copy that records the parameters in which these slices of the channel differ."""
-        columns = {
-            name: tuple(getattr(parameters, name) for parameters in slices)
-            for name in SLICE_PARAMETERS
-        }
-        varying = (
-            (name, values)
-            for name, values in columns.items()
-            if None not in values and len(set(values)) > 1
-        )
+        columns = {name: Acquisition(tuple(slices)).values(name) for name in SLICE_PARAMETERS}
+        varying = [
+            (name, column) for name, column in columns.items() if column and len(set(column)) > 1
+        ]
         return replace(self, slice_values=tuple(varying))
 
     def with_value(self, name: str, value: Any) -> "ScanParameters":
@@ -122,19 +117,13 @@ class Acquisition:
         user has said that they were something else.
         """
         acquisition = self
-        kind = axis.kind if axis else None
-        if len(acquisition.channels) != count:
-            is_series = None if acquisition.channels else acquisition.is_series
+        if len(self.channels) != count:
+            is_series = None if self.channels else self.is_series
             acquisition = Acquisition((ScanParameters(),) * count, is_series)
-        if acquisition.axis_kind not in (None, kind):
-            assert acquisition.axis_kind is not None
-            acquisition = Acquisition(
-                acquisition.with_values(acquisition.axis_kind, [None] * count).channels
-            )
+        elif self.axis_kind and self.axis_kind != (axis and axis.kind):
+            acquisition = Acquisition(self.with_values(self.axis_kind, [None] * count).channels)
         if axis is None or len(axis.values) != count:
             return acquisition
         if acquisition.values(axis.kind) != tuple(axis.values):
-            acquisition = acquisition.with_values(
-                axis.kind, [float(value) for value in axis.values]
-            )
+            acquisition = acquisition.with_values(axis.kind, [*map(float, axis.values)])
         return replace(acquisition, is_series=True, axis_kind=axis.kind)

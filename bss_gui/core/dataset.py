@@ -195,6 +195,13 @@ class Dataset:
         for start in range(0, self.n_samples, size):
             yield slice(start, min(start + size, self.n_samples))
 
+    def with_origin(self, **changes: Any) -> "Dataset":
+        return replace(self, origin=replace(self.origin, **changes))
+
+    def with_note(self, note: str) -> "Dataset":
+        """Add a sentence that tells the user something about how the data was read."""
+        return self.with_origin(notes=(*self.origin.notes, note))
+
     def with_channels(self, channels: Sequence[int]) -> "Dataset":
         """A dataset with only these channels (counted from 0), in this order."""
         keep = list(channels)

@@ -2,14 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
 from bss_gui.core.errors import BssError
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
 _RANGE = re.compile(r"(\d{1,9})|(\d{0,9})-(\d{0,9})")
 
 
@@ -24,6 +23,17 @@ def size_text(sizes: Iterable[float], spec: str = "") -> str:
 def truncated_list(items: Sequence[object], max_items: int = 5) -> str:
     more = f" and {len(items) - max_items} more" if len(items) > max_items else ""
     return ", ".join(map(str, items[:max_items])) + more
+
+
+def without_accents(text: str) -> str:
+    """Also converts compatibility characters, such as "²" and full-width digits, to plain ones."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def ascii_text(text: str) -> str:
+    """The nearest printable ASCII, for the header fields of NIfTI, NRRD and EDF files."""
+    plain = without_accents(text).replace("μ", "u").replace("°", "deg")
+    return "".join(c for c in plain if c.isascii() and c.isprintable())
 
 
 def strip_common_words(names: Sequence[str]) -> list[str]:
@@ -58,17 +68,12 @@ def format_number(value: float, digits: int) -> str:
 
 def parse_ranges(text: str, count: int) -> set[int]:
     """Parse "1-5, 8, 20-" into numbers from 1 to `count`. "" and "all" give them all."""
-    words = (
-        re.sub(r"\s*([-–:]|to)\s*", "-", text.lower().replace("all", "-")).replace(",", " ").split()
-    )
+    text = re.sub(r"\s*([-–:]|to)\s*", "-", text.lower().replace("all", "-"))
     numbers: set[int] = set()
-    for word in words or ["-"]:
-        match = _RANGE.fullmatch(word)
-        first, last = (
-            (int(match[1] or match[2] or 1), int(match[1] or match[3] or count))
-            if match
-            else (0, 0)
-        )
+    for word in text.replace(",", " ").split() or ["-"]:
+        first = last = 0
+        if match := _RANGE.fullmatch(word):
+            first, last = int(match[1] or match[2] or 1), int(match[1] or match[3] or count)
         if not 1 <= first <= last <= count:
             raise BssError(
                 f"Give channels from 1 to {count}, such as 1-{max(count - 1, 1)}, not {word!r}."

@@ -88,11 +88,9 @@ def _split_missing(image: np.ndarray) -> list[np.ndarray]:
     """
     image = np.asarray(image, np.float32)
     is_finite = np.isfinite(image)
-    return (
-        [image]
-        if is_finite.all()
-        else [np.where(is_finite, image, 0), is_finite.astype(np.float32)]
-    )
+    if is_finite.all():
+        return [image]
+    return [np.where(is_finite, image, 0), is_finite.astype(np.float32)]
 
 
 def _merge_missing(images: Sequence[np.ndarray]) -> np.ndarray:

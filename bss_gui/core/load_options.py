@@ -152,6 +152,13 @@ class Choice:
     alternatives: tuple[Alternative, ...]
     chosen: Any = None
 
+    @classmethod
+    def among(
+        cls, option: str, question: str, labels: Mapping[Any, str], chosen: Any = None
+    ) -> "Choice":
+        """A choice without preview images, given the label of each value."""
+        return cls(option, question, tuple(Alternative(*item) for item in labels.items()), chosen)
+
 
 class MissingSeries(BssError):
     """The input does not contain a series that was asked for."""

@@ -154,13 +154,8 @@ def overlay_strongest(
     """Overlay on each pixel of `anatomy` the strongest map that is above its threshold."""
     pairs = list(zip(maps, scales, strict=True))
     # Adding 1 makes any map that is above its threshold outrank all those that are not.
-    strongest = np.argmax(
-        [
-            map_scale.passes(map_values) * (1 + normalise_to_limits(map_values, map_scale.limits))
-            for map_values, map_scale in pairs
-        ],
-        axis=0,
-    )
+    ranks = [s.passes(values) * (1 + normalise_to_limits(values, s.limits)) for values, s in pairs]
+    strongest = np.argmax(ranks, axis=0)
     for number, (values, scale) in enumerate(pairs):
         anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)
     return anatomy

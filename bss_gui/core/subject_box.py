@@ -27,11 +27,9 @@ def subject_box(data: Dataset) -> Box:
     probe = np.abs(np.nan_to_num(data.read(channels, *subsampled), posinf=0, neginf=0))
     brightness = np.sum([image / (np.quantile(image, 0.99) or 1) for image in probe], axis=0)
     dark, bright = np.quantile(brightness, [0.05, 0.99])
-    # If the darkest voxels are not near zero they are dim tissue, and there is no background to
-    # crop.
-    inside = brightness > (
-        dark + BACKGROUND_FRACTION * (bright - dark) if dark < bright / 8 else -1
-    )
+    if dark >= bright / 8:  # The darkest voxels are dim tissue, so there is no background to crop.
+        return tuple(slice(0, size) for size in data.grid)
+    inside = brightness > dark + BACKGROUND_FRACTION * (bright - dark)
     return tuple(_span(inside, axis, steps[axis], size) for axis, size in enumerate(data.grid))
 
 

@@ -15,15 +15,11 @@ _CHANNEL_NOUNS = {
 
 def describe_acquisition(data: Dataset) -> str:
     """For example, "12 gradient echoes, 2.4 to 28 ms; phase skipped"."""
-    image_type = data.acquisition.constant("role")
-    if image_type == "magnitude":
-        image_type = None  # Magnitude images are the default, so they are not mentioned.
-    elif image_type == "derived":
-        image_type = "computed by the scanner"
-    contrast_name = data.acquisition.constant("contrast")
-    return "; ".join(
-        filter(None, [_channels_text(data), contrast_name, image_type, _skipped_text(data)])
-    )
+    role, contrast = data.acquisition.constant("role"), data.acquisition.constant("contrast")
+    # Magnitude images are the default, so they are not mentioned.
+    image_type = {"magnitude": None, "derived": "computed by the scanner"}.get(role, role)
+    parts = [_channels_text(data), contrast, image_type, _skipped_text(data)]
+    return "; ".join(filter(None, parts))
 
 
 def _channels_text(data: Dataset) -> str:

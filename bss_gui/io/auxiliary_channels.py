@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.load_options import TRIGGER_ROLES, Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import TRIGGER_ROLES, Choice, LoadOptions
 from bss_gui.core.sample_axis import Event
 
 HEADER_KEY = "auxiliary"  # In `Origin.header`.
@@ -39,12 +39,10 @@ def auxiliary_channels(data: Dataset) -> tuple[AuxiliaryChannel, ...]:
 
 def with_auxiliary(data: Dataset, channel: AuxiliaryChannel, reason: str) -> Dataset:
     """Attach a channel to a recording, and list it among the things that were not opened."""
-    origin = replace(
-        data.origin,
+    return data.with_origin(
         header={**data.origin.header, HEADER_KEY: (*auxiliary_channels(data), channel)},
         skipped=(*data.origin.skipped, f"{channel.name}: {reason}"),
     )
-    return replace(data, origin=origin)
 
 
 def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
@@ -55,11 +53,10 @@ def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
     triggers = [i for i in range(data.n_channels) if _is_trigger(data, i)]
     if not 0 < len(triggers) < data.n_channels:
         return data
-    alternatives = tuple(Alternative(*role) for role in TRIGGER_ROLES.items())
-    trigger_role = options.triggers or ("channels" if options.component == "all" else "events")
-    offer = Choice("triggers", "How should the triggers be opened?", alternatives, trigger_role)
-    data = replace(data, origin=replace(data.origin, offers=(*data.origin.offers, offer)))
-    if trigger_role == "channels":
+    role = options.triggers or ("channels" if options.component == "all" else "events")
+    offer = Choice.among("triggers", "How should the triggers be opened?", TRIGGER_ROLES, role)
+    data = data.with_origin(offers=(*data.origin.offers, offer))
+    if role == "channels":
         return data
     recording = data.with_channels([i for i in range(data.n_channels) if i not in triggers])
     for i in triggers:
@@ -105,12 +102,10 @@ def _is_trigger(data: Dataset, channel: int) -> bool:
         return False
     values = np.nan_to_num(data.stored[channel])  # In a table, the cells between codes are empty.
     repeated_fraction = np.count_nonzero(values[1:] == values[:-1]) / max(len(values) - 1, 1)
-    if not (
-        repeated_fraction >= _MIN_REPEATS_IF_NAMED
-        if is_named
-        else _MIN_REPEATS <= repeated_fraction < 1
-    ):
+    if repeated_fraction < (_MIN_REPEATS_IF_NAMED if is_named else _MIN_REPEATS):
         return False
+    if repeated_fraction == 1:  # Only its name tells an unused trigger from a dead electrode.
+        return is_named
     # A peak on a flat baseline repeats too, but it has neither plateaus nor integer values.
     changes = np.flatnonzero(np.diff(values))
     has_plateaus = 2 * np.count_nonzero(np.diff(changes) == 1) <= len(changes)

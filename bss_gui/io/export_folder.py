@@ -77,11 +77,8 @@ def exported_files(folder: Path) -> list[Path]:
     names = interrupted_file_names(recipe) or [name for items in lists for name in items]
     if RECIPE_NAME not in names:  # A complete list includes the recipe itself.
         names += _unlisted_names(files, recipe)
-    return [
-        file
-        for file in files
-        if file.name in names and (is_result_name(file.name) or file.name == REPORT_NAME)
-    ]
+    listed = [file for file in files if file.name in names]
+    return [file for file in listed if is_result_name(file.name) or file.name == REPORT_NAME]
 
 
 def _unlisted_names(files: Sequence[Path], recipe: Path) -> list[str]:

@@ -16,11 +16,9 @@ ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
 _BIDS_LEVELS = 6  # An image lies at most this many folders below its derivative's root.
 _NUMBER_HEADERS = ("index", "labelvalue")  # Of BIDS, and of 3D Slicer's CSV colour tables.
-_COLOUR = r"(?P<r>\d{1,3})[ \t]+(?P<g>\d{1,3})[ \t]+(?P<b>\d{1,3})"
-_LINE_PATTERNS = (
-    rf'^\s*(?P<label>\d{{1,9}})[ \t]+{_COLOUR}[ \t]+[\d.]+[ \t]+\d[ \t]+\d[ \t]+"(?P<name>.+)"',
-    rf"^\s*(?P<label>\d{{1,9}})[ \t]+(?P<name>\S+)[ \t]+{_COLOUR}[ \t]+\d+\s*$",
-)
+_LABEL, _COLOUR = r"\s*(?P<label>\d{1,9})", r"(?P<r>\d{1,3})\s+(?P<g>\d{1,3})\s+(?P<b>\d{1,3})"
+_ITK_SNAP_LINE = re.compile(rf'{_LABEL}\s+{_COLOUR}\s+[\d.]+\s+\d\s+\d\s+"(?P<name>.+)"')
+_SLICER_LINE = re.compile(rf"{_LABEL}\s+(?P<name>\S+)\s+{_COLOUR}\s+\d+\s*$")
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,7 @@ def write_beside(image: Path, labels: Mapping[int, Label]) -> None:
     snap.append('0 0 0 0 0 0 0 "Clear Label"')
     slicer = ["# Color table file", f"# {len(labels) + 1} values", "0 Background 0 0 0 0"]
     for number, label in labels.items():
-        # Neither format has escapes: a quote ends a name in ITK-SNAP, and a space ends it in
-        # Slicer.
+        # Neither format has escapes: a quote ends a name in ITK-SNAP, and a space in Slicer.
         words = label.name.replace('"', "'").split() or [f"Label_{number}"]
         colour = " ".join(str(int(level)) for level in rgb(label.colour))
         snap.append(f'{number} {colour} 1 1 1 "{" ".join(words)}"')
@@ -111,18 +108,17 @@ def _read_columns(table: Path) -> dict[int, Label]:
 
 
 def _read_lines(table: Path) -> dict[int, Label]:
+    labels = {}
     with open_text(table) as file:
-        lines = file.read().lstrip("\ufeff").splitlines()
-    matches = (re.match(pattern, line) for line in lines for pattern in _LINE_PATTERNS)
-    return {int(match["label"]): _label_from_match(match) for match in matches if match}
+        for line in file:
+            if match := _ITK_SNAP_LINE.match(line) or _SLICER_LINE.match(line):
+                name = (
+                    match["name"].replace("_", " ") if match.re is _SLICER_LINE else match["name"]
+                )
+                colour = _hex_colour([int(match[level]) for level in "rgb"])
+                labels[int(match["label"])] = Label(name, colour)
+    return labels
 
 
 def _hex_colour(levels: Sequence[float]) -> str:
     return "#" + bytes(min(max(round(level), 0), 255) for level in levels).hex()
-
-
-def _label_from_match(match: re.Match[str]) -> Label:
-    name = (
-        match["name"] if match.re.pattern == _LINE_PATTERNS[0] else match["name"].replace("_", " ")
-    )
-    return Label(name, _hex_colour([int(match[level]) for level in "rgb"]))

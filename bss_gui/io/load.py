@@ -8,14 +8,14 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.layout import sample_checksum
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.labelling import label_channels
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of, siblings
 from bss_gui.io.discovery.folders import read_folder
-from bss_gui.io.discovery.reading import read_file, with_choice, with_layout, with_note
+from bss_gui.io.discovery.reading import read_file, with_choice
 from bss_gui.io.discovery.sidecars import read_sidecars
 from bss_gui.io.faults import accessing
 from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, ZIP, format_of, split_name
@@ -37,7 +37,7 @@ def finish_loading(data: Dataset, options: LoadOptions) -> Dataset:
         return data
     if options.channel_order:
         layout = layout.with_channels([number - 1 for number in options.channel_order])
-    return with_layout(data, replace(layout, checksum=sample_checksum(data.stored)))
+    return data.with_origin(layout=replace(layout, checksum=sample_checksum(data.stored)))
 
 
 def read_dataset(
@@ -60,18 +60,15 @@ def read_dataset(
             data = _offer_more_channels(data, listing, is_single_file, options)
     used_files = dict.fromkeys(data.origin.files)
     skip_messages = [
-        f"{listing.name(file)}: {reason}"
-        for file, reason in skipped.items()
-        if file not in used_files
+        f"{listing.name(file)}: {skipped[file]}" for file in skipped.keys() - used_files
     ]
-    origin = replace(
-        data.origin,
+    data = data.with_origin(
         paths=tuple(paths),
         options=options,
         files=tuple(used_files),
         skipped=(*sorted(skip_messages), *data.origin.skipped),
     )
-    return replace(data, name=_dataset_name(data, listing, is_single_file), origin=origin)
+    return replace(data, name=_dataset_name(data, listing, is_single_file))
 
 
 def _dataset_name(data: Dataset, listing: Listing, is_single_file: bool) -> str:
@@ -102,9 +99,7 @@ def _read_listed_files(
         for file in sidecar.files:
             skipped.pop(file, None)
     if not selected_files and (len(files) == 1 or not from_folder):
-        given_files = [
-            file for file in dict.fromkeys(map(header_of, paths)) if file in files
-        ] or files
+        given_files = [f for f in dict.fromkeys(map(header_of, paths)) if f in files] or files
         reader = replace(reader, first_file=given_files[0], may_resample=True)
         # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
         return reader.read(given_files if reader.are_exam(files) else files, named_by_user=True)
@@ -120,26 +115,18 @@ def _offer_more_channels(
     """
     file = data.origin.files[0]
     if format_of(file) is DICOM:
-        return (
-            with_note(data, "This is one file. Open its folder for the series.")
-            if is_single_file
-            else data
-        )
+        note = "This is one file. Open its folder for the series."
+        return data.with_note(note) if is_single_file else data
     if is_single_file and len(sibling_files := siblings(file)) > 1 and options.channel_axis is None:
         return with_choice(data, series.whole_set_choice(listing, file, len(sibling_files)))
     if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).bare:
         return data
     count = data.grid[0]
     # Axes are numbered in the file's (x, y, z, t) order, so axis 2 turns the slices into channels.
-    alternatives = (
-        Alternative(3, f"One volume of {count} slices"),
-        Alternative(2, f"{count} channels of one slice"),
-    )
+    labels = {3: f"One volume of {count} slices", 2: f"{count} channels of one slice"}
     channel_axis = 2 if options.channel_axis == 2 else 3
-    data = with_choice(
-        data,
-        Choice("channel_axis", "What does the third axis contain?", alternatives, channel_axis),
-    )
+    question = "What does the third axis contain?"
+    data = with_choice(data, Choice.among("channel_axis", question, labels, channel_axis))
     if channel_axis == 3:
         return data
     slopes, intercepts = (
@@ -150,5 +137,5 @@ def _offer_more_channels(
     if layout := data.origin.layout:
         volume = layout.channels[0][0]
         slices = tuple((volume._replace(tile=index),) for index in range(count))
-        data = with_layout(data, replace(layout, channels=slices))
+        data = data.with_origin(layout=replace(layout, channels=slices))
     return replace(data, stored=stored, slopes=slopes, intercepts=intercepts, channel_names=())

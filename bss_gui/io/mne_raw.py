@@ -69,18 +69,18 @@ def from_raw(raw: Any) -> Dataset:
             files=tuple(filter(None, raw.filenames)), format="MNE", header={HEADER_KEY: metadata}
         ),
         # MNE's head coordinates have the same axes. An unknown position is zero or NaN.
-        electrodes={n: tuple(at.tolist()) for n, at in positions.items() if np.abs(at).sum() > 0},
+        electrodes={n: tuple(p.tolist()) for n, p in positions.items() if np.abs(p).sum() > 0},
     )
     # The onsets of annotations count from the start of the acquisition, even after cropping.
     events = [
-        Event(float(one["onset"] - raw.first_time), float(one["duration"]), str(one["description"]))
-        for one in raw.annotations
+        Event(float(a["onset"] - raw.first_time), float(a["duration"]), str(a["description"]))
+        for a in raw.annotations
     ]
     for i in sorted(set(range(len(names))) - set(mixtures)):
         reason = "marked as bad" if names[i] in raw.info["bads"] else f"of type {types[i]}"
         data = with_auxiliary(data, AuxiliaryChannel(names[i], units[i], values[i].copy()), reason)
         if types[i] == "stim":
-            prefix = f"{names[i]}/" * (types.count("stim") > 1)
+            prefix = f"{names[i]}/" if types.count("stim") > 1 else ""
             events += trigger_events(values[i], rate, prefix=prefix)
     return with_events(data, events)
 
@@ -125,7 +125,7 @@ def to_raw(data: Dataset) -> Any:
     units = data.channel_units or ("",) * data.n_channels
     channels = [
         *map(AuxiliaryChannel, data.channel_names, units, data.read(dtype=float)),
-        *(one for one in auxiliary_channels(data) if one.relative_rate == 1),
+        *(channel for channel in auxiliary_channels(data) if channel.relative_rate == 1),
     ]
     with mne.use_log_level("warning"):
         if metadata := data.origin.header.get(HEADER_KEY):
@@ -155,7 +155,7 @@ def _new_raw(channels: list[AuxiliaryChannel], data: Dataset) -> Any:
 
     types = ["eeg" if channel.unit in _VOLTS else "misc" for channel in channels]
     info = mne.create_info([channel.name for channel in channels], data.sample_rate, types)
-    values = [one.values[: data.n_samples] * _VOLTS.get(one.unit, 1.0) for one in channels]
+    values = [c.values[: data.n_samples] * _VOLTS.get(c.unit, 1.0) for c in channels]
     events = [replace(event, onset=event.onset - data.start_time) for event in data.events]
     annotations = mne.Annotations(
         [e.onset for e in events], [e.duration for e in events], [e.label for e in events]

@@ -49,7 +49,7 @@ def load_images(source: Any, options: LoadOptions) -> Dataset:
             data = replace(data, name="Images", origin=replace(data.origin, options=options))
     # The temporary files are gone by now. The others stay listed so that no export replaces them.
     remaining = tuple(filter(Path.exists, data.origin.files))
-    return replace(data, origin=replace(data.origin, paths=(), files=remaining, layout=None))
+    return data.with_origin(paths=(), files=remaining, layout=None)
 
 
 @contextmanager

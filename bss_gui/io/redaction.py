@@ -6,13 +6,13 @@ word is also taken for a name unless it is a common term, or recurs as the label
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache
 from itertools import pairwise
 
+from bss_gui.core.formatting import without_accents
 from bss_gui.core.resources import resource_folder
 
 REDACTED = "X"  # EDF+ uses this for a field that is unknown or has been made anonymous.
@@ -117,5 +117,4 @@ def _terms() -> frozenset[str]:
 
 def _fold(word: str) -> str:
     """Drop case and accents, since an EDF header is ASCII while its annotations are UTF-8."""
-    letters = unicodedata.normalize("NFKD", word.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return without_accents(word.casefold())

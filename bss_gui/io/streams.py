@@ -89,6 +89,27 @@ def read_into(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> No
             block[...] = buffer
 
 
+def read_samples(path: Path, shape: Sequence[int], dtype: np.dtype, by_channel: bool) -> np.ndarray:
+    """Read (channels, samples) from a raw file that is interleaved unless `by_channel`."""
+    check_length(path, math.prod(shape) * dtype.itemsize)
+    stored = allocate(shape, dtype, path.name)
+    with path.open("rb") as file:
+        read_into(stored if by_channel else stored.T, file, dtype, path.name)
+    return stored
+
+
+def read_volumes(path: Path, shape: Sequence[int], dtype: np.dtype, offset: int) -> np.ndarray:
+    """Read (channels, *grid) from a file that may be gzipped, starting at this byte."""
+    limits.check_channels(shape, dtype.itemsize, path.name)
+    check_length(path, offset + math.prod(shape) * dtype.itemsize, is_gzip(path))
+    stored = allocate(shape, dtype, path.name)
+    with open_decompressed(path) as stream:
+        stream.seek(offset)
+        read_into(stored, stream, dtype, path.name)
+        verify_checksum(stream)
+    return stored
+
+
 def verify_checksum(stream: Any) -> None:
     """Read past the data, because a compressed stream verifies its checksum only at the end."""
     stream.read(PIECE_BYTES)

@@ -69,22 +69,16 @@ def _is_named(name: str, pattern: str) -> bool:
 
 
 class Hints:
-    """A file's metadata variables.
-
-    Each is recognised by its name, and used only if its size fits.
-    """
+    """A file's metadata variables. Each is recognised by its name, and used if its size fits."""
 
     def __init__(self, variables: Mapping[str, Variable]) -> None:
         self._variables = variables
 
     def channel_counts(self) -> set[int]:
         """The numbers of channels that the variables suggest."""
-        vectors = [
-            self._variables[key] for pattern in _PARAMETERS.values() for key in self._named(pattern)
-        ]
-        return {variable.size for variable in vectors if variable.squeezed_ndim == 1} | {
-            int(self._scalar(_CHANNEL_COUNT))
-        }
+        vectors = [self._variables[key] for key in self._named("|".join(_PARAMETERS.values()))]
+        lengths = {variable.size for variable in vectors if variable.squeezed_ndim == 1}
+        return lengths | {int(self._scalar(_CHANNEL_COUNT))}
 
     def image_size(self, count: int) -> tuple[int, int] | None:
         """The rows and columns that the file gives, if their product is `count`."""
@@ -119,31 +113,21 @@ class Hints:
     def _scalar_for_array(self, pattern: str, name: str) -> np.ndarray | None:
         """The scalar, such as T1flip or DCEflip, whose name is most like the data variable's."""
         keys = [key for key in self._named(pattern) if self._variables[key].size == 1]
-        keys.sort(
-            key=lambda key: (
-                -SequenceMatcher(a=key.lower(), b=name.lower()).find_longest_match().size
-            )
-        )
+        matches = {key: SequenceMatcher(a=key.lower(), b=name.lower()) for key in keys}
+        keys.sort(key=lambda key: -matches[key].find_longest_match().size)
         return self._numbers(re.escape(keys[0]), 1) if keys else None
 
     def _timing(self, count: int) -> dict[str, Any]:
         times = self._numbers(_PARAMETERS["time"], count)
-        if times is None or times[-1] <= times[0]:
-            return self._timing_without_times(count)
-        if not self._scalar(_SAMPLE_RATE) and (
-            uneven_positions := timing(times, "t", "s", is_clock=False).positions
-        ):
-            return {"sample_rate": None, "positions": uneven_positions}
-        rate = self._scalar(_SAMPLE_RATE) or float((count - 1) / (times[-1] - times[0]))
-        return {"sample_rate": rate, "start_time": float(times[0])}
-
-    def _timing_without_times(self, count: int) -> dict[str, Any]:
-        if rate := self._scalar(_SAMPLE_RATE):
-            start_time = self._numbers("start_time", 1)
-            return {
-                "sample_rate": rate,
-                "start_time": 0.0 if start_time is None else start_time.item(),
-            }
+        rate = self._scalar(_SAMPLE_RATE)
+        if times is not None and times[-1] > times[0]:
+            if not rate and (uneven := timing(times, "t", "s", is_clock=False).positions):
+                return {"sample_rate": None, "positions": uneven}
+            rate = rate or float((count - 1) / (times[-1] - times[0]))
+            return {"sample_rate": rate, "start_time": float(times[0])}
+        if rate:
+            start = self._numbers("start_time", 1)
+            return {"sample_rate": rate, "start_time": 0.0 if start is None else start.item()}
         for name, pattern in _POSITION_PATTERNS.items():
             if (values := self._numbers(pattern, count)) is not None:
                 return {"positions": positions(values, name, "")}

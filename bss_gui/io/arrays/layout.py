@@ -84,15 +84,10 @@ def size_choice(rows: np.ndarray, selected_size: tuple[int, ...], column_major: 
     pairs = pairs[::-1][:3]  # Only the three sizes that are closest to a square are offered.
     sizes = dict.fromkeys([selected_size, *(size for pair in pairs for size in (pair, pair[::-1]))])
     middle_channel = rows[len(rows) // 2][None]
-    alternatives = [
-        Alternative(
-            size,
-            f"Images of {size_text(size)}",
-            _thumbnail(as_images(middle_channel, size, column_major)),
-        )
-        for size in sizes
-        if len(size) > 1
-    ]
+    alternatives = []
+    for size in (size for size in sizes if len(size) > 1):
+        thumbnail = _thumbnail(as_images(middle_channel, size, column_major))
+        alternatives.append(Alternative(size, f"Images of {size_text(size)}", thumbnail))
     alternatives.append(Alternative((count,), f"Signals of {count:,} samples"))
     question = f"Each channel is a list of {count:,} values. Are they the pixels of an image?"
     return Choice("image_size", question, tuple(alternatives), selected_size)

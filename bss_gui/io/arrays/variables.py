@@ -11,12 +11,12 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import size_text, truncated_list
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io.arrays import layout
 from bss_gui.io.arrays.components import complex_offers, real_part
 from bss_gui.io.arrays.hints import Hints, Variable, is_hint
-from bss_gui.io.discovery.reading import with_choice, with_note
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.streams import transposed
 
@@ -33,10 +33,7 @@ class VariableFile:
     def dataset(self, options: LoadOptions, as_channel: bool) -> Dataset:
         """Choose the data among the variables, arrange its axes and attach its metadata."""
         names = self._data_variables(options, as_channel)
-        other_variables = {
-            key: variable for key, variable in self.variables.items() if key not in names
-        }
-        hints = Hints(other_variables)
+        hints = Hints({key: value for key, value in self.variables.items() if key not in names})
         if len(names) > 1:
             data = self._stack_as_channels(names, options)
         else:
@@ -47,9 +44,8 @@ class VariableFile:
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
             data = self._reshape_to_images(data, options, hints)
-        return self._with_variable_choice(
-            replace(data, **hints.fields(data, names[0])), names, options
-        )
+        data = replace(data, **hints.fields(data, names[0]))
+        return self._with_variable_choice(data, names, options)
 
     def _data_variables(self, options: LoadOptions, as_channel: bool) -> list[str]:
         """The name of the one array to open, or of several that are one channel each."""
@@ -81,29 +77,23 @@ class VariableFile:
     def _same_shaped(self, name: str) -> list[str]:
         """The variable and all others of its shape, if each is a single signal or image."""
         variable = self.variables[name]
-        if variable.squeezed_ndim > 2 or (
-            variable.squeezed_ndim == 2 and layout.is_oblong(variable.shape)
-        ):
+        ndim = variable.squeezed_ndim
+        if ndim > 2 or (ndim == 2 and layout.is_oblong(variable.shape)):
             return [name]
-        matching = [
-            key
-            for key, other in self.variables.items()
-            if other.shape == variable.shape
-            and not is_hint(key, other)
-            and "mask" not in key.lower()
+        keys = [key for key, other in self.variables.items() if other.shape == variable.shape]
+        return [key for key in keys if not (is_hint(key, variable) or "mask" in key.lower())] or [
+            name
         ]
-        return matching or [name]
 
     def _stack_as_channels(self, names: Sequence[str], options: LoadOptions) -> Dataset:
         shapes = {self.variables[name].shape for name in names}
         if len(shapes) > 1:
             raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
-        parts, no_hints = [], Hints({})
-        for name in tracked(names):
-            parts.append(
-                self._read_channels(self.variables[name], options, no_hints, as_channel=True)
-            )
+        parts = [
+            self._read_channels(self.variables[name], options, Hints({}), as_channel=True)
+            for name in tracked(names)
+        ]
         stored = np.concatenate([data.stored for data in parts])
         labels = tuple(names) if len(stored) == len(names) else ()
         return replace(parts[0], stored=stored, channel_names=labels)
@@ -112,13 +102,10 @@ class VariableFile:
         self, variable: Variable, options: LoadOptions, hints: Hints, as_channel: bool
     ) -> Dataset:
         """Read one array as a dataset of shape (channels, *grid)."""
-        kept_axes = list(range(len(variable.shape)))
-        dropped_axes = [
-            i
-            for i in kept_axes
-            if variable.shape[i] == 1 and (variable.squeezed_ndim == 1 or len(kept_axes) > 4)
-        ]
-        kept_axes = [i for i in kept_axes if i not in dropped_axes]
+        all_axes = range(len(variable.shape))
+        must_squeeze = variable.squeezed_ndim == 1 or len(all_axes) > 4
+        dropped_axes = [i for i in all_axes if must_squeeze and variable.shape[i] == 1]
+        kept_axes = [i for i in all_axes if i not in dropped_axes]
         lengths = [variable.shape[i] for i in kept_axes]
         axis, is_certain = self._channel_axis(lengths, options, hints, as_channel)
         order = layout.axis_order(len(kept_axes), axis, self.column_major)
@@ -128,15 +115,9 @@ class VariableFile:
         limits.check_channels(shape, 1, self.path.name)
         stored = variable.read([kept_axes[i] for i in order] + dropped_axes).reshape(shape)
         stored, notes = real_part(stored, options, self.path.name)
-        data = Dataset(
-            stored,
-            origin=Origin(
-                files=(self.path,),
-                format=self.format,
-                notes=notes,
-                offers=complex_offers(notes, options),
-            ),
-        )
+        offers = complex_offers(notes, options)
+        origin = Origin(files=(self.path,), format=self.format, notes=notes, offers=offers)
+        data = Dataset(stored, origin=origin)
         if axis is None or is_certain:
             return data
         original = stored.transpose(np.argsort(order))
@@ -170,14 +151,10 @@ class VariableFile:
                 f"make an image of {size_text(size)}. Give rows and columns with that product."
             )
         is_non_negative = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
-        if (
-            options.image_size
-            or stated_size
-            or (is_non_negative and not hints.has_sample_axis(data.n_samples))
-        ):
-            data = with_choice(
-                data, layout.size_choice(data.stored, size, self.column_major), last=True
-            )
+        may_be_pixels = is_non_negative and not hints.has_sample_axis(data.n_samples)
+        if options.image_size or stated_size or may_be_pixels:
+            choice = layout.size_choice(data.stored, size, self.column_major)
+            data = with_choice(data, choice, last=True)
         if len(size) == 1:
             return data
         images = layout.as_images(data.stored, size, self.column_major)
@@ -197,27 +174,16 @@ class VariableFile:
         }
         other_names = [key for key in arrays if key != name]
         has_frame_times = data.acquisition.values("time") is not None and options.variable is None
-        alternatives = tuple(
-            Alternative(key, f"{key} ({size_text(variable.shape)})")
-            for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
-        )
-        if len(same_shaped_names := names if len(names) > 1 else self._same_shaped(name)) > 1:
-            joined = Alternative(
-                ",".join(same_shaped_names), f"{truncated_list(same_shaped_names)} as channels"
-            )
-            alternatives = (joined, *alternatives)
-        choice = Choice("variable", "Which variable contains the data?", alternatives, name)
-        if (
-            other_names
-            and has_frame_times
-            and len(names) == 1
-            and not any(data.n_channels in arrays[key].shape for key in other_names)
-        ):
+        labels = {}
+        if len(same_shaped := names if len(names) > 1 else self._same_shaped(name)) > 1:
+            labels[",".join(same_shaped)] = f"{truncated_list(same_shaped)} as channels"
+        for key in sorted(arrays, key=lambda key: -arrays[key].size):
+            labels[key] = f"{key} ({size_text(arrays[key].shape)})"
+        choice = Choice.among("variable", "Which variable contains the data?", labels, name)
+        others_fit = any(data.n_channels in arrays[key].shape for key in other_names)
+        if other_names and has_frame_times and len(names) == 1 and not others_fit:
             note = f"Opened the variable {name}. The file also contains {', '.join(other_names)}."
-            return with_note(
-                replace(data, origin=replace(data.origin, offers=(choice, *data.origin.offers))),
-                note,
-            )
+            return data.with_origin(offers=(choice, *data.origin.offers)).with_note(note)
         return with_choice(data, choice)
 
 
@@ -230,19 +196,14 @@ def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
         guess, is_certain = sample_axis.role_by_values(data.stored, has_header=False)
         role = options.first_column or (guess if is_certain else "channel")
     first_is_counter, second_is_counter = map(sample_axis.is_counter, data.stored[:2])
-    if (
-        role == "channel"
-        and first_is_counter
-        and not second_is_counter
-        and not options.first_column
-        and options.component != "all"
-    ):
+    keeps_counters = options.first_column or options.component == "all"
+    if role == "channel" and first_is_counter and not (second_is_counter or keeps_counters):
         role = "sample counter"
     if role == "channel":
         return data
     first_row = data.stored[0].astype(float)
     note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
-    data = replace(with_note(data, note), stored=data.stored[1:], channel_names=())
+    data = replace(data.with_note(note), stored=data.stored[1:], channel_names=())
     if role == "sample counter":
         return data
     if role == "position":

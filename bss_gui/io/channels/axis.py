@@ -44,11 +44,7 @@ def varied(channels: Channels) -> list[str]:
     if _count_inversion_times(channels) > 1:  # TR is often TI plus a fixed pause.
         columns.pop("repetition_time", None)
     ratios = {"repetition_time": _DEPENDENT_RATIO, "wavelength": 1}
-    kinds = [
-        kind
-        for kind in columns
-        if _range_exceeds(columns[kind], ratios.get(kind, _SAME_VALUE_RATIO))
-    ]
+    kinds = [k for k in columns if _range_exceeds(columns[k], ratios.get(k, _SAME_VALUE_RATIO))]
     without_outliers = [
         kind for kind in kinds if kind == "b_value" or not _is_nearly_constant(columns[kind])
     ]
@@ -157,9 +153,8 @@ def _with_triggers_as_inversion_times(acquisition: Acquisition) -> Acquisition:
     for channel in acquisition.channels:
         channel = channel.with_value("inversion_time", channel.trigger_time)
         if triggers := dict(channel.slice_values).get("trigger_time"):
-            channel = replace(
-                channel, slice_values=(*channel.slice_values, ("inversion_time", triggers))
-            )
+            slice_values = (*channel.slice_values, ("inversion_time", triggers))
+            channel = replace(channel, slice_values=slice_values)
         channels.append(channel)
     return replace(acquisition, channels=tuple(channels))
 
@@ -171,10 +166,10 @@ def _normalise_unset(acquisition: Acquisition) -> tuple[ScanParameters, ...]:
         if 0 in values and not any(values):
             acquisition = acquisition.with_values(kind, [None] * len(values))
         elif kind == "b_value" and None in values and any(values):
-            acquisition = acquisition.with_values(
-                kind,
-                [None if _is_missing(c, kind) else value_of(c, kind) for c in acquisition.channels],
-            )
+            values = [
+                None if _is_missing(c, kind) else c.b_value or 0.0 for c in acquisition.channels
+            ]
+            acquisition = acquisition.with_values(kind, values)
     return acquisition.channels
 
 
@@ -183,12 +178,8 @@ def _differ_in_contrast(channels: Channels) -> bool:
     # A single inversion-recovery image, such as FLAIR beside T2, is a contrast of its own.
     has_one_inversion = _count_inversion_times(channels) == 1
     kinds = {
-        (
-            channel.contrast,
-            component_of(channel.role),
-            has_one_inversion and bool(channel.inversion_time),
-        )
-        for channel in channels
+        (c.contrast, component_of(c.role), has_one_inversion and bool(c.inversion_time))
+        for c in channels
     }
     return len(kinds) > 1 or len({channel.sequence for channel in channels} - {None}) > 1
 
@@ -229,10 +220,8 @@ def _all_differ(values: Sequence[float]) -> bool:
 def _is_nearly_constant(values: Sequence[float]) -> bool:
     """Whether most of the values are close to their median."""
     median = sorted(values)[len(values) // 2]
-    near_median = sum(
-        median / _SAME_VALUE_RATIO**0.5 <= value <= median * _SAME_VALUE_RATIO**0.5
-        for value in values
-    )
+    ratio = _SAME_VALUE_RATIO**0.5
+    near_median = sum(median / ratio <= value <= median * ratio for value in values)
     return near_median >= _DOMINANT_FRACTION * len(values)
 
 

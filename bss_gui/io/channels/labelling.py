@@ -31,8 +31,7 @@ def label_channels(data: Dataset, options: LoadOptions) -> Dataset:
                 f"once, not {', '.join(map(str, order))}."
             )
         data = data.with_channels([number - 1 for number in order])
-        # A subset may have an axis that the whole lacks, such as one echo of a multi-echo dynamic
-        # scan.
+        # A subset, such as one echo of a dynamic scan, may have an axis that the whole lacks.
         if data.acquisition.is_series is None:
             data = with_axis(data)
     if options.sample_rate and data.is_signal:

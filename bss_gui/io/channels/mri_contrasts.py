@@ -4,11 +4,10 @@ The names that are returned come from a fixed list, so they can never identify a
 """
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from bss_gui.core.acquisition import BALANCED, ScanParameters
-from bss_gui.core.formatting import strip_common_words
+from bss_gui.core.formatting import strip_common_words, without_accents
 
 GADOLINIUM_T1 = "T1w with gadolinium"
 
@@ -175,6 +174,5 @@ def _contrasts_unless_numbered(stems: Sequence[str]) -> list[str | None]:
 def _normalise(text: str) -> str:
     """Reduce a text to words in lower case and without accents, separated by single spaces."""
     text = _MISSING_SPACE.sub(" ", _BIDS_IDENTIFIERS.sub("", text)).lower()
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    text = _PREFIX.sub(r"\1 ", _CYRILLIC_WEIGHTING.sub("t", "".join(letters)))
+    text = _PREFIX.sub(r"\1 ", _CYRILLIC_WEIGHTING.sub("t", without_accents(text)))
     return " ".join(re.findall(r"(?:[^\W_]|[+*])+", text))

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bss_gui.core.acquisition import ScanParameters
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import COMPONENTS, Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import COMPONENTS, Choice, LoadOptions
 
 COMPUTED_MAGNITUDE = "The magnitude was computed from the real and imaginary images."
 NO_DIRECTION = (0.0, 0.0, 0.0)  # The gradient direction of a trace-weighted image.
@@ -58,10 +58,8 @@ class Selection:
             return data
         origin = data.origin
         skipped = tuple(dict.fromkeys(origin.skipped_components + self.skipped_components))
-        offers = self.offers + tuple(
-            choice for choice in origin.offers if choice.option != "component"
-        )
-        return replace(data, origin=replace(origin, skipped_components=skipped, offers=offers))
+        offers = self.offers + tuple(c for c in origin.offers if c.option != "component")
+        return data.with_origin(skipped_components=skipped, offers=offers)
 
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
@@ -69,12 +67,8 @@ def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageTy
     # dcm2niix splits IN_PHASE into two values, and then appends another PHASE.
     text = _SPLIT_DIXON.sub(r"\1_PHASE", "\\".join(word.strip().upper() for word in values[2:]))
     words = [word for word in text.split("\\") if word != "PHASE" or "_PHASE" not in text]
-    parts = [
-        _COMPONENT_CODES[word]
-        for word in [(stated_part or "").upper(), *words]
-        if word in _COMPONENT_CODES
-    ]
-    role = next(iter(parts), "magnitude")
+    parts = map(_COMPONENT_CODES.get, [(stated_part or "").upper(), *words])
+    role = next(filter(None, parts), "magnitude")
     fitted = next(filter(_FITTED_MAP.fullmatch, words), "") if role == "magnitude" else ""
     if fitted or (role != "phase" and any(map(_DERIVED.fullmatch, words))):
         role = "derived"
@@ -96,18 +90,16 @@ def traces(channels: Sequence[ScanParameters]) -> list[bool]:
 
     If there are no directional images, the trace images are the data and none is flagged.
     """
-    directional = [
-        channel.b_value
-        for channel in channels
-        if channel.b_value
-        and channel.b_value > MAX_UNWEIGHTED_B
-        and channel.direction != NO_DIRECTION
-    ]
-    min_b_value = 0.9 * min(directional, default=float("inf"))
-    return [
-        parameters.direction == NO_DIRECTION and (parameters.b_value or 0) >= min_b_value
-        for parameters in channels
-    ]
+    b_values = [c.b_value or 0 for c in channels if c.direction != NO_DIRECTION]
+    # The actual b-values of one shell differ by a few per cent.
+    min_b_value = 0.9 * min((b for b in b_values if b > MAX_UNWEIGHTED_B), default=float("inf"))
+    return [c.direction == NO_DIRECTION and (c.b_value or 0) >= min_b_value for c in channels]
+
+
+def roles_with_traces(channels: Sequence[ScanParameters]) -> list[str | None]:
+    """The role of each channel, in which an appended trace image counts as derived."""
+    pairs = zip(channels, traces(channels), strict=True)
+    return ["derived" if is_trace else channel.role for channel, is_trace in pairs]
 
 
 def component_of(role: str | None) -> str:
@@ -131,5 +123,5 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
 
 def offer(components: Collection[str], selected: str) -> tuple[Choice, ...]:
     """The choice between these components, for the import dialog."""
-    alternatives = tuple(Alternative(*item) for item in COMPONENTS.items() if item[0] in components)
-    return (Choice("component", "Which images should be opened?", alternatives, selected),)
+    labels = {name: label for name, label in COMPONENTS.items() if name in components}
+    return (Choice.among("component", "Which images should be opened?", labels, selected),)

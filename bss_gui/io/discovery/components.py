@@ -90,11 +90,8 @@ def roles_by_values(data: Dataset) -> list[str] | None:
 def _are_consistent(components: dict[str, np.ndarray]) -> bool:
     """Whether samples of each role look like the components of the same complex images."""
     magnitude = components.pop("magnitude")
-    if (
-        magnitude.min() < 0
-        or not np.ptp(magnitude)
-        or any(v.min() >= 0 for v in components.values())
-    ):
+    are_signed = all(values.min() < 0 for values in components.values())
+    if magnitude.min() < 0 or not np.ptp(magnitude) or not are_signed:
         return False
     if "real" in components:
         modulus = np.hypot(components["real"], components["imaginary"])

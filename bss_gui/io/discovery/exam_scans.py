@@ -29,7 +29,7 @@ MAX_VOLUMES = 4
 # A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
 _MAX_ISOTROPIC_RATIO = 1.5
 _MAX_REPEAT_SECONDS = 300  # A scan that failed is repeated at once.
-_PLANES = ("sagittal", "coronal", "axial")
+PLANES = ("sagittal", "coronal", "axial")
 _ANATOMICAL = ("T1w", "T2w", "FLAIR", "PDw")
 
 
@@ -81,7 +81,7 @@ def slice_plane(affine: np.ndarray) -> str:
     sizes = np.linalg.norm(affine[:3, :3], axis=0)
     if sizes.max() < _MAX_ISOTROPIC_RATIO * sizes.min():
         return ""
-    return _PLANES[np.abs(affine[:3, sizes.argmax()]).argmax()]
+    return PLANES[np.abs(affine[:3, sizes.argmax()]).argmax()]
 
 
 def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> int:

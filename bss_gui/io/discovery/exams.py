@@ -19,14 +19,12 @@ from bss_gui.io.channels.mri_contrasts import (
 )
 from bss_gui.io.discovery.exam_scans import ExamScan, default_exam, is_repeated_exam
 from bss_gui.io.discovery.sidecar_fields import channel_parameters, clock_and_trigger
-from bss_gui.io.discovery.sidecars import Sidecar
+from bss_gui.io.discovery.sidecars import Sidecar, bids_collection
 from bss_gui.io.formats.registry import VOLUME_RANK, format_of, split_name
 from bss_gui.io.geometry import is_placed, matching_view
 
 Sidecars = Mapping[Path, Sidecar]
 
-# The BIDS entities that distinguish the files within one collection, such as a multi-echo scan.
-_LINKING_ENTITIES = re.compile(r"_(echo|flip|inv|mt|part)-[^_]+")
 _PATIENT_KEYS = ("PatientID", "PatientName", "PatientBirthDate")
 _SAMPLED_VOXELS = 50_000
 _MAX_LABELS = 32  # Even a very noisy or coarsely quantised scan has more grey levels than this.
@@ -108,12 +106,6 @@ def find_exam(
         and _is_volume_on_grid(read(file), images[exam_files[0]])
     ]
     return [file for file in files if file in exam_files]
-
-
-def bids_collection(stem: str) -> str:
-    """What the files of one BIDS collection have in common. It is empty for other files."""
-    common = _LINKING_ENTITIES.sub("", stem)
-    return common if stem.startswith("sub-") and common != stem else ""
 
 
 def check_one_collection(files: Sequence[Path]) -> None:

@@ -16,8 +16,9 @@ from bss_gui.io.discovery.components import is_field_map_name, roles_by_values
 from bss_gui.io.discovery.exams import are_exam_files, check_one_collection, check_one_patient
 from bss_gui.io.discovery.mask_detection import is_binary
 from bss_gui.io.discovery.planes import planes_of, planes_to_volumes
-from bss_gui.io.discovery.reading import read_file, with_layout, with_note
+from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.discovery.reference_grid import GridsDiffer
+from bss_gui.io.discovery.sidecar_fields import channel_parameters
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.discovery.stacking import Stack
 from bss_gui.io.formats.registry import unnumbered
@@ -57,35 +58,28 @@ class SetReader:
         form a series along an axis such as echo time. A field map never is.
         """
         file_roles = [self.sidecars[file].role for file in files]
-        magnitude_files = [
-            file for file, role in zip(files, file_roles, strict=True) if role == "magnitude"
-        ]
-        is_series = not self.are_exam(magnitude_files) and self._sorted_by_axis(magnitude_files)
+        magnitudes = [file for file in files if self.sidecars[file].role == "magnitude"]
+        is_series = not self.are_exam(magnitudes) and self._sorted_by_axis(magnitudes)
         if named_by_user and not self.options.component and not is_series:
             file_roles = [
                 "magnitude" if role == "derived" and not is_field_map(self.sidecars[file]) else role
                 for file, role in zip(files, file_roles, strict=True)
             ]
-        if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
-            set(file_roles) & {"magnitude", "real", "imaginary"}
-        ):
+        is_complex = {"real", "imaginary"} <= set(file_roles) and "magnitude" not in file_roles
+        if is_complex and self.options.component in (None, "magnitude"):
             return self._compute_magnitude(files)
         selection = roles.select(file_roles, self.options)
         selected_files = [files[index] for index in selection.kept]
         for file in set(files) - set(selected_files):
             self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
-        data = (
-            self._read_several(selected_files)
-            if len(selected_files) > 1
-            else self._read_single(selected_files[0])
-        )
-        return selection.noted_in(data)
+        if len(selected_files) > 1:
+            return selection.noted_in(self._read_several(selected_files))
+        data = self._read_file(selected_files[0], as_channel=False)
+        data = self._without_other_components(data, selected_files[0], start_time=None)
+        return selection.noted_in(self._with_sidecars(data, selected_files))
 
-    def _read_single(self, file: Path) -> Dataset:
-        data = self._already_read.pop(file, None) or read_file(file, self.options)
-        return self._with_sidecars(
-            self._without_other_components(data, file, start_time=None), [file]
-        )
+    def _read_file(self, file: Path, *, as_channel: bool) -> Dataset:
+        return self._already_read.pop(file, None) or read_file(file, self.options, as_channel)
 
     def _read_several(self, files: list[Path]) -> Dataset:
         check_one_collection(files)
@@ -119,26 +113,20 @@ class SetReader:
         `start_time` is the file's acquisition time in seconds from the first file, if it is known.
         """
         data = sidecar_fields.apply_sidecar(data, self.sidecars[file], start_time, self.options)
-        channels = data.acquisition.channels
-        pairs = zip(channels, roles.traces(channels), strict=True)
-        stated_roles = ["derived" if is_trace else channel.role for channel, is_trace in pairs]
+        stated_roles = roles.roles_with_traces(data.acquisition.channels)
         if len(set(channel_roles := roles_by_values(data) or stated_roles)) == 1:
             return data
         selection = roles.select(channel_roles, self.options)
-        data = selection.noted_in(
-            replace(data, acquisition=data.acquisition.with_values("role", channel_roles))
-        )
+        acquisition = data.acquisition.with_values("role", channel_roles)
         if not selection.skipped_components:
-            return data
-        if (
-            channel_roles is not stated_roles
-        ):  # The header's frame times counted the dropped volumes too.
-            data = replace(
-                data,
-                acquisition=data.acquisition.with_values("time", [start_time] * len(channel_roles)),
-            )
+            return selection.noted_in(replace(data, acquisition=acquisition))
+        if channel_roles is not stated_roles:  # The header's times counted the dropped volumes too.
+            acquisition = acquisition.with_values("time", [start_time] * data.n_channels)
+        data = selection.noted_in(replace(data, acquisition=acquisition))
         layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
-        return with_layout(replace(data.with_channels(selection.kept), channel_names=()), layout)
+        return replace(data.with_channels(selection.kept), channel_names=()).with_origin(
+            layout=layout
+        )
 
     def _start_times(self, files: Sequence[Path]) -> dict[Path, float]:
         files_with_sidecars = [file for file in files if self.sidecars[file].fields]
@@ -152,10 +140,7 @@ class SetReader:
         start_times = self._start_times(files)
         files_with_sidecars = [file for file in files if self.sidecars[file].fields]
         parameters = [
-            replace(
-                sidecar_fields.channel_parameters(self.sidecars[file])[-1],
-                time=start_times.get(file),
-            )
+            replace(channel_parameters(self.sidecars[file])[-1], time=start_times.get(file))
             for file in files_with_sidecars
         ]
         if not axis_of(parameters):
@@ -178,9 +163,7 @@ class SetReader:
             # The OME-TIFF reader has already read the other files of its set.
             if file in stack.files:
                 continue
-            data = self._already_read.pop(file, None) or read_file(
-                file, self.options, as_channel=True
-            )
+            data = self._read_file(file, as_channel=True)
             if detect_masks and is_binary(data):
                 masks.append(file)
             else:
@@ -195,18 +178,14 @@ class SetReader:
     def _with_sidecars(self, data: Dataset, files: Sequence[Path]) -> Dataset:
         """List the sidecars among the input files, and apply Philips' scale slopes if needed."""
         sidecars = [self.sidecars[file] for file in files]
-        input_files = data.origin.files + tuple(
-            file for sidecar in sidecars for file in sidecar.files
-        )
-        data = replace(data, origin=replace(data.origin, files=input_files))
+        sidecar_files = tuple(file for sidecar in sidecars for file in sidecar.files)
+        data = data.with_origin(files=data.origin.files + sidecar_files)
         factors = sidecar_fields.philips_factors(sidecars, data.slopes)
         if factors is None or data.slopes is None:
             return data
         intercepts = None if data.intercepts is None else data.intercepts * factors
-        return with_note(
-            replace(data, slopes=data.slopes * factors, intercepts=intercepts),
-            "Philips scale slopes differ between the files, so floating-point values are used.",
-        )
+        note = "Philips scale slopes differ between the files, so floating-point values are used."
+        return replace(data, slopes=data.slopes * factors, intercepts=intercepts).with_note(note)
 
     def _compute_magnitude(self, files: Sequence[Path]) -> Dataset:
         """Compute magnitude images from real and imaginary ones."""
@@ -217,19 +196,18 @@ class SetReader:
             for component in tracked(("real", "imaginary"))
         )
         if real.stored.shape != imaginary.stored.shape:
-            raise GridsDiffer("The real and imaginary images differ in number or in size.")
+            raise GridsDiffer(
+                "The real and imaginary images differ in number or in size, "
+                "so their magnitude cannot be computed."
+            )
         data = replace(
             real,
             stored=np.hypot(real.values, imaginary.values),
             slopes=None,
             intercepts=None,
             acquisition=real.acquisition.with_values("role", ["magnitude"] * real.n_channels),
-            origin=replace(
-                real.origin, files=real.origin.files + imaginary.origin.files, layout=None
-            ),
-        )
+        ).with_origin(files=real.origin.files + imaginary.origin.files, layout=None)
         offered = [alternative.value for alternative in real.origin.offers[0].alternatives]
-        selection = roles.Selection(
-            [], ("real",), roles.offer(["magnitude", *offered], "magnitude")
-        )
-        return with_note(selection.noted_in(data), roles.COMPUTED_MAGNITUDE)
+        offers = roles.offer(["magnitude", *offered], "magnitude")
+        data = roles.Selection([], ("real",), offers).noted_in(data)
+        return data.with_note(roles.COMPUTED_MAGNITUDE)

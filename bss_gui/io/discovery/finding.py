@@ -17,7 +17,7 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.discovery.mask_detection import named_masks, small_binary_images
-from bss_gui.io.formats.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
+from bss_gui.io.export_folder import RECIPE_NAME, is_result_name, refuse_unfinished
 from bss_gui.io.formats.registry import (
     ARRAY_RANK,
     DICOM,

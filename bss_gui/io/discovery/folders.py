@@ -12,11 +12,11 @@ from bss_gui.io.channels.grouping import measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, unopened_exam_note
-from bss_gui.io.discovery.exams import UnrelatedFiles, bids_collection, exam_contrasts, find_exam
+from bss_gui.io.discovery.exams import UnrelatedFiles, exam_contrasts, find_exam
 from bss_gui.io.discovery.file_sets import SetReader, is_field_map
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_detection import small_binary_images
-from bss_gui.io.discovery.reading import with_choice, with_note
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
 
@@ -50,7 +50,7 @@ def read_folder(
         message = f'{error} Or pick files with --series, such as --series "{example}".'
         raise AmbiguousInput(message, (choice,)) from error
     if other_contrasts := [name for name in exam_contrasts(exam, reader.sidecars) if name]:
-        data = with_note(data, unopened_exam_note(other_contrasts, "their files"))
+        data = data.with_note(unopened_exam_note(other_contrasts, "their files"))
     not_offered = set(skipped) | (set(data.origin.files) - set(selected_files))
     offered = [file for file in files if file not in not_offered]
     skipped |= dict.fromkeys(other_series := set(offered) - set(selected_files), "another series")
@@ -59,26 +59,14 @@ def read_folder(
         len(data.grid) == 3 and data.affine is None and len(selected_files) == data.n_channels
     )
     are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
-    choice = series.choice(
-        listing,
-        offered,
-        selected_files,
-        by_file=lacks_geometry or are_contrasts or len(selected_files) == 1,
-    )
-    has_mixed_families = (
-        1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
-    )
-    if (
-        lacks_geometry
-        or other_series
-        or has_mixed_families
-        or named_by_user
-        or len(folders) > 1
-        or data.native_images
-    ):
+    by_file = lacks_geometry or are_contrasts or len(selected_files) == 1
+    choice = series.choice(listing, offered, selected_files, by_file)
+    has_mixed_families = 1 < len(series.families(listing, offered)) < len(offered)
+    is_guess = lacks_geometry or other_series or (has_mixed_families and not are_contrasts)
+    if is_guess or named_by_user or len(folders) > 1 or data.native_images:
         return with_choice(data, choice)
     offers = (*data.origin.offers, choice) if are_contrasts else data.origin.offers
-    return replace(data, origin=replace(data.origin, offers=offers))
+    return data.with_origin(offers=offers)
 
 
 def _scans(files: list[Path], reader: SetReader) -> list[Path]:
@@ -123,10 +111,8 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
     largest = max(selected_files, key=sizes.__getitem__)
     series_files = _largest_series(selected_files, reader, sizes)
     is_single_volume = False
-    if (
-        sum(sizes[file] for file in series_files) >= sizes[largest]
-        and reader.options.component != "all"
-    ):
+    series_size = sum(sizes[file] for file in series_files)
+    if series_size >= sizes[largest] and reader.options.component != "all":
         selected_files = series_files
     else:
         n_channels = reader.preview(largest).n_channels
@@ -144,10 +130,6 @@ def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]
     """The largest group of files, such as the echoes of one scan, that the sidecars link."""
     files_with_sidecars = [file for file in files if reader.sidecars[file].fields]
     steps = [acquisition_step(reader.sidecars[file], file.name) for file in files_with_sidecars]
-    steps = [
-        step._replace(protocol=(step.protocol, bids_collection(reader.sidecars[file].stem)))
-        for step, file in zip(steps, files_with_sidecars, strict=True)
-    ]
     sets = [
         [files_with_sidecars[index] for index in group]
         for group in measurements(steps)

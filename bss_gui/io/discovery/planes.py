@@ -12,7 +12,7 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.discovery.reading import with_choice
@@ -76,9 +76,7 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     keys = groupings[axis]
     slice_counts = Counter(keys.values())
     if len(set(slice_counts.values())) > 1:
-        incomplete_file = next(
-            file for file in files if slice_counts[keys[file]] == min(slice_counts.values())
-        )
+        incomplete_file = min(files, key=lambda file: slice_counts[keys[file]])
         raise BssError(
             f"Slices of the channel of {incomplete_file.name} are missing. Copy all files again."
         )
@@ -127,10 +125,10 @@ def _number_in(pattern: re.Pattern[str], stem: str) -> int:
 
 
 def _choice(counts: dict[int, int], selected_axis: int) -> Choice:
-    alternatives = (
-        Alternative(_CHANNELS, counted(counts[_CHANNELS], "channel")),
-        Alternative(_TIMES, counted(counts[_TIMES], "time point")),
-        Alternative(_BOTH, f"Each channel at each time ({counts[_BOTH]})"),
-    )
+    labels = {
+        _CHANNELS: counted(counts[_CHANNELS], "channel"),
+        _TIMES: counted(counts[_TIMES], "time point"),
+        _BOTH: f"Each channel at each time ({counts[_BOTH]})",
+    }
     question = "Which are the channels to separate? The rest become slices."
-    return Choice("channel_axis", question, alternatives, selected_axis)
+    return Choice.among("channel_axis", question, labels, selected_axis)

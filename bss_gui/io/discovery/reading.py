@@ -1,4 +1,4 @@
-"""Reading a single file, and attaching notes, choices and the layout to the dataset.
+"""Reading a single file, and attaching choices and the layout to the dataset.
 
 The layout records the file and frame that each channel was read from. See `core.layout`.
 """
@@ -38,7 +38,7 @@ def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dat
         blocks = tuple((Block(path, channel),) for channel in range(data.n_channels))
         layout = Layout(blocks, options, as_channel)
     files = tuple(dict.fromkeys([path, *data.origin.files]))
-    return replace(data, origin=replace(data.origin, files=files, layout=layout))
+    return data.with_origin(files=files, layout=layout)
 
 
 def with_rebased_paths(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:
@@ -52,18 +52,9 @@ def with_rebased_paths(layout: Layout, old_folder: Path, new_folder: Path) -> La
     return replace(layout, channels=channels)
 
 
-def with_layout(data: Dataset, layout: Layout | None) -> Dataset:
-    return replace(data, origin=replace(data.origin, layout=layout))
-
-
-def with_note(data: Dataset, note: str) -> Dataset:
-    """Add a sentence that tells the user something about how the data was read."""
-    return replace(data, origin=replace(data.origin, notes=(*data.origin.notes, note)))
-
-
 def with_choice(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
     """Add a choice for the user, first in the list unless `last`, if it has several answers."""
     if len(choice.alternatives) < 2:
         return data
     choices = (*data.origin.choices, choice) if last else (choice, *data.origin.choices)
-    return replace(data, origin=replace(data.origin, choices=choices))
+    return data.with_origin(choices=choices)

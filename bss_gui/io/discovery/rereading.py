@@ -38,7 +38,7 @@ def read_layout(template: Dataset, layout: Layout) -> Dataset:
         else:
             stored, header = _read_blocks(layout, template)
     if stored.shape != template.stored.shape:
-        raise BssError(f"{first_file.name} has changed in size.")
+        raise BssError(f"{first_file.name} has changed in size since it was read.")
     return replace(template, stored=stored, origin=replace(template.origin, header=header))
 
 
@@ -53,14 +53,14 @@ def with_dicom_header(data: Dataset) -> Dataset:
     from bss_gui.io.formats.dicom.volume import read_study
 
     with suppress(BssError), parsing(files[0]):
-        header = read_study(files, data)
-        return replace(data, origin=replace(data.origin, header=header))
+        return data.with_origin(header=read_study(files, data))
     return data
 
 
 def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[str, Any]]:
     """The stored values, and the header of the first file. One file is in memory at a time."""
     stored = template.stored
+    are_whole_channels = len(layout.channels[0]) == 1 and layout.channels[0][0].tile is None
     header: dict[str, Any] = {}
     targets: dict[Path, list[tuple[Block, np.ndarray]]] = defaultdict(list)
     for channel, blocks in zip(stored, layout.channels, strict=True):
@@ -70,22 +70,13 @@ def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[st
     for file in tracked(targets):
         data = read_file(file, layout.options, layout.as_channel)
         header = header or dict(data.origin.header)
-        values = (
-            _align_to_template(data, template, file)
-            if _blocks_are_channels(layout)
-            else data.stored
-        )
+        values = _align_to_template(data, template, file) if are_whole_channels else data.stored
         if data.origin.layout and data.origin.layout.channels == layout.channels:
             return values, header  # The file is the whole dataset, so nothing needs copying.
         for block, part in targets[file]:
             channel = values[block.position]
             part[...] = channel if block.tile is None else channel[block.tile]
     return stored, header
-
-
-def _blocks_are_channels(layout: Layout) -> bool:
-    """Whether each block is a whole channel, rather than a slice."""
-    return len(layout.channels[0]) == 1 and layout.channels[0][0].tile is None
 
 
 def _align_to_template(data: Dataset, template: Dataset, file: Path) -> np.ndarray:
@@ -95,5 +86,5 @@ def _align_to_template(data: Dataset, template: Dataset, file: Path) -> np.ndarr
     if data.grid == template.grid and np.array_equal(data.affine, template.affine):  # type: ignore[arg-type]
         return data.stored
     if (values := geometry.matching_view(data.stored, data, template)) is None:
-        raise BssError(f"{file.name} has changed in size or position.")
+        raise BssError(f"{file.name} has changed in size or position since it was read.")
     return values

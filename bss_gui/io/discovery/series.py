@@ -8,10 +8,11 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from bss_gui.core.formatting import strip_common_words
-from bss_gui.core.load_options import Alternative, Choice, MissingSeries
+from bss_gui.core.load_options import Choice, MissingSeries
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.formats.registry import DICOM, format_of, split_name, unnumbered
 
@@ -69,16 +70,13 @@ def choice(
     if by_file or is_split or len(groups) == 1:
         groups = {listing.name(file): [file] for file in files}
     stems = [listing.name(file.with_name(split_name(file)[0])) for file in files]
-    short_names = dict(
-        zip(files, strip_common_words(stems) if len(files) > 1 else stems, strict=True)
-    )
-    alternatives = tuple(
-        Alternative((key,), _label([short_names[file] for file in group]))
-        for key, group in groups.items()
-    )
+    short_stems = strip_common_words(stems) if len(files) > 1 else stems
+    short_names = dict(zip(files, short_stems, strict=True))
+    offered = islice(groups.items(), _MAX_ALTERNATIVES)
+    labels = {(key,): _label([short_names[file] for file in group]) for key, group in offered}
     keys = tuple(key for key, group in groups.items() if opened.issuperset(group))
     question = "Which files contain the data? Several become the channels of one set."
-    return Choice("series", question, alternatives[:_MAX_ALTERNATIVES], keys or None)
+    return Choice.among("series", question, labels, keys or None)
 
 
 def _label(names: Sequence[str]) -> str:
@@ -90,8 +88,5 @@ def _label(names: Sequence[str]) -> str:
 def whole_set_choice(listing: Listing, file: Path, count: int) -> Choice:
     """Offer to open the whole family of `count` files, when only one of them was opened."""
     alone, together = (listing.name(file),), (family(listing, file),)
-    alternatives = (
-        Alternative(together, f"All {count} files like it, as channels"),
-        Alternative(alone, f"Only {file.name}"),
-    )
-    return Choice("series", "This file is one channel. Open the others too?", alternatives, alone)
+    labels = {together: f"All {count} files like it, as channels", alone: f"Only {file.name}"}
+    return Choice.among("series", "This file is one channel. Open the others too?", labels, alone)

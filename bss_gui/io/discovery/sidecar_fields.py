@@ -18,8 +18,7 @@ from bss_gui.io.channels.axis import times_of
 from bss_gui.io.channels.grouping import Step
 from bss_gui.io.channels.sequences import variant_of
 from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed
-from bss_gui.io.discovery.reading import with_note
-from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar
+from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar, bids_collection, stated_type
 from bss_gui.io.recording_tables import with_tables
 
 Fields = Mapping[str, Any]
@@ -45,7 +44,7 @@ def apply_sidecar(
     count, unmatched = data.n_channels, sidecar.unmatched
     if unmatched and len(unmatched.fields["b_values"]) == count > 1 and not data.is_signal:
         sidecar = replace(sidecar, fields={**sidecar.fields, **unmatched.fields})
-        data = replace(data, origin=replace(data.origin, files=data.origin.files + unmatched.files))
+        data = data.with_origin(files=data.origin.files + unmatched.files)
     fields = sidecar.fields
     description = f"{sidecar.stem} {sidecar.description} {fields.get('ImageType')}"
     # NIfTI and MINC headers have a time step whether or not the volumes are time points.
@@ -54,8 +53,7 @@ def apply_sidecar(
     if not fields and sidecar.role == "magnitude" and not is_untimed:
         return data
     times = [None] * count if is_untimed else _frame_times(data, fields, options)
-    acquisition = data.acquisition.with_values("time", times)
-    acquisition = _with_fields(acquisition, sidecar)
+    acquisition = _with_fields(data.acquisition.with_values("time", times), sidecar)
     if start_time is not None:
         frame_times = times_of(acquisition.channels) or ([0.0] if count == 1 else [])
         acquisition = acquisition.with_values(
@@ -64,7 +62,7 @@ def apply_sidecar(
     if len(fields.get("b_values", [0] * count)) != count:
         acquisition = acquisition.with_values("time", [None] * count)
         note = f"The .bval file has {len(fields['b_values'])} b-values for {count} volumes."
-        data = with_note(data, f"{note} They are not used.")
+        data = data.with_note(f"{note} They are not used.")
     return with_tables(replace(data, acquisition=acquisition), fields)
 
 
@@ -89,9 +87,10 @@ def acquisition_step(sidecar: Sidecar, name: str) -> Step:
     fields = sidecar.fields
     axes = np.abs(_numbers(fields.get("ImageOrientationPatientDICOM"))).round()
     bids_suffix = sidecar.stem.rpartition("_")[2] if sidecar.stem.startswith("sub-") else ""
+    bids_kind = bids_collection(sidecar.stem) or bids_suffix
     # Siemens appends the b-value to the name of a diffusion sequence.
     sequence = re.sub(r"_b\d.*", "", str(fields.get("SequenceName")))
-    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), sequence, str(axes), bids_suffix
+    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), sequence, str(axes), bids_kind
     clock, trigger = clock_and_trigger(fields)
     time = None if clock is None and not trigger else (clock or 0) + trigger
     channels = [replace(channel, time=time) for channel in channel_parameters(sidecar)]
@@ -107,13 +106,10 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
         np.concatenate([_numbers(sidecar.fields.get(key)) for sidecar in sidecars])
         for key in ("PhilipsRescaleSlope", "PhilipsScaleSlope")
     )
-    if (
-        slopes is None
-        or slopes.shape != (len(rescale_slopes), 1)
-        or not (rescale_slopes * scale_slopes > 0).all()
-    ):
+    divisors = rescale_slopes * scale_slopes
+    if slopes is None or slopes.shape != (len(divisors), 1) or not (divisors > 0).all():
         return None
-    factors = 1 / (rescale_slopes * scale_slopes)
+    factors = 1 / divisors
     as_displayed = np.allclose(slopes[:, 0], rescale_slopes, rtol=1e-4)
     return factors[:, None] if as_displayed and np.ptp(factors) > 1e-4 * factors[0] else None
 
@@ -127,21 +123,15 @@ def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
         values *= 1 if kind == "echo_time" and len(values) > 1 and values.min() >= 1 else factor
         is_shared = len(values) == 1 and key != "b_values"
         if (is_shared or len(values) == count) and np.isfinite(values).all():
-            acquisition = acquisition.with_values(
-                kind, np.broadcast_to(values.round(6), count).tolist()
-            )
+            column = np.broadcast_to(values.round(6), count).tolist()
+            acquisition = acquisition.with_values(kind, column)
     if len(fields.get("directions", ())) == count:
-        acquisition = _with_scaled_shells(
-            acquisition.with_values("direction", fields["directions"])
-        )
-    volume_types = [row.get("volume_type", "") for row in fields.get("volume_types", ())]
+        acquisition = acquisition.with_values("direction", fields["directions"])
+        acquisition = _with_scaled_shells(acquisition)
+    volume_types = fields.get("volume_types", ())
     volume_types = volume_types if len(volume_types) == count else [""] * count
-    image_type = fields.get("ImageType")
-    dixon = (
-        roles.image_type([*map(str, image_type)]).dixon if isinstance(image_type, list) else None
-    )
     sequence = roles.sequence_of(str(fields.get("ScanningSequence")))
-    contrast = dixon or ("MT" if fields.get("MTState") is True else None)
+    contrast = stated_type(fields).dixon or ("MT" if fields.get("MTState") is True else None)
     channels = [
         replace(
             channel,

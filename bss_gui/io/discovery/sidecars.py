@@ -3,7 +3,6 @@
 These are the JSON file, the .bval and .bvec files, and the aslcontext and events tables.
 """
 
-import csv
 import json
 import re
 from collections import defaultdict
@@ -15,11 +14,12 @@ from typing import Any
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
-from bss_gui.io.channels.roles import image_type
+from bss_gui.io.channels.roles import ImageType, image_type
 from bss_gui.io.discovery.components import role_by_name
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.recordings import uses_events_table
 from bss_gui.io.formats.registry import DICOM, VOLUME_RANK, format_of, split_name
+from bss_gui.io.formats.table.records import read_records
 from bss_gui.io.recording_tables import read_electrodes, read_events
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
@@ -39,6 +39,8 @@ PARAMETER_KEYS = (
     ("Wavelength", "wavelength", 1),
     ("MagneticFieldStrength", "field_strength", 1),
 )
+# The BIDS entities that distinguish the files within one collection, such as a multi-echo scan.
+_LINKING_ENTITIES = re.compile(r"_(echo|flip|inv|mt|part)-[^_]+")
 _B_VALUES = re.compile(r"(.*?)[._]?bvals?(\.txt)?", re.IGNORECASE)
 
 
@@ -137,34 +139,28 @@ def _read_sidecar(image: Path, list_folder: Callable[[Path], _Folder]) -> Sideca
     stem, own_folder = split_name(image)[0], list_folder(image.parent)
 
     def applicable(*suffixes: str, kind: str | None = None) -> list[Path]:
-        same_stem = own_folder.named(
-            *(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes)
-        )
-        return list(
-            dict.fromkeys([*_inherited_sidecars(image, suffixes, kind, list_folder), *same_stem])
-        )
+        names = (f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes)
+        inherited = _inherited_sidecars(image, suffixes, kind, list_folder)
+        return list(dict.fromkeys([*inherited, *own_folder.named(*names)]))
 
     files = applicable(".json")
     fields: dict[str, Any] = {}
     for path in files:
         with parsing(path):
-            loaded = json.loads(path.read_bytes())
-        fields |= loaded if isinstance(loaded, dict) else {}
+            fields |= _read_json(path)
     # An image has no use for its events, so a faulty table must not keep it from opening.
     has_events = uses_events_table(image) and format_of(image).rank != VOLUME_RANK
-    is_asl = "_asl." in image.name
-    is_eeg = stem.endswith("_eeg")
     readers: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
         "b_values": (applicable(*_name_endings("bval")), _read_numbers),
         "directions": (applicable(*_name_endings("bvec")), _read_directions),
-        "volume_types": (applicable(".tsv", kind="aslcontext") if is_asl else [], _read_rows),
-        "events": (applicable(".tsv", kind="events") if has_events else [], read_events),
-        "electrodes": (applicable(".tsv", kind="electrodes") if is_eeg else [], read_electrodes),
-        "coordinate_system": (
-            applicable(".json", kind="coordsystem") if is_eeg else [],
-            lambda path: json.loads(path.read_bytes()),
-        ),
     }
+    if has_events:
+        readers["events"] = applicable(".tsv", kind="events"), read_events
+    if "_asl." in image.name:
+        readers["volume_types"] = applicable(".tsv", kind="aslcontext"), _read_volume_types
+    if stem.endswith("_eeg"):
+        readers["electrodes"] = applicable(".tsv", kind="electrodes"), read_electrodes
+        readers["coordinate_system"] = applicable(".json", kind="coordsystem"), _read_json
     for key, (paths, read) in readers.items():
         for path in paths[-1:]:  # Only the most specific of these files is used.
             with parsing(path):
@@ -172,10 +168,11 @@ def _read_sidecar(image: Path, list_folder: Callable[[Path], _Folder]) -> Sideca
             files.append(path)
     # The file name has priority, because dcm2niix has been seen to give a magnitude image the
     # sidecar of its phase image.
-    role = role_by_name(stem, own_folder.stems) or _stated_role(fields)
-    return Sidecar(
-        tuple(files), fields, role, stem, None if "b_values" in fields else own_folder.unmatched
-    )
+    is_field_map = fields.get("Units") in ("Hz", "rad/s")
+    stated_role = "derived" if is_field_map else stated_type(fields).role
+    role = role_by_name(stem, own_folder.stems) or stated_role
+    unmatched = None if "b_values" in fields else own_folder.unmatched
+    return Sidecar(tuple(files), fields, role, stem, unmatched)
 
 
 def _name_endings(word: str) -> list[str]:
@@ -203,6 +200,11 @@ def _inherited_sidecars(
             )
 
 
+def _read_json(path: Path) -> dict[str, Any]:
+    loaded = json.loads(path.read_bytes())
+    return loaded if isinstance(loaded, dict) else {}
+
+
 def _read_numbers(path: Path) -> list[float]:
     return [float(word) for word in path.read_text("utf-8-sig").replace(",", " ").split()]
 
@@ -216,15 +218,17 @@ def _read_directions(path: Path) -> list[tuple[float, ...]]:
     ]
 
 
-def _read_rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+def _read_volume_types(path: Path) -> list[str]:
+    return [row.get("volume_type", "") for _, row in read_records(path, ["volume_type"]) or ()]
 
 
-def _stated_role(fields: Mapping[str, Any]) -> str:
-    if fields.get("Units") in ("Hz", "rad/s"):  # A field map.
-        return "derived"
+def stated_type(fields: Mapping[str, Any]) -> ImageType:
     values = fields.get("ImageType")
-    if not isinstance(values, list):
-        return "magnitude"
-    return image_type([*map(str, values)], str(fields.get("ComplexImageComponent"))).role
+    words = [*map(str, values)] if isinstance(values, list) else []
+    return image_type(words, str(fields.get("ComplexImageComponent")) if words else None)
+
+
+def bids_collection(stem: str) -> str:
+    """What the files of one BIDS collection have in common. It is empty for other files."""
+    common = _LINKING_ENTITIES.sub("", stem)
+    return common if stem.startswith("sub-") and common != stem else ""

@@ -148,11 +148,7 @@ class Stack:
                 f"{geometry.mismatch(path.name, data, self.paths[0].name, first)}, so they cannot "
                 "be channels of one set. Choose only files that share a grid."
             )
-        sizes = [
-            dataset.spacing[-2:]
-            for dataset in (data, first)
-            if dataset.spacing and dataset.affine is None
-        ]
+        sizes = [d.spacing[-2:] for d in (data, first) if d.spacing and d.affine is None]
         if sizes and not np.allclose(sizes[0], sizes[-1], rtol=0.01, atol=0):
             raise GridsDiffer(
                 f"{path.name} and {self.paths[0].name} have different pixel sizes, so they cannot "
@@ -204,12 +200,11 @@ class Stack:
         labels = names_from_files(stems)
         if self._are_placed() and (known := exam_contrasts(self.paths, self._sidecars)):
             files = zip(self.paths, self._parts, known, labels, strict=True)
-            channel_contrasts, exam_names = exam_channels(
-                [
-                    exam_scan(part, self._sidecars[path], contrast or label)
-                    for path, part, contrast, label in files
-                ]
-            )
+            scans = [
+                exam_scan(part, self._sidecars[path], contrast or label)
+                for path, part, contrast, label in files
+            ]
+            channel_contrasts, exam_names = exam_channels(scans)
             return tuple(exam_names), acquisition.with_values("contrast", channel_contrasts)
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
@@ -232,11 +227,6 @@ def _join_factors(
     widths = [file_factors.shape[1] for file_factors in factors if file_factors is not None]
     if not widths:
         return None
-    return np.concatenate(
-        [
-            np.broadcast_to(
-                neutral if file_factors is None else file_factors, (data.n_channels, max(widths))
-            )
-            for file_factors, data in zip(factors, parts, strict=True)
-        ]
-    )
+    filled = [neutral if file_factors is None else file_factors for file_factors in factors]
+    shapes = [(data.n_channels, max(widths)) for data in parts]
+    return np.concatenate(list(map(np.broadcast_to, filled, shapes)))

@@ -1,6 +1,5 @@
 """Reads a ZIP archive by unpacking it to a temporary folder and opening that folder."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
@@ -12,4 +11,4 @@ from bss_gui.io.unpacking import unpacked
 def read(path: Path, options: LoadOptions) -> Dataset:
     with unpacked(path) as folder:
         data = read_dataset([folder], options)
-    return replace(data, origin=replace(data.origin, files=(path,)))
+    return data.with_origin(files=(path,))

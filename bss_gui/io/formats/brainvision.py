@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.sample_axis import Event
 from bss_gui.io import streams
 from bss_gui.io.auxiliary_channels import with_triggers_as_events
-from bss_gui.io.formats.registry import beside
+from bss_gui.io.formats.registry import named_in_header
 
 _TYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"}
-
-Section = configparser.SectionProxy
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
@@ -30,7 +28,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     limits.check_count(count, limits.MAX_CHANNELS, f"channels in {path.name}")
     if common.get("DataType", "TIMEDOMAIN") != "TIMEDOMAIN" or not 0 < rate < np.inf:
         raise BssError(f"{path.name} contains no signals over time. Export the recording itself.")
-    data_file = _find_companion(path, common["DataFile"], ".eeg", ".dat")
+    data_file = named_in_header(path, common["DataFile"], ".eeg", ".dat")
     if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .eeg file in the same folder.")
     is_vectorised = common.get("DataOrientation") == "VECTORIZED"
@@ -42,7 +40,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         raise ValueError("its channels and their descriptions differ in number")
     channels = [_fields(header["channel infos"][f"Ch{number + 1}"], 4) for number in range(count)]
     resolutions = np.array([float(step or 1) for _, _, step, _ in channels])
-    markers = _find_companion(path, common.get("MarkerFile", ""), ".vmrk")
+    markers = named_in_header(path, common.get("MarkerFile", ""), ".vmrk")
     is_truncated = stored.shape[1] < int(common.get("DataPoints") or 0)
     note = "The file is truncated, so the end of the recording is missing."
     notes = (note,) if is_truncated else ()
@@ -76,16 +74,6 @@ def _sections(path: Path) -> configparser.ConfigParser:
     return parser
 
 
-def _find_companion(header: Path, name: str, *suffixes: str) -> Path | None:
-    """Find a file that the header names, preferring one with the header's own stem.
-
-    Users often rename the three files without updating the names inside the header.
-    """
-    path_in_header = header.parent / PureWindowsPath(name).name
-    renamed = beside(header, path_in_header.suffix, *suffixes) if name else None
-    return renamed or (path_in_header if path_in_header.is_file() else None)
-
-
 def _read_binary(
     data_file: Path, header: configparser.ConfigParser, count: int, is_vectorised: bool
 ) -> np.ndarray:
@@ -97,20 +85,16 @@ def _read_binary(
     # Truncation would shift every channel but the first, so the declared length is required.
     if is_vectorised:
         length = int(header["common infos"].get("DataPoints") or length)
-    streams.check_length(data_file, count * max(length, 1) * dtype.itemsize)
-    stored = streams.allocate((count, length), dtype, data_file.name)
-    with data_file.open("rb") as file:
-        streams.read_into(stored if is_vectorised else stored.T, file, dtype, data_file.name)
-    return stored
+    return streams.read_samples(data_file, (count, max(length, 1)), dtype, is_vectorised)
 
 
-def _read_text(data_file: Path, infos: Section, is_vectorised: bool) -> np.ndarray:
+def _read_text(
+    data_file: Path, infos: configparser.SectionProxy, is_vectorised: bool
+) -> np.ndarray:
     limits.check_size([data_file.stat().st_size], 8, data_file.name)
-    lines = (
-        data_file.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".").splitlines()
-    )
-    rows = [line.split() for line in lines[int(infos.get("SkipLines", "0")) :] if line.strip()]
-    table = np.array([row[int(infos.get("SkipColumns", "0")) :] for row in rows], float)
+    text = data_file.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".")
+    cells = np.loadtxt(text.splitlines(), str, skiprows=infos.getint("SkipLines", 0), ndmin=2)
+    table = cells[:, infos.getint("SkipColumns", 0) :].astype(float)
     return table if is_vectorised else table.T
 
 
@@ -125,11 +109,8 @@ def _electrodes(
             theta, phi = math.radians(theta), math.radians(phi)
             if radius > 0 and math.isfinite(theta + phi):
                 horizontal = math.sin(theta)
-                positions[name] = (
-                    horizontal * math.cos(phi),
-                    horizontal * math.sin(phi),
-                    math.cos(theta),
-                )
+                x, y = horizontal * math.cos(phi), horizontal * math.sin(phi)
+                positions[name] = x, y, math.cos(theta)
     return positions
 
 

@@ -14,7 +14,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted, truncated_list
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import BOUNDARY, Event
 from bss_gui.io.auxiliary_channels import (
@@ -37,24 +37,22 @@ _TRIGGER_BITS, _NEW_EPOCH_BIT = 0xFFFF, 1 << 16
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    """Read the channels of one sampling rate, by default the rate that has the most samples."""
+    """Read the channels of one sampling rate. The others are attached as auxiliary channels."""
     recording, notes = _open(path)
     is_truncated = bool(notes)
     is_bdf = isinstance(recording, edfio.Bdf)
-    status_signals = [
-        channel_signal
-        for channel_signal in recording.signals
-        if is_bdf and channel_signal.label == _STATUS_LABEL
-    ]
-    by_rate = defaultdict(list)
+    status_signals, by_rate = [], defaultdict(list)
     for signal in recording.signals:
-        if not (is_bdf and signal.label == _STATUS_LABEL):
+        if is_bdf and signal.label == _STATUS_LABEL:
+            status_signals.append(signal)
+        else:
             by_rate[f"{signal.sampling_frequency:g}Hz"].append(signal)
     if not by_rate or not recording.num_data_records:
         raise BssError(
             f"{path.name} contains no signals. If it has annotations, open their recording."
         )
-    rate_key = _chosen_rate(by_rate, options)
+    choice = _rate_choice(by_rate, options)
+    rate_key = choice.chosen
     signals, rate = by_rate[rate_key], by_rate[rate_key][0].sampling_frequency
     if not 0 < rate < np.inf:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
@@ -78,13 +76,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         format="BDF" if is_bdf else "EDF",
         notes=tuple(notes),
         is_truncated=is_truncated,
-        choices=(_rate_choice(by_rate, rate_key),) if len(by_rate) > 1 else (),
-        header={
-            PREFILTERING: {
-                channel_signal.label: channel_signal.prefiltering
-                for channel_signal in recording.signals
-            }
-        },
+        choices=(choice,) if len(by_rate) > 1 else (),
+        header={PREFILTERING: {s.label: s.prefiltering for s in recording.signals}},
     )
     data = Dataset(
         stored,
@@ -200,30 +193,18 @@ def _events_and_continuity(recording: Any, notes: list[str]) -> tuple[list[Event
     return events, is_continuous
 
 
-def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:
-    if options.variable is None:
-        return max(
-            by_rate, key=lambda key: (len(by_rate[key]) > 1, _samples_per_record(by_rate[key]))
-        )
-    if options.variable not in by_rate:
-        raise BssError(
-            f"No channel is sampled at {options.variable}. "
-            f"Choose one of {', '.join(by_rate)} with --variable."
-        )
-    return options.variable
-
-
-def _samples_per_record(signals: Sequence[Any]) -> int:
-    return sum(signal.samples_per_data_record for signal in signals)
-
-
-def _rate_choice(by_rate: dict[str, list], selected_rate: str) -> Choice:
-    alternatives = []
-    for key, signals in by_rate.items():
-        labels = truncated_list([signal.label for signal in signals], 4)
-        alternatives.append(Alternative(key, f"{key}\n{labels}"))
+def _rate_choice(by_rate: dict[str, list], options: LoadOptions) -> Choice:
+    """By default the rate with the most samples is chosen, unless it has only one channel."""
+    sizes = {key: sum(s.samples_per_data_record for s in by_rate[key]) for key in by_rate}
+    chosen = options.variable or max(by_rate, key=lambda key: (len(by_rate[key]) > 1, sizes[key]))
+    if chosen not in by_rate:
+        rates = ", ".join(by_rate)
+        raise BssError(f"No channel is sampled at {chosen}. Choose one of {rates} with --variable.")
+    labels = {
+        key: f"{key}\n{truncated_list([s.label for s in by_rate[key]], 4)}" for key in by_rate
+    }
     question = "The channels have different sampling rates. Which one?"
-    return Choice("variable", question, tuple(alternatives), selected_rate)
+    return Choice.among("variable", question, labels, chosen)
 
 
 def _calibration(signal: Any) -> tuple[float, float]:

@@ -5,7 +5,6 @@ The format is described at https://www.edfplus.info/specs/edfplus.html.
 """
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.formatting import strip_common_words
+from bss_gui.core.formatting import ascii_text, strip_common_words
 from bss_gui.core.progress import tracked
 from bss_gui.io.auxiliary_channels import AuxiliaryChannel, auxiliary_channels
 from bss_gui.io.formats.edf_records import NUMBER_WIDTH, STEP, Records, choose_records
@@ -76,9 +75,8 @@ def write_edf(data: Dataset, path: Path) -> None:
         file.write(_header(data, all_signals, records, sample_bytes))
         for first_record in tracked(range(0, total_records, block_records), STEP):
             n_records = min(block_records, total_records - first_record)
-            values = data.samples(
-                slice(first_record * length, (first_record + n_records) * length), float
-            )
+            end_record = first_record + n_records
+            values = data.samples(slice(first_record * length, end_record * length), float)
             parts = [_encode(values, signals, n_records, length, sample_bytes)]
             for signal, samples in auxiliary:
                 size = int(length * signal.relative_rate)
@@ -86,11 +84,7 @@ def write_edf(data: Dataset, path: Path) -> None:
                 parts.append(
                     _encode(block[None].astype(float), [signal], n_records, size, sample_bytes)
                 )
-            file.write(
-                np.hstack(
-                    [*parts, records.annotations[first_record : first_record + n_records]]
-                ).tobytes()
-            )
+            file.write(np.hstack([*parts, records.annotations[first_record:end_record]]).tobytes())
 
 
 def with_filters(
@@ -145,12 +139,8 @@ def _encode(
 
 def _physical_range(values: np.ndarray) -> tuple[str, str]:
     """The header's physical minimum and maximum, rounded outwards and never equal."""
-    finite_values = values[np.isfinite(values)]
-    low, high = (
-        (float(finite_values.min()), float(finite_values.max()))
-        if finite_values.size
-        else (0.0, 0.0)
-    )
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
     ends = _format_field(low, ROUND_FLOOR), _format_field(high, ROUND_CEILING)
     return ends if low < high else (ends[0], _format_field(high + (abs(high) or 1), ROUND_CEILING))
 
@@ -183,9 +173,9 @@ def _header(
         (4, [n_signals]),
         (_LABEL_WIDTH, [*_labels([signal.name for signal in signals]), f"{kind} Annotations"]),
         (80, [""] * n_signals),
-        (8, [*(_ascii(signal.unit) for signal in signals), ""]),
+        (8, [*(ascii_text(signal.unit) for signal in signals), ""]),
         (8, [*lows, *highs, *[-digital_limit] * n_signals, *[digital_limit - 1] * n_signals]),
-        (80, [*(_ascii(prefiltering.get(signal.name, "")) for signal in signals), ""]),
+        (80, [*(ascii_text(prefiltering.get(signal.name, "")) for signal in signals), ""]),
         (8, [*lengths, annotation_bytes // sample_bytes]),
         (32, [""] * n_signals),
     ]
@@ -195,14 +185,9 @@ def _header(
 
 def _labels(names: Sequence[str]) -> list[str]:
     """Channel labels that fit the header's field, numbered if truncation would make two equal."""
-    labels = [_ascii(name) for name in names]
+    labels = [ascii_text(name) for name in names]
     if len(labels) > 1 and max(map(len, labels)) > _LABEL_WIDTH:
         labels = strip_common_words(labels)
     if len({label[:_LABEL_WIDTH] for label in labels}) < len(set(names)):
         labels = [f"{i} {label}" for i, label in enumerate(labels, 1)]
     return labels
-
-
-def _ascii(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).replace("μ", "u").replace("°", "deg")
-    return "".join(c for c in plain if c.isascii() and c.isprintable())

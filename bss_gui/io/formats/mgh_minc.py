@@ -24,31 +24,16 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     limits.check_channels(shape, image.get_data_dtype().itemsize, path.name)
     if isinstance(image, nib.MGHImage):
         acquisition = Acquisition((_parameters(image),) * shape[0])
-        stored, affine = (
-            _mgh_voxels(path, image, shape),
-            geometry.reversed_axes(image.affine),
-        )
+        offset, affine = image.header.get_data_offset(), geometry.reversed_axes(image.affine)
+        stored = streams.read_volumes(path, shape, image.get_data_dtype(), offset)
     else:
         acquisition = _minc_frames(image, shape[0])
         # Each slice has a scale of its own, so the values cannot stay in their stored type.
         stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
         for index in tracked(range(len(stored)), f"Reading {path.name}"):
             stored[index] = image.dataobj[index] if len(sizes) > 3 else image.dataobj
-    return Dataset(
-        stored,
-        affine=affine,
-        acquisition=acquisition,
-        origin=Origin(files=(path,), format="MGH" if is_mgh else "MINC"),
-    )
-
-
-def _mgh_voxels(path: Path, image: nib.MGHImage, shape: tuple[int, ...]) -> np.ndarray:
-    stored = streams.allocate(shape, image.get_data_dtype(), path.name)
-    with streams.open_decompressed(path) as stream:
-        stream.seek(image.header.get_data_offset())
-        streams.read_into(stored, stream, image.get_data_dtype(), path.name)
-        streams.verify_checksum(stream)
-    return stored
+    origin = Origin(files=(path,), format="MGH" if is_mgh else "MINC")
+    return Dataset(stored, affine=affine, acquisition=acquisition, origin=origin)
 
 
 def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:

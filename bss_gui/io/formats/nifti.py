@@ -7,15 +7,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import nibabel as nib
 import numpy as np
 
-from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import ascii_text
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels, complex_offers, real_part
@@ -111,12 +110,8 @@ def _new_header(
     header.set_slope_inter(1, 0)
     _set_geometry(header, data, data.origin.header.get("nifti", {}))
     if any(units):
-        header["descrip"] = _ascii("; ".join(names))[:79]
+        header["descrip"] = ascii_text("; ".join(names))[:79].encode()
     return header
-
-
-def _ascii(text: str) -> bytes:
-    return normalize("NFKD", text).encode("ascii", "ignore")
 
 
 def _read_header(path: Path) -> Any:
@@ -137,14 +132,7 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
     offset = header.get_data_offset()
     if ".nii" in split_name(path)[1]:
         offset = max(offset, header.sizeof_hdr + 4)
-    limits.check_channels(shape, dtype.itemsize, path.name)
-    streams.check_length(path, offset + math.prod(shape) * dtype.itemsize, streams.is_gzip(path))
-    stored = streams.allocate(shape, dtype, path.name)
-    with streams.open_decompressed(path) as stream:
-        stream.seek(offset)
-        streams.read_into(stored, stream, dtype, path.name)
-        streams.verify_checksum(stream)
-    return stored
+    return streams.read_volumes(path, shape, dtype, offset)
 
 
 def _units(header: Any) -> tuple[str, str]:
@@ -176,11 +164,7 @@ def _nifti_affine(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
 
 
 def _analyze_affine(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
-    """As `_nifti_affine`, for Analyze.
-
-    Analyze does not distinguish left from right, but SPM adds an origin, or an affine in a MAT
-    file.
-    """
+    """Analyze does not tell left from right, but SPM adds an origin or an affine in a MAT file."""
     if matrix:
         affine = nib.Spm2AnalyzeImage.from_filename(matrix, mmap=False).affine
         return affine, True, {"code": "aligned"}

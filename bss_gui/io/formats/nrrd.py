@@ -1,11 +1,9 @@
 """Reads NRRD images with attached or detached headers, and writes NRRD."""
 
-import bz2
 import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import nrrd
 import numpy as np
@@ -14,6 +12,7 @@ from isal import igzip
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import ascii_text
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels
@@ -30,12 +29,6 @@ _FLOATS = {"float": "f4", "double": "f8"}
 # Integers have many spellings, such as "unsigned short int" and "uint16_t". The first match counts.
 _INTEGER_BYTES = {"8": 1, "char": 1, "16": 2, "short": 2, "64": 8, "long": 8, "int": 4}
 _BYTE_ORDERS: dict[str, Any] = {"little": "<", "big": ">"}
-_DECOMPRESSORS: dict[str, Any] = {
-    "gzip": igzip.open,
-    "gz": igzip.open,
-    "bzip2": bz2.open,
-    "bz2": bz2.open,
-}
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
@@ -47,10 +40,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     spatial_axes = _spatial_axes(header, len(sizes), options, path.name)
     channel_axes = [axis for axis in range(len(sizes)) if axis not in spatial_axes]
     order = channel_axes[::-1] + spatial_axes[::-1]
-    shape = (
-        math.prod(sizes[axis] for axis in channel_axes),
-        *(sizes[axis] for axis in spatial_axes[::-1]),
-    )
+    grid = [sizes[axis] for axis in spatial_axes[::-1]]
+    shape = math.prod(sizes[axis] for axis in channel_axes), *grid
     dtype = _dtype(header)
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
@@ -100,7 +91,7 @@ def write(
         sizes = np.linalg.norm(affine[:3, :3], axis=0)
         fields["spacings"] = nrrd.format_number_list(sizes) + " nan" * list_axes
     if len(set(units)) == 1 and units[0]:
-        fields["sample units"] = normalize("NFKD", units[0]).encode("ascii", "ignore").decode()
+        fields["sample units"] = ascii_text(units[0])
     lines = ["NRRD0005", *(f"{key}: {value}" for key, value in fields.items()), "", ""]
     with path.open("wb") as file:
         file.write("\n".join(lines).encode())
@@ -141,14 +132,13 @@ def _read_values(view: np.ndarray, header: dict[str, Any], path: Path, header_by
     skips = any(header.get(key) for key in ("byte skip", "byteskip", "line skip", "lineskip"))
     with data_file.open("rb") as file:
         file.seek(0 if detached_name else header_bytes)
-        if skips or encoding not in ("raw", *_DECOMPRESSORS):
+        # pynrrd needs twice the memory and cannot be cancelled, so it reads only the rare forms.
+        if skips or encoding not in ("raw", "gzip", "gz"):
             view[...] = nrrd.read_data(header, file, str(path), index_order="C")
             return data_file
-        if encoding in ("raw", "gzip", "gz"):
-            is_raw = encoding == "raw"
-            offset = file.tell() if is_raw else 0
-            streams.check_length(data_file, offset + view.nbytes, deflated=not is_raw)
-        stream = _DECOMPRESSORS[encoding](file) if encoding in _DECOMPRESSORS else file
+        is_raw = encoding == "raw"
+        streams.check_length(data_file, file.tell() + view.nbytes, deflated=not is_raw)
+        stream = file if is_raw else igzip.open(file)
         streams.read_into(view, stream, dtype, path.name)
         streams.verify_checksum(stream)
     return data_file
@@ -157,14 +147,11 @@ def _read_values(view: np.ndarray, header: dict[str, Any], path: Path, header_by
 def _geometry_fields(header: dict[str, Any], spatial_axes: list[int]) -> dict[str, Any]:
     """The `Dataset` fields for the geometry: an affine, only a spacing, or nothing."""
     units = header.get("space units") or header.get("units") or ["mm"]
-    scale = MILLIMETRES.get(
-        units[-1 if "space units" in header else spatial_axes[0] % len(units)], 1
-    )
+    unit = units[-1 if "space units" in header else spatial_axes[0] % len(units)]
+    scale = MILLIMETRES.get(unit, 1)
     if "space directions" not in header:
-        sizes = (
-            np.abs(header.get("spacings", np.zeros(spatial_axes[-1] + 1))[spatial_axes[::-1]])
-            * scale
-        )
+        spacings = header.get("spacings", np.zeros(spatial_axes[-1] + 1))
+        sizes = np.abs(spacings[spatial_axes[::-1]]) * scale
         return {"spacing": tuple(sizes.tolist())} if (sizes > 0).all() else {}
     steps = np.array([header["space directions"][axis][:3] for axis in spatial_axes]) * scale
     if steps.shape[1] < 3:

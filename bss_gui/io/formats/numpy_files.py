@@ -33,23 +33,15 @@ def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     """Write only the array to an NPY file, or the array and its metadata to an NPZ file."""
-    if path.suffix.lower() == ".npy":
-        with path.open("wb") as file:
-            _write_array(file, maps)
-        return
-    arrays = {"sources" if names else "mask": maps, **metadata_variables(names, units, data)}
-    with zipfile.ZipFile(path, "w") as archive:
-        for key, array in arrays.items():
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                _write_array(member, array)
-
-
-def _write_array(file: IO[bytes], array: np.ndarray) -> None:
-    """Write an array in the NPY format, in blocks so that it can be cancelled."""
-    header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    npy.write_array_header_1_0(file, header)
-    for block in streams.blocks_of(np.atleast_1d(array), "Writing the sources"):
-        file.write(block.data)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, maps)
+        else:
+            arrays = {
+                "sources" if names else "mask": maps,
+                **metadata_variables(names, units, data),
+            }
+            np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -7,14 +7,6 @@ from typing import Literal
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.io.export_folder import MIXING_NAME as MIXING_NAME
-from bss_gui.io.export_folder import RECIPE_NAME as RECIPE_NAME
-from bss_gui.io.export_folder import REPORT_NAME as REPORT_NAME
-from bss_gui.io.export_folder import holds_results as holds_results
-from bss_gui.io.export_folder import is_result_name as is_result_name
-from bss_gui.io.export_folder import refuse_unfinished as refuse_unfinished
-from bss_gui.io.export_folder import results_in as results_in
-from bss_gui.io.inputs import refuse_inputs as refuse_inputs
 
 
 @dataclass(frozen=True)

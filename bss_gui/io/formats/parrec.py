@@ -1,7 +1,6 @@
 """Reads Philips PAR/REC scans."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +42,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     repetition_times = header.general_info["repetition_time"]
     slices = [_acquisition(header.image_defs[indices], repetition_times) for indices in positions.T]
     by_channel = zip(*(slice_acquisition.channels for slice_acquisition in slices), strict=True)
-    acquisition = replace(
-        slices[0],
-        channels=tuple(parameters[0].with_slices(parameters) for parameters in by_channel),
-    )
+    acquisition = Acquisition(tuple(channel[0].with_slices(channel) for channel in by_channel))
     selection = roles.select([channel.role for channel in acquisition.channels], options)
     positions = positions[selection.kept]
     shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
@@ -97,14 +93,7 @@ def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisiti
             _SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs
         ]
     acquisition = Acquisition.from_columns(**columns, role=volume_roles)
-    is_trace = roles.traces(acquisition.channels)
-    acquisition = acquisition.with_values(
-        "role",
-        [
-            "derived" if derived else role
-            for derived, role in zip(is_trace, volume_roles, strict=True)
-        ],
-    )
+    acquisition = acquisition.with_values("role", roles.roles_with_traces(acquisition.channels))
     clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
     times = elapsed(acquisition.channels, clocks, triggers.tolist())
     acquisition = acquisition.with_values("trigger_time", volumes["trigger_time"].tolist())

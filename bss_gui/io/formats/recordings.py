@@ -28,13 +28,9 @@ def write_recording(data: Dataset, path: Path) -> None:
         case ".csv":
             from bss_gui.io.formats.table.writer import write
 
-            auxiliary = [
-                channel for channel in auxiliary_channels(data) if channel.relative_rate == 1
-            ]
-            names_and_units = [
-                *zip(data.channel_names, units, strict=True),
-                *((c.name, c.unit) for c in auxiliary),
-            ]
+            auxiliary = [c for c in auxiliary_channels(data) if c.relative_rate == 1]
+            names_and_units = list(zip(data.channel_names, units, strict=True))
+            names_and_units += [(channel.name, channel.unit) for channel in auxiliary]
             header = [f"{name} ({unit})" if unit else name for name, unit in names_and_units]
             columns = [data.values, *(channel.values[: data.n_samples] for channel in auxiliary)]
             write(np.vstack(columns) if auxiliary else data.values, header, data, path)

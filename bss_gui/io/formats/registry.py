@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NoReturn
 
 from bss_gui.core.dataset import Dataset
@@ -139,3 +139,13 @@ def beside(path: Path, *suffixes: str) -> Path | None:
     stem = split_name(path)[0]
     names = [stem + case for suffix in suffixes for case in (suffix, suffix.upper())]
     return next((file for name in names if (file := path.with_name(name)).is_file()), None)
+
+
+def named_in_header(header: Path, name: str, *suffixes: str) -> Path | None:
+    """Find the file that a header names, preferring one with the header's own stem.
+
+    Users often rename a set of files without updating the names inside the header.
+    """
+    named = header.parent / PureWindowsPath(name).name
+    renamed = beside(header, named.suffix, *suffixes) if name else None
+    return renamed or (named if named.is_file() else None)

@@ -6,7 +6,6 @@ for time, S for the samples of a pixel, E for wavelength, and I or Q for unknown
 
 import logging
 import math
-import struct
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +18,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import size_text
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io import streams
 from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels, complex_offers, real_part
@@ -93,13 +92,11 @@ def _check_complete(tiff: Any) -> None:
     if page.dtype is None:
         raise ValueError("its pixels are of no known type")
     limits.check_size(page.shape, page.dtype.itemsize, tiff.filename)
-    last_link = tiff.pages.next_page_offset
-    tiff.filehandle.seek(last_link)
-    (next_offset,) = struct.unpack(
-        tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize)
-    )
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    # A complete file ends its chain of pages with an offset of zero.
+    is_complete = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
     declared = (tiff.imagej_metadata or {}).get("images", 1)
-    if next_offset or (declared > len(tiff.pages) and tiff.series[0].kind != "imagej"):
+    if not is_complete or (declared > len(tiff.pages) and tiff.series[0].kind != "imagej"):
         raise EOFError("pages are missing")
 
 
@@ -117,11 +114,8 @@ def _chosen_series(
     key = options.variable or max(labels, key=lambda label: labels[label].size)
     if key not in labels:
         raise BssError(f"{name} has no {key!r}. It contains {', '.join(labels)}.")
-    alternatives = tuple(
-        Alternative(label, f"{label.capitalize()} ({size_text(series.shape)})")
-        for label, series in labels.items()
-    )
-    choice = Choice("variable", f"Which image in {name} contains the data?", alternatives, key)
+    titles = {label: f"{label.capitalize()} ({size_text(labels[label].shape)})" for label in labels}
+    choice = Choice.among("variable", f"Which image in {name} contains the data?", titles, key)
     return [labels[key]], list(labels).index(key), (choice,)
 
 
@@ -142,10 +136,8 @@ def _last_sample_is_data(page: Any) -> bool:
     True alpha has 8 bits, and is fully transparent or opaque except at some edges.
     """
     last_sample = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
-    intermediate_fraction = (
-        (last_sample != last_sample.min()) & (last_sample != last_sample.max())
-    ).mean()
-    return bool(intermediate_fraction > (0.5 if page.dtype.itemsize == 1 else 0))
+    is_intermediate = (last_sample != last_sample.min()) & (last_sample != last_sample.max())
+    return bool(is_intermediate.mean() > (0.5 if page.dtype.itemsize == 1 else 0))
 
 
 def _with_channel_axis(axes: str, options: LoadOptions) -> str:
@@ -194,12 +186,11 @@ def _assign_axes(
     choices: tuple[Choice, ...] = ()
     if len(extra_axes) > 1 and len(labelled_axes) != 1:
         channel_axes = channel_axes[-1:]
-        alternatives = tuple(
-            Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_NAMES.get(axes[i], 'pages')}")
-            for i in extra_axes
-        )
+        labels = {
+            i: f"Axis {i}: {shape[i]} {_AXIS_NAMES.get(axes[i], 'pages')}" for i in extra_axes
+        }
         question = "Which axis contains the channels? The others become slices."
-        choices = (Choice("channel_axis", question, alternatives, channel_axes[0]),)
+        choices = (Choice.among("channel_axis", question, labels, channel_axes[0]),)
     return channel_axes, [i for i in extra_axes if i not in channel_axes], choices
 
 

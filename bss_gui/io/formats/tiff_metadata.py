@@ -53,14 +53,10 @@ def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
     are_stains = channel_axis == "C" and imagej.get("mode") in ("composite", "color")
     acquisition = Acquisition(is_series=False if are_stains else None)
     # ImageJ stores signed values as unsigned ones, with a linear calibration (cf = 0).
-    calibration = (
-        (float(imagej.get("c1", 1)), float(imagej.get("c0", 0)))
-        if imagej.get("cf") == 0
-        else (1, 0)
-    )
-    return TiffMetadata(
-        spacing, names, interval if channel_axis == "T" else 0, acquisition, calibration
-    )
+    linear = imagej if imagej.get("cf") == 0 else {}
+    calibration = float(linear.get("c1", 1)), float(linear.get("c0", 0))
+    interval = interval if channel_axis == "T" else 0
+    return TiffMetadata(spacing, names, interval, acquisition, calibration)
 
 
 def _ome_metadata(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
@@ -81,13 +77,9 @@ def _ome_metadata(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadat
         for channel in channels
     )
     names = names if all(names) else ()
-    stains = Acquisition(is_series=False if names else None)
-    return TiffMetadata(
-        spacing,
-        names,
-        0,
-        Acquisition.from_columns(wavelength=wavelengths) if all(wavelengths) else stains,
-    )
+    if all(wavelengths):
+        return TiffMetadata(spacing, names, 0, Acquisition.from_columns(wavelength=wavelengths))
+    return TiffMetadata(spacing, names, 0, Acquisition(is_series=False if names else None))
 
 
 def _quantity(

@@ -14,7 +14,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Preparation
 from bss_gui.io.discovery.finding import find, header_of
 from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
-from bss_gui.io.formats.outputs import OUTPUTS, RECIPE_NAME, REPORT_NAME, is_result_name, output_for
+from bss_gui.io.export_folder import RECIPE_NAME, REPORT_NAME, is_result_name
+from bss_gui.io.formats.outputs import OUTPUTS, output_for
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 from bss_gui.io.label_tables import tables_beside
 from bss_gui.workflow.plan import Plan, Separation

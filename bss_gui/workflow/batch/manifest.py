@@ -11,7 +11,7 @@ from typing import Any, Literal
 from bss_gui import __version__
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import interrupted_file_names, replacing
-from bss_gui.io.formats.outputs import RECIPE_NAME, holds_results, results_in
+from bss_gui.io.export_folder import RECIPE_NAME, holds_results, results_in
 from bss_gui.io.locking import exclusive_lock
 from bss_gui.workflow.batch.inputs import (
     LOCK_NAME,

@@ -15,7 +15,7 @@ from bss_gui.core.progress import report_progress
 from bss_gui.core.resources import resource_folder
 from bss_gui.io.atomic import replacing
 from bss_gui.io.csv_writer import write_csv
-from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME
+from bss_gui.io.export_folder import RECIPE_NAME, REPORT_NAME
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.inputs import LONG_TABLE_NAME, STUDY_REPORT_NAME, SUMMARY_NAME
 from bss_gui.workflow.batch.manifest import locked

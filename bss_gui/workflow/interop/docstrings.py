@@ -22,13 +22,13 @@ def with_settings_documented(function: Function) -> Function:
     """
     function.__doc__ = "\n\n".join([inspect.getdoc(function) or "", *_sections()])
     signature = inspect.signature(function)
-    named = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    named = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
     named += [
         inspect.Parameter(item.name, inspect.Parameter.KEYWORD_ONLY, default=item.default)
         for item in every_setting().values()
     ]
     # The docstring describes the types more legibly than their expanded annotations do.
-    bare = [one.replace(annotation=one.empty) for one in named]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in named]
     function.__signature__ = inspect.Signature(bare)  # type: ignore[attr-defined]
     return function
 

@@ -13,7 +13,7 @@ from bss_gui.core.display import Style
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
-from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
+from bss_gui.io.export_folder import RECIPE_NAME, refuse_unfinished
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.plan import Plan, SavedSources, Separation

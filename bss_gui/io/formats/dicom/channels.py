@@ -109,13 +109,10 @@ def _describe_missing(series: Series, fullest: list[Frame], incomplete: list[Fra
         return frame.parameters, frame.counters[:-1]
 
     details = []
+    named_frames = list(zip(names_of(order.timed_parameters(fullest)), fullest, strict=True))
     for identify in (identity, lambda frame: frame.trigger, lambda frame: frame.clock):
         missing_keys = Counter(map(identify, fullest)) - Counter(map(identify, incomplete))
-        names = [
-            name
-            for name, f in zip(names_of(order.timed_parameters(fullest)), fullest, strict=True)
-            if identify(f) in missing_keys
-        ]
+        names = [name for name, frame in named_frames if identify(frame) in missing_keys]
         if len(names) == len(fullest) - len(incomplete):
             details.append(truncated_list(names))
             break
@@ -130,19 +127,14 @@ def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
         i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)
     ]
     numbers = np.array([[(f.file.instance or 0, f.number) for f in frames] for frames in slices])
-    steps = [
-        set(map(tuple, column))
-        for column in np.diff(numbers, axis=1).swapaxes(0, 1)[indistinct].tolist()
-    ]
+    increments = np.diff(numbers, axis=1).swapaxes(0, 1)[indistinct]
+    steps = [set(map(tuple, column)) for column in increments.tolist()]
     # Slices that are acquired in packages may have two package sizes, and so two step sizes.
     is_even = all(len(step_sizes) <= 2 and (0, 0) not in step_sizes for step_sizes in steps)
-    is_spin_labelling = _SPIN_LABELLING.search(
-        f"{series.tags.description} {slices[0][0].image_type}"
-    )
-    has_file_per_slice = slices[0][0].file is not slices[1][0].file
-    if not is_even or (
-        is_spin_labelling and has_file_per_slice and slices[0][0].parameters.role == "magnitude"
-    ):
+    first = slices[0][0]
+    is_spin_labelling = _SPIN_LABELLING.search(f"{series.tags.description} {first.image_type}")
+    lacks_labels = is_spin_labelling and first.parameters.role == "magnitude"
+    if not is_even or (lacks_labels and first.file is not slices[1][0].file):
         raise BssError(
             f"Nothing in series {series.key} tells which of the {len(slices[0])} images at each "
             "position belong together, so a channel could mix echoes, or label with control. "

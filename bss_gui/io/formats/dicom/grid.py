@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import size_text
 from bss_gui.io.formats.dicom.frames import Frame, ImagePlane, normal_of
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -76,7 +77,7 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
     sizes = np.linalg.norm(grid.lps[:3, :3], axis=0)
     for plane, frame in {frame.plane: frame for frame in channel}.items():
         if plane.shape != first.plane.shape:
-            shapes = "{} × {} and {} × {}".format(*first.plane.shape, *plane.shape)
+            shapes = f"{size_text(first.plane.shape)} and {size_text(plane.shape)}"
             raise _mismatch_error(first, frame, f"size ({shapes})")
         if plane != first.plane:
             drift = (_in_plane_vectors(plane) - grid.lps[:3, 1:3]) * plane.shape

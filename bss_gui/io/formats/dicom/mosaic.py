@@ -15,10 +15,6 @@ class MosaicLayout(NamedTuple):
     direction: int | None  # 1 if the tiles run along the plane's normal, -1 if against it.
 
 
-def is_mosaic(frame: Frame) -> bool:
-    return "MOSAIC" in frame.image_type
-
-
 def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
     """Read the tile count and slice direction. It is slow, so call it once for each series."""
     count, direction = number(tags, "SiemensMosaicCount"), None
@@ -51,17 +47,11 @@ def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
     corner = frame.position + margin[::-1] @ np.reshape(plane.orientation, (2, 3))
     slice_step = normal_of(plane.orientation) * abs(step) * (layout.direction or 1)
     positions = corner + np.outer(range(layout.n_tiles), slice_step)
-    tile_plane = plane._replace(
-        shape=(plane.shape[0] // tiles_per_side, plane.shape[1] // tiles_per_side)
-    )
+    tile_plane = plane._replace(shape=tuple((mosaic_shape // tiles_per_side).tolist()))
     return [
         frame._replace(tile=tile, plane=tile_plane, position=tuple(position))
         for tile, position in enumerate(positions.tolist())
     ]
-
-
-def is_grid(frame: Frame) -> bool:
-    return "VFRAME" in frame.image_type
 
 
 def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
@@ -95,6 +85,4 @@ def crop_tile(image: np.ndarray, frame: Frame) -> np.ndarray:
         return image
     rows, columns = frame.plane.shape
     tile_row, tile_column = divmod(frame.tile, image.shape[1] // columns)
-    return image[
-        tile_row * rows : (tile_row + 1) * rows, tile_column * columns : (tile_column + 1) * columns
-    ]
+    return image[tile_row * rows :, tile_column * columns :][:rows, :columns]

@@ -46,16 +46,9 @@ def channel_order(first_frames: Sequence[Frame]) -> list[int]:
     Magnitude images come first. They are sorted along their axis, and then by acquisition order.
     """
     keys = _acquisition_keys(first_frames)
-    acquisition_order = sorted(range(len(first_frames)), key=keys.__getitem__)
-    order = [
-        acquisition_order[index]
-        for index in order_of(
-            timed_parameters([first_frames[index] for index in acquisition_order])
-        )
-    ]
-    return sorted(
-        order, key=lambda index: component_of(first_frames[index].parameters.role) != "magnitude"
-    )
+    acquired = sorted(range(len(first_frames)), key=keys.__getitem__)
+    order = [acquired[i] for i in order_of(timed_parameters([first_frames[i] for i in acquired]))]
+    return sorted(order, key=lambda i: component_of(first_frames[i].parameters.role) != "magnitude")
 
 
 def only_instances_differ(frames: Sequence[Frame]) -> bool:
@@ -72,15 +65,8 @@ def _elapsed_seconds(frames: Sequence[Frame]) -> list[float] | None:
 def _acquisition_keys(frames: Sequence[Frame]) -> list[tuple]:
     """A key for each frame that sorts the frames in the order of acquisition."""
     times = _elapsed_seconds(frames) or [0.0] * len(frames)
+    instances = [(frame.file.instance or 0, frame.number) for frame in frames]
     return [
-        (
-            f.diffusion_order,
-            time,
-            f.counters,
-            f.clock or 0,
-            f.trigger or 0,
-            f.file.instance or 0,
-            f.number,
-        )
-        for f, time in zip(frames, times, strict=True)
+        (f.diffusion_order, time, f.counters, f.clock or 0, f.trigger or 0, *instance)
+        for f, time, instance in zip(frames, times, instances, strict=True)
     ]

@@ -29,14 +29,11 @@ def parameters_of(tags: Tags, image_type: roles.ImageType) -> ScanParameters:
     """All parameters except the time, which depends on the other frames of the series."""
     b_value, role = _b_value(tags), image_type.role
     direction = _direction(tags) if b_value else None
-    if b_value and direction and "GeDirectionX" in tags and 0.03 < math.hypot(*direction) < 0.97:
-        # GE states the largest b-value for all shells, and scales the gradient vectors of lower
-        # ones.
-        length = math.hypot(*direction)
-        b_value, direction = (
-            round(b_value * length**2, 0),
-            tuple(round(x / length, 4) for x in direction),
-        )
+    # GE states the largest b-value for all shells, and shortens the vectors of the lower ones.
+    length = math.hypot(*direction or ())
+    if b_value and direction and "GeDirectionX" in tags and 0.03 < length < 0.97:
+        b_value = round(b_value * length**2, 0)
+        direction = tuple(round(x / length, 4) for x in direction)
     if role == "magnitude":
         labelling = tags.get("ASLContext") or tags.get("PhilipsLabelType", "")
         role = _SPIN_LABELS.get(labelling[:1], role)
@@ -88,31 +85,14 @@ def _canon_gradient(tags: Tags) -> re.Match[str] | None:
 
 def _direction(tags: Tags) -> tuple[float, ...] | None:
     """The diffusion gradient direction: NO_DIRECTION for a trace image, or None if unknown."""
-    directionality_tags = (
-        "DiffusionDirectionality",
-        "SiemensDirectionality",
-        "PhilipsDirectionality",
-    )
+    directionalities = {tags.get(f"{p}Directionality") for p in ("Diffusion", "Siemens", "Philips")}
     name_match = B_IN_NAME.search(tags.get("SequenceName", ""))
-    if {"I", "ISOTROPIC"} & {tags.get(tag) for tag in directionality_tags} or (
-        name_match and name_match[2] == "t"
-    ):
+    if {"I", "ISOTROPIC"} & directionalities or (name_match and name_match[2] == "t"):
         return roles.NO_DIRECTION
-    vectors = [
-        *map(tags.get, ("DiffusionGradientOrientation", "SiemensDirection", "UihDirection")),
-        *(
-            [number(tags, f"{vendor}Direction{axis}") for axis in "XYZ"]
-            for vendor in ("Philips", "Ge")
-        ),
-    ]
-    vector = next(
-        (
-            candidate
-            for candidate in vectors
-            if candidate and len(candidate) == 3 and None not in candidate
-        ),
-        None,
-    )
+    vectors = [*map(tags.get, ("DiffusionGradientOrientation", "SiemensDirection", "UihDirection"))]
+    for vendor in ("Philips", "Ge"):
+        vectors.append([number(tags, f"{vendor}Direction{axis}") for axis in "XYZ"])
+    vector = next((v for v in vectors if v and len(v) == 3 and None not in v), None)
     if vector is None and (comment := _canon_gradient(tags)) and comment[2]:
         vector = [float(part) for part in comment.groups()[1:]]
     if vector is None:

@@ -13,7 +13,7 @@ from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of
 from bss_gui.io.discovery.exam_scans import default_reference
-from bss_gui.io.discovery.reading import with_choice, with_note
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.discovery.reference_grid import (
     on_reference_grid,
     requested_reference,
@@ -30,7 +30,7 @@ from bss_gui.io.formats.dicom.joining import (
 )
 from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
-from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
+from bss_gui.io.formats.dicom.study import study_header
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
 
 ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
@@ -58,7 +58,7 @@ def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSor
     except BssError as error:  # Another choice of series may work, so they are offered.
         raise choice.ambiguity_error(str(error), study, selected) from error
     data = with_choice(data, choice.series_choice(study, selected))
-    return with_note(data, note) if note else data
+    return data.with_note(note) if note else data
 
 
 def _open(
@@ -112,7 +112,7 @@ def _open(
             *(f"{member.title}: not chosen" for member in unselected),
         ),
         series={member.key: aliases[member.key] for member in selected},
-        header={HEADER_KEY: study_of(grid.first, list(used_files.values()))},
+        header=study_header(grid.first, list(used_files.values())),
         layout=Layout(tuple(map(blocks_of, channels)), options),
     )
     data = Dataset(

@@ -61,8 +61,10 @@ class Scan:
             self._add_damage(path, header, f"The header of {path.name} is damaged. {COPY_ADVICE}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:
-        has_image_tags = header and "Rows" in header.tags
-        series_uid = header.tags.get("SeriesInstanceUID") if header and has_image_tags else None
+        # The tags are in order, so the UID is complete if the later Rows tag could be read.
+        series_uid = (
+            header.tags.get("SeriesInstanceUID") if header and "Rows" in header.tags else None
+        )
         self.damaged.append(DamagedFile(path, series_uid, message))
 
     def _add_image(self, path: Path, header: Header) -> None:
@@ -72,11 +74,11 @@ class Scan:
         identity = (file.sop_uid, file.series, file.instance, first[1:])
         if file.sop_uid and (original := self._first_copies.setdefault(identity, path)) != path:
             self.skipped.append(f"{path.name}: a copy of {original.name}")
-        elif mosaic.is_mosaic(first):
+        elif "MOSAIC" in first.image_type:
             if file.series.uid not in self.mosaics:
                 self.mosaics[file.series.uid] = mosaic.layout_of(first, header.tags)
             self.frames += mosaic.tiles(first, header.tags, self.mosaics[file.series.uid])
-        elif mosaic.is_grid(first):
+        elif "VFRAME" in first.image_type:  # United Imaging marks its grids like this.
             self.frames += mosaic.grid_tiles(first, header.tags)
         else:
             self.frames += frames

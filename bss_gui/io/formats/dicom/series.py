@@ -5,20 +5,21 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from bss_gui.core.formatting import counted
+from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.load_options import COMPONENTS
 from bss_gui.io.channels.grouping import Step, measurements
 from bss_gui.io.channels.mri_contrasts import is_localiser_name
 from bss_gui.io.channels.roles import component_of, traces
+from bss_gui.io.discovery.exam_scans import PLANES
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.formats.dicom.grid import by_slice
 
 # Frames that are tilted by less than 5° are one stack with a geometry error, not two stacks.
 _MIN_PARALLEL_COSINE = math.cos(math.radians(5))
-_PLANES = ("sagittal", "coronal", "axial")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +84,12 @@ class Series:
     def summary(self) -> str:
         first, count = self.frames[0], self.n_channels
         plane = first.plane
+        components = "" if self.components == ["magnitude"] else " and ".join(self.components)
         facts = [
             counted(count, "channel"),
-            "{} × {} × {}".format(*plane.shape, len(self.slices)),
-            _PLANES[np.abs(normal_of(plane.orientation)).argmax()] if plane.orientation else "",
-            first.fitted_map,
-            " and ".join(self.components)
-            if self.components != ["magnitude"] and not first.fitted_map
-            else "",
+            size_text([*plane.shape, len(self.slices)]),
+            PLANES[np.abs(normal_of(plane.orientation)).argmax()] if plane.orientation else "",
+            first.fitted_map or components,
         ]
         return ", ".join(filter(None, facts))
 
@@ -159,25 +158,20 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
     if frames[0].file.series.is_ge_field_map:
         return _with_field_map_marked(frames)
     parameter_sets = list({frame.parameters for frame in frames})
-    trace_parameters = {
-        candidate
-        for candidate, is_trace in zip(parameter_sets, traces(parameter_sets), strict=True)
-        if is_trace
-    }
+    trace_parameters = set(compress(parameter_sets, traces(parameter_sets)))
     has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
 
     def marked(frame: Frame) -> Frame:
         parameters = frame.parameters
+        is_trace = bool(trace_parameters) and parameters in trace_parameters
         # GE writes its b = 0 images with the series' b-value and no gradient direction.
-        if trace_parameters and parameters in trace_parameters and frame.file.series.is_ge:
+        if is_trace and frame.file.series.is_ge:
             return frame._replace(parameters=replace(parameters, b_value=0.0, direction=None))
         # Scanners also mark trace-weighted and Dixon images as derived, but those are wanted.
         is_appended = frame.image_type.startswith("DERIVED") and not (
             parameters.b_value or parameters.contrast
         )
-        if parameters.role == "magnitude" and (
-            (trace_parameters and parameters in trace_parameters) or (has_originals and is_appended)
-        ):
+        if parameters.role == "magnitude" and (is_trace or (has_originals and is_appended)):
             return frame._replace(parameters=replace(parameters, role="derived"))
         return frame
 

@@ -23,8 +23,8 @@ class InputStudy:
     files: Sequence[ImageFile] = field(repr=False)
 
 
-def study_of(first: Frame, files: Sequence[ImageFile]) -> InputStudy:
-    """Read the header of the first frame. It is kept because the files may be gone at export."""
+def study_header(first: Frame, files: Sequence[ImageFile]) -> dict[str, InputStudy]:
+    """The value for `Origin.header`. It is read now, since the files may be gone at export."""
     path = first.file.pixels.path
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
@@ -33,4 +33,4 @@ def study_of(first: Frame, files: Sequence[ImageFile]) -> InputStudy:
         if is_bug(error):
             raise
         raise BssError(f"The header of {path.name} is damaged. Copy it again.") from error
-    return InputStudy(header, first.plane.thickness, files)
+    return {HEADER_KEY: InputStudy(header, first.plane.thickness, files)}

@@ -100,18 +100,14 @@ _PRIVATE = {
 _BY_USUAL_TAG = {tag: known for tags in _PRIVATE.values() for tag, known in tags.items()}
 _USUAL_BLOCKS = range(0x10, 0x17)  # Looking for each tag in all 240 possible blocks would be slow.
 
-# The group and the offset within the block of each private tag.
-_PRIVATE_OFFSETS = {tag & 0xFFFF00FF for tag in _BY_USUAL_TAG}
+# This mask keeps the group of a private tag, and its offset within its block.
+_WITHOUT_BLOCK = 0xFFFF00FF
+_PRIVATE_OFFSETS = {tag & _WITHOUT_BLOCK for tag in _BY_USUAL_TAG}
 _GROUPS = {tag & 0xFFFF0000 for tag in _PRIVATE_OFFSETS}
 # Classic files have this sequence too, but it only repeats their other tags.
 _PER_FRAME_ONLY = 0x2005000F
-_USUAL_TAGS = [
-    *(group | block for group in _GROUPS for block in _USUAL_BLOCKS),
-    *(
-        offset | block << 8
-        for offset in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY}
-        for block in _USUAL_BLOCKS
-    ),
+_USUAL_TAGS = [group | block for group in _GROUPS for block in _USUAL_BLOCKS] + [
+    tag | block << 8 for tag in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY} for block in _USUAL_BLOCKS
 ]
 _UNUSUAL_CREATORS = {group | block for group in _GROUPS for block in range(_USUAL_BLOCKS.stop, 256)}
 
@@ -230,7 +226,7 @@ def _flatten(dataset: Dataset) -> Tags:
         elif tag in _NESTED:
             items = dataset[tag].value
             tags.update(_flatten(items[0]) if isinstance(items, Sequence) and items else {})
-        elif tag & 0xFFFF00FF in _PRIVATE_OFFSETS and tag & 0xFF00:
+        elif tag & _WITHOUT_BLOCK in _PRIVATE_OFFSETS and tag & 0xFF00:
             # The creator of element (gggg,bbxx) is stored at (gggg,00bb).
             creator = elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF)
             tags.update(_private_tags(dataset, element, creator))
@@ -242,17 +238,8 @@ def _private_meaning(tag: int, creator: str | None) -> tuple[str, str] | None:
     """The name and VR of a private tag. Without a creator, its usual block is assumed."""
     if not creator:
         return _BY_USUAL_TAG.get(tag)
-    creator_tags = next(
-        (tags for name, tags in _PRIVATE.items() if creator.upper().startswith(name)), {}
-    )
-    return next(
-        (
-            meaning
-            for usual_tag, meaning in creator_tags.items()
-            if not (usual_tag ^ tag) & 0xFFFF00FF
-        ),
-        None,
-    )
+    known = next((tags for name, tags in _PRIVATE.items() if creator.upper().startswith(name)), {})
+    return next((known[usual] for usual in known if not (usual ^ tag) & _WITHOUT_BLOCK), None)
 
 
 def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:

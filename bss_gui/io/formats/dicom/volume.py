@@ -18,7 +18,7 @@ from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.grid import check_position
 from bss_gui.io.formats.dicom.mosaic import crop_tile
 from bss_gui.io.formats.dicom.pixels import Pixels, locate, read_frames
-from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
+from bss_gui.io.formats.dicom.study import study_header
 from bss_gui.io.formats.dicom.tags import read_header
 from bss_gui.io.streams import allocate
 
@@ -68,10 +68,7 @@ def read_blocks(
 
     Returns the stored values (channels, slices, rows, columns) and the header for the writer.
     """
-    files = list(dict.fromkeys(block.file for channel in blocks for block in channel))
-    # pydicom warns of harmless deviations from the standard.
-    with warnings.catch_warnings(action="ignore"):
-        frames = {file: _frames_in(file, done / len(files)) for done, file in enumerate(files)}
+    frames = _frames_by_file(list(dict.fromkeys(b.file for channel in blocks for b in channel)))
 
     def frame_at(block: Block) -> Frame:
         frame = frames[block.file][block.position]
@@ -89,25 +86,29 @@ def read_blocks(
     ]
     first = channels[0].frames[0]
     check_position(first, template)
-    study = study_of(first, [in_file[0].file for in_file in frames.values()])
-    return read_channels(channels, notes=[])[0], {HEADER_KEY: study}
+    header = study_header(first, [in_file[0].file for in_file in frames.values()])
+    return read_channels(channels, notes=[])[0], header
 
 
 def read_study(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
     """Read the header for the writer. The first file must contain the dataset's first slice."""
-    with warnings.catch_warnings(action="ignore"):
-        frames = [_frames_in(file, done / len(files)) for done, file in enumerate(files)]
+    frames = list(_frames_by_file(files).values())
     first = frames[0][0]
     if len(frames[0]) == 1:  # The frames of a multi-frame file may be in any order.
         check_position(first, data)
-    return {HEADER_KEY: study_of(first, [in_file[0].file for in_file in frames])}
+    return study_header(first, [in_file[0].file for in_file in frames])
 
 
-def _frames_in(path: Path, fraction_done: float) -> list[Frame]:
-    header = read_header(path, partial(report_progress, fraction_done, "Reading DICOM headers"))
-    if header is None:
-        raise BssError(f"{path.name} is no longer a DICOM file.")
-    return list(frames_of(header, locate(path, header)))
+def _frames_by_file(files: Sequence[Path]) -> dict[Path, list[Frame]]:
+    frames = {}
+    for done, path in enumerate(files):
+        report = partial(report_progress, done / len(files), "Reading DICOM headers")
+        with warnings.catch_warnings(action="ignore"):  # pydicom warns of harmless deviations.
+            header = read_header(path, report)
+        if header is None:
+            raise BssError(f"{path.name} is no longer a DICOM file. Copy it from its source again.")
+        frames[path] = list(frames_of(header, locate(path, header)))
+    return frames
 
 
 def thumbnail(frame: Frame) -> np.ndarray | None:

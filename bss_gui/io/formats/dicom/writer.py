@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import highdicom
 import numpy as np
@@ -23,6 +24,7 @@ from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 FIRST_SERIES_NUMBER = 9001
 _MEASURED_OFFSET = 100  # It keeps the series numbers of measured maps apart from those of sources.
 _PROGRAM = "BSS GUI"
+_REQUIRED_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
 _MAY_BE_EMPTY = """
     PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime
     ReferringPhysicianName
@@ -66,12 +68,7 @@ def _reference_image(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) 
             source.add(study.header[tag])
     for keyword in _MAY_BE_EMPTY.split():
         setattr(source, keyword, source.get(keyword))
-    for keyword in (
-        "StudyInstanceUID",
-        "SeriesInstanceUID",
-        "SOPInstanceUID",
-        "FrameOfReferenceUID",
-    ):
+    for keyword in _REQUIRED_UIDS:
         setattr(source, keyword, source.get(keyword) or generate_uid())
     for element in source:  # Anonymisers put text such as *** in dates, which are then invalid.
         if element.VR in ("DA", "TM") and not re.fullmatch(r"[\d.]*", str(element.value or "")):
@@ -91,12 +88,7 @@ def _reference_image(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) 
 
 
 def _parametric_map(
-    values: np.ndarray,
-    name: str,
-    unit: str,
-    index: int,
-    source: pydicom.Dataset,
-    lps: np.ndarray,
+    values: np.ndarray, name: str, unit: str, index: int, source: pydicom.Dataset, lps: np.ndarray
 ) -> pydicom.Dataset:
     values = np.asarray(values, np.float32)
     finite = np.isfinite(values)
@@ -172,10 +164,9 @@ def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
     ]
 
 
-def _item(**values: object) -> pydicom.Dataset:
+def _item(**values: Any) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    for keyword, value in values.items():
-        setattr(item, keyword, value)
+    item.update(values)
     return item
 
 

@@ -3,7 +3,7 @@
 import cmath
 import math
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.sample_axis import BOUNDARY, Event
 from bss_gui.io import streams
 from bss_gui.io.auxiliary_channels import with_events, with_triggers_as_events
-from bss_gui.io.formats.matlab.elements import check_tags
-from bss_gui.io.formats.registry import beside
+from bss_gui.io.formats.matlab.elements import checked_version
+from bss_gui.io.formats.registry import named_in_header
 
 _FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "chaninfo", "event")
 # The angle from the X axis to the nose, anticlockwise from above, for each value of `nosedir`.
@@ -34,30 +34,31 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     shape = count, int(fields["pnts"]) * epochs
     limits.check_channels(shape, 4, path.name)
     if isinstance(fields["data"], str):
-        data_file, stored = _read_data_file(path, fields["data"], shape)
+        data_file = named_in_header(path, fields["data"])
+        if data_file is None or data_file == path:
+            raise BssError(f"{path.name} is only a header. Put its .fdt file in the same folder.")
+        by_channel = data_file.suffix.lower() == ".dat"  # Early versions did not interleave them.
+        stored = streams.read_samples(data_file, shape, np.dtype("<f4"), by_channel)
     else:
         data_file, stored = path, np.reshape(fields["data"], shape, order="F")
     channels = _records(fields.get("chanlocs"))
     names = tuple(_label(channel.get("labels")) for channel in channels)
     names = names if len(names) == count and all(names) else ()
     notes = (f"The {epochs} epochs are joined end to end.",) if epochs > 1 else ()
+    events = (_event(record, rate) for record in _records(fields.get("event")))
     data = Dataset(
         stored,
         sample_rate=rate if 0 < rate < math.inf else None,
         channel_names=names,
         channel_units=("µV",) * count,
-        events=tuple(
-            filter(None, (_event(record, rate) for record in _records(fields.get("event"))))
-        ),
+        events=tuple(filter(None, events)),
         origin=Origin(files=(path, data_file), format="EEGLAB", notes=notes),
     )
     if len(channels) == count:
         info = next(iter(_records(fields.get("chaninfo"))), {})
         positions = (_position(channel, _label(info.get("nosedir"))) for channel in channels)
-        named_positions = zip(data.channel_names, positions, strict=True)
-        data = replace(
-            data, electrodes={name: position for name, position in named_positions if position}
-        )
+        pairs = zip(data.channel_names, positions, strict=True)
+        data = replace(data, electrodes={name: position for name, position in pairs if position})
     if epochs > 1 and data.sample_rate:
         starts = range(int(fields["pnts"]), shape[1], int(fields["pnts"]))
         data = with_events(data, [Event(start / rate, 0, BOUNDARY) for start in starts])
@@ -66,10 +67,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 def _fields(path: Path) -> dict[str, Any]:
     """The dataset's fields, which are in a struct named EEG or, since 2021, at the top level."""
-    with streams.ProgressFile(path) as file:
-        if is_classic := scipy.io.matlab.matfile_version(file)[0] < 2:
-            check_tags(file)
-    if is_classic:
+    if checked_version(path) != "7.3":
         with streams.ProgressFile(path) as file:
             variables = scipy.io.loadmat(
                 file, variable_names=["EEG", *_FIELDS], simplify_cells=True
@@ -101,24 +99,6 @@ def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     if item.attrs.get("MATLAB_class") == b"char":
         return "".join(map(chr, item[()].flat))
     return item[()].T.squeeze()[()]
-
-
-def _read_data_file(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path, np.ndarray]:
-    """Find the data file, and return it with its samples as (channels, samples).
-
-    A file with the header's stem is preferred, since renaming the pair does not update the header.
-    """
-    path_in_header = path.parent / PureWindowsPath(name).name
-    data_file = beside(path, path_in_header.suffix) or path_in_header
-    if data_file == path or not data_file.is_file():
-        raise BssError(f"{path.name} is only a header. Put its .fdt file in the same folder.")
-    streams.check_length(data_file, 4 * math.prod(shape))
-    stored = streams.allocate(shape, np.float32, data_file.name)
-    with data_file.open("rb") as file:
-        # Early versions stored one channel after another.
-        by_channel = data_file.suffix.lower() == ".dat"
-        streams.read_into(stored if by_channel else stored.T, file, np.dtype("<f4"), data_file.name)
-    return data_file, stored
 
 
 def _records(value: Any) -> list[dict[str, Any]]:

@@ -4,11 +4,13 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
 
 import numpy as np
+from scipy.io.matlab import matfile_version
 
-from bss_gui.io.streams import blocks_of
+from bss_gui.io.streams import ProgressFile, blocks_of
 
 # These codes for data types and array classes are those of MathWorks' "MAT-File Format".
 _INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
@@ -21,38 +23,37 @@ _CLASSES = {1: "cell", 2: "struct", 5: "sparse", 6: "double", 7: "single"} | dic
 _PEEK_BYTES = 1 << 14
 
 
-def check_tags(file: IO[bytes]) -> None:
-    """Validate the element tags. scipy uses them as unchecked indices, and crashes on bad ones."""
-    byte_order = "<" if file.read(128).endswith(b"IM") else ">"
-    while tag := file.read(8):
-        kind, size = struct.unpack(f"{byte_order}II", tag)
-        end = file.tell() + size
-        if kind == _COMPRESSED:
-            _check_compressed(file, end, byte_order)
-        else:
-            _check_matrix(file, end, byte_order)
-        file.seek(end)
+def checked_version(path: Path) -> str:
+    """Return "4", "5" or "7.3", after validating the tags, since scipy crashes on bad ones."""
+    with ProgressFile(path) as file:
+        version = ("4", "5", "7.3")[matfile_version(file)[0]]
+        for kind, end, byte_order in _top_elements(file) if version == "5" else ():
+            (_check_compressed if kind == _COMPRESSED else _check_matrix)(file, end, byte_order)
+    return version
 
 
 def list_variables(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
     """Yield each array's name, shape and class. scipy's `whosmat` fails on strings and tables."""
-    byte_order = "<" if file.read(128).endswith(b"IM") else ">"
-    while tag := file.read(8):
-        kind, size = struct.unpack(f"{byte_order}II", tag)
-        end, head = file.tell() + size, file.read(min(size, _PEEK_BYTES))
-        file.seek(end)
+    for kind, end, byte_order in _top_elements(file):
+        head = file.read(min(end - file.tell(), _PEEK_BYTES))
         if kind == _COMPRESSED:
             head = zlib.decompressobj().decompress(head, _PEEK_BYTES)[8:]
         (flags,) = struct.unpack_from(f"{byte_order}I", head, 8)
-        if flags & 0xFF in _CLASSES:
+        if array_class := _CLASSES.get(flags & 0xFF):
             sizes, rest = _element(head[16:], byte_order)
             # MATLAB's internal subsystem data has no name.
             if name := _element(rest, byte_order)[0].decode("latin-1"):
-                yield (
-                    name,
-                    tuple(np.frombuffer(sizes, f"{byte_order}i4").tolist()),
-                    _CLASSES[flags & 0xFF],
-                )
+                yield name, tuple(np.frombuffer(sizes, f"{byte_order}i4").tolist()), array_class
+
+
+def _top_elements(file: IO[bytes]) -> Iterator[tuple[int, int, str]]:
+    """Move to the content of each element in turn, and yield its type, end and byte order."""
+    byte_order = "<" if file.read(128).endswith(b"IM") else ">"
+    while tag := file.read(8):
+        kind, size = struct.unpack(f"{byte_order}II", tag)
+        end = file.tell() + size
+        yield kind, end, byte_order
+        file.seek(end)
 
 
 def append_matrix(file: IO[bytes], name: str, array: np.ndarray) -> None:

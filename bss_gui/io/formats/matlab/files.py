@@ -19,13 +19,12 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.arrays.hints import Variable, metadata_variables
 from bss_gui.io.arrays.layout import axis_order
 from bss_gui.io.arrays.variables import VariableFile
-from bss_gui.io.formats.matlab.elements import append_matrix, check_tags, list_variables
+from bss_gui.io.formats.matlab.elements import append_matrix, checked_version, list_variables
 from bss_gui.io.streams import ProgressFile, transposed
 
 _ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
-_VERSIONS = ("4", "5", "7.3")
 _VERSION_5_MAX_BYTES = 2**31 - 1024
 
 
@@ -34,11 +33,7 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         non_empty = {key: variable for key, variable in variables if variable.size}
         return VariableFile(path, "MAT", non_empty, column_major=True).dataset(options, as_channel)
 
-    with ProgressFile(path) as file:
-        version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
-        if version == "5":
-            check_tags(file)
-    if version != "7.3":
+    if (version := checked_version(path)) != "7.3":
         return dataset(_classic_variables(path, version))
     import h5py
 

@@ -5,13 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bss_gui.core.load_options import DECIMAL_MARKS, Alternative, AmbiguousInput, Choice
+from bss_gui.core.load_options import DECIMAL_MARKS, AmbiguousInput, Choice
 from bss_gui.io.formats.table import cells
 
 _DELIMITERS = ("\t", ";", ",", "|", None)  # None stands for any run of whitespace.
 _COMMENT = re.compile(rf"\s*(?!{'|'.join(map(re.escape, cells.SHEET_ERRORS))})(#|%|//)")
 _WORD = re.compile(r'"([^"]*)"|([^ \t]+)')
 _MAX_EXAMINED_CHARACTERS = 2000
+
+
+def is_blank(line: str) -> bool:
+    """Spreadsheets write an empty row as delimiters, and DOS programs end a file with Ctrl-Z."""
+    return not line.strip(' \t,;|"\x1a')
 
 
 def is_comment(line: str) -> bool:
@@ -41,12 +46,10 @@ def find_delimiter(lines: Sequence[str], decimal: str | None) -> str | None:
 
     def score(delimiter: str | None) -> float:
         rows = [split(line[:_MAX_EXAMINED_CHARACTERS], delimiter) for line in lines[:200]]
-        fractions = [_numeric_fraction(row) if len(row) > 1 else 0 for row in rows]
         by_width = Counter[int]()
-        for line, row, fraction in zip(lines, rows, fractions, strict=False):
-            by_width[len(row) if len(line) <= _MAX_EXAMINED_CHARACTERS else 0] += round(
-                100 * fraction
-            )
+        for line, row in zip(lines, rows, strict=False):
+            width = len(row) if len(line) <= _MAX_EXAMINED_CHARACTERS else 0
+            by_width[width] += round(100 * _numeric_fraction(row)) if len(row) > 1 else 0
         # Uneven rows count for less. They are refused later, with the line named.
         return max(by_width.values(), default=0) + by_width.total()
 
@@ -67,14 +70,12 @@ def find_decimal(values: Sequence[str], delimiter: str | None, name: str) -> str
         ambiguous_value = with_comma
     if not ambiguous_value:
         return "," if with_comma else "."
-    question = (
-        f"Is the mark in {ambiguous_value.strip()} a decimal mark, or does it group thousands?"
-    )
-    alternatives = tuple(Alternative(*item) for item in DECIMAL_MARKS.items())
+    example = ambiguous_value.strip()
+    question = f"Is the mark in {example} a decimal mark, or does it group thousands?"
     raise AmbiguousInput(
-        f"{name} does not show whether {ambiguous_value.strip()} has decimals or thousands. "
+        f"{name} does not show whether {example} has decimals or thousands. "
         "Give --decimal-mark point or --decimal-mark comma.",
-        (Choice("decimal_mark", question, alternatives),),
+        (Choice.among("decimal_mark", question, DECIMAL_MARKS),),
     )
 
 

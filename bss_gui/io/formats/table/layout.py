@@ -40,7 +40,7 @@ class TableLayout:
 
 
 def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableLayout:
-    non_blank_lines = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
+    non_blank_lines = {i: line for i, line in enumerate(lines) if not dialect.is_blank(line)}
     uncommented_lines = {
         i: line for i, line in non_blank_lines.items() if not dialect.is_comment(line)
     }
@@ -60,9 +60,8 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
         c: unit for c in examined_columns if (unit := _cell_unit([row[c] for row in sample_rows]))
     }
     for row, (column, unit) in product(rows.values(), cell_units.items()):
-        row[column : column + 1] = [
-            cells.without_unit(text_cell, unit) for text_cell in row[column : column + 1]
-        ]
+        if column < len(row):
+            row[column] = cells.without_unit(row[column], unit)
     kinds = {
         column: _column_kind([row[column] for row in sample_rows]) for column in examined_columns
     }
@@ -131,16 +130,11 @@ def _first_row(
     if not data_lines:
         raise BssError(f"{name} has no column that contains numbers throughout.")
     first = rows[data_lines[0]]
-    has_header = any(
-        sum(map(bool, row)) >= len(first) for i, row in rows.items() if i < data_lines[0]
-    )
-    if (
-        not has_header
-        and len(data_lines) > 1
-        and _is_numbered_header(first, rows[data_lines[1]], numeric_columns[0])
-    ):
-        return data_lines[1]
-    return data_lines[0]
+    has_header = any(sum(map(bool, rows[i])) >= len(first) for i in rows if i < data_lines[0])
+    if has_header or len(data_lines) == 1:
+        return data_lines[0]
+    is_header = _is_numbered_header(first, rows[data_lines[1]], numeric_columns[0])
+    return data_lines[1 if is_header else 0]
 
 
 def _is_data(row: list[str], numeric_columns: list[int], width: int) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
@@ -11,7 +11,7 @@ import numpy as np
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import FIRST_COLUMNS, Choice, LoadOptions
 from bss_gui.core.progress import report_progress
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
@@ -100,7 +100,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
 
 
 def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[TableLayout, Rows]:
-    head = _whole_lines(text, _HEAD_CHARACTERS).lstrip("\ufeff") + text.readline() + text.readline()
+    head = _whole_lines(text, _HEAD_CHARACTERS) + text.readline() + text.readline()
     lines = head.split("\n")
     layout = find_layout(lines, options, name)
     rows = Rows(layout, name)
@@ -134,9 +134,8 @@ def _transposed(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisiti
         acquisition = _acquisition_from_column(
             table.name(first), table.unit(first), table.columns[first]
         )
-    return _Table(
-        table.columns[numeric[1:] if acquisition else numeric].T, tuple(labels)
-    ), acquisition
+    columns = table.columns[numeric[1:] if acquisition else numeric]
+    return _Table(columns.T, tuple(labels)), acquisition
 
 
 def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choice, ...]]:
@@ -154,11 +153,11 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
         return 0, ()
     guess = 1 if table.names else 0
     axis = guess if options.channel_axis is None else options.channel_axis
-    alternatives = (
-        Alternative(1, f"Columns: {width:,} of {height:,} samples"),
-        Alternative(0, f"Rows: {height:,} of {width:,} samples"),
-    )
-    return axis, (Choice("channel_axis", "Which are the channels?", alternatives, axis),)
+    labels = {
+        1: f"Columns: {width:,} of {height:,} samples",
+        0: f"Rows: {height:,} of {width:,} samples",
+    }
+    return axis, (Choice.among("channel_axis", "Which are the channels?", labels, axis),)
 
 
 def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[Choice, ...]]:
@@ -166,9 +165,7 @@ def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[C
     numeric_columns = _non_empty_columns(table)
     roles = dict.fromkeys(sorted(table.clocks), "time")
     for position, column in enumerate(numeric_columns if table.names else ()):
-        is_leading = position <= len(roles) and all(
-            earlier in roles for earlier in numeric_columns[:position]
-        )
+        is_leading = position <= len(roles) and roles.keys() >= set(numeric_columns[:position])
         if role := sample_axis.role_by_name(table.name(column), table.columns[column], is_leading):
             roles.setdefault(column, role)
     if not numeric_columns or (roles and not options.first_column):
@@ -181,9 +178,10 @@ def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[C
         "time" if (role, table.unit(first)) == ("position", "s") else role
     )
     roles = {column: kind for column, kind in {**roles, first: role}.items() if kind != "channel"}
-    alternatives = tuple(Alternative(*item) for item in FIRST_COLUMNS.items())
-    question = Choice("first_column", "What does the first column contain?", alternatives)
-    return roles, () if is_certain else (replace(question, chosen=role),)
+    choice = Choice.among(
+        "first_column", "What does the first column contain?", FIRST_COLUMNS, role
+    )
+    return roles, () if is_certain else (choice,)
 
 
 def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int, str]:

@@ -24,16 +24,17 @@ def open_text(path: Path) -> io.TextIOWrapper:
     match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise BssError(f"{path.name} is not text. Save the table as CSV.")
-    return path.open(encoding=match.encoding, errors="replace")
+    # The "utf_8_sig" codec also reads UTF-8 that has no byte-order mark.
+    return path.open(encoding=match.encoding.replace("utf_8", "utf_8_sig"), errors="replace")
 
 
 def read_records(path: Path, key_headers: Collection[str]) -> list[Record] | None:
     """The rows below the first line that has one of these headers, or None if no line has."""
     with open_text(path) as file:
-        lines = file.read().lstrip("\ufeff").rstrip("\x1a").splitlines(keepends=True)
+        lines = file.read().rstrip("\x1a").splitlines(keepends=True)
     for start, line in enumerate(lines):
         for delimiter in "\t;,| ":
-            header = _as_header(_cells(next(_reader([line], delimiter))))
+            header = [*map(header_key, _cells(next(_reader([line], delimiter))))]
             is_only_column = not any(mark in line for mark in "\t;,| ")
             if set(header) & set(key_headers) and (len(header) > 1 or is_only_column):
                 return _records(lines, start, header, delimiter, path.name)
@@ -71,7 +72,7 @@ def _records(
     for row in map(_cells, rows):
         line = start + 1 + rows.line_num
         is_comment = re.match(r"#(?![0-9a-fA-F]{6}$|N/A$)", row[0] if row else "")  # Not a colour.
-        if not any(row) or is_comment or _as_header(row) == header:
+        if not any(row) or is_comment or [*map(header_key, row)] == header:
             continue
         if any(row[len(header) :]):
             raise BssError(
@@ -87,10 +88,6 @@ def _reader(lines: list[str], delimiter: str) -> Any:
 
 def _cells(row: list[str]) -> list[str]:
     return [" ".join(cell.split()) for cell in row]
-
-
-def _as_header(row: list[str]) -> list[str]:
-    return [header_key(cell) for cell in row]
 
 
 def header_key(title: str) -> str:

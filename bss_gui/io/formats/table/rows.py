@@ -76,7 +76,8 @@ class Rows:
             if "." in text:  # Points in a date are fine, but among numbers they group thousands.
                 return self._loadtxt(text, dict.fromkeys(range(layout.width), self._number))
             text = text.replace(",", ".")
-        return self._loadtxt(text, dict.fromkeys(layout.incomplete_columns, _number_with_point))
+        with_point = partial(cells.number, decimal=".")
+        return self._loadtxt(text, dict.fromkeys(layout.incomplete_columns, with_point))
 
     def _loadtxt(self, text: str, converters: dict) -> np.ndarray | None:
         try:
@@ -99,9 +100,7 @@ class Rows:
         layout, parsed_rows = self._layout, []
         parsers = [self._converters.get(column, self._number) for column in range(layout.width)]
         for number, line in enumerate(lines, self._line + 1):
-            if not line.strip(' \t,;|"\x1a') or line in layout.header_lines:
-                continue
-            if dialect.is_comment(line):
+            if dialect.is_blank(line) or dialect.is_comment(line) or line in layout.header_lines:
                 continue
             row = dialect.split(line, layout.delimiter)
             while len(row) > layout.width and not row[-1].strip():
@@ -123,10 +122,6 @@ class Rows:
     def _bad_line_error(self) -> BssError:
         line, problem = self._bad_lines[0]
         return BssError(f"Line {line:,} of {self._name} {problem}. Correct or delete that line.")
-
-
-def _number_with_point(cell: str) -> float:
-    return cells.number(cell, ".")
 
 
 def _describe_problem(row: list[str], parsers: list[Callable[[str], float]]) -> str:

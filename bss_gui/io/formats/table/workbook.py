@@ -14,7 +14,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.table.reader import read as read_table
@@ -58,16 +58,13 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     text, has_fractions = _as_text(sheets[key])
     options = replace(options, decimal_mark="point") if has_fractions else options
     data = read_text(io.StringIO(text), len(text), path, options)
-    alternatives = tuple(
-        Alternative(
-            number,
-            f"{sheet.name} ({sheet.height:,} × {sheet.width:,})"
-            + (", hidden" if sheet.name in hidden else ""),
-        )
+    labels = {
+        number: f"{sheet.name} ({sheet.height:,} × {sheet.width:,})"
+        + (", hidden" if sheet.name in hidden else "")
         for number, sheet in sheets.items()
-    )
+    }
     return with_choice(
-        data, Choice("variable", "Which sheet contains the data?", alternatives, key)
+        data, Choice.among("variable", "Which sheet contains the data?", labels, key)
     )
 
 
