@@ -1,4 +1,4 @@
-"""Checks on the finished maps of any method: noise, class certainty and coherence."""
+"""Checks on the finished maps of any method: noise, split sources, certainty and coherence."""
 
 import numpy as np
 
@@ -24,6 +24,11 @@ MIN_PRESENT_FRACTION = 0.001
 MAX_SHARED_POWER = 0.15
 BAND_BINS, MAX_SPECTRUM_SAMPLES = 24, 16_384
 MIN_COSPECTRUM_Z = 3.0  # The significance, in standard errors, of the cospectrum in one band.
+# In simulations, the detail of correctly separated maps correlates at up to 0.35.
+MAX_DETAIL_CORRELATION = 0.45
+DETAIL_LAG = 2  # Pixels. Interpolation correlates the noise of nearer ones.
+MIN_SHARED_SAMPLES = 100  # A correlation from fewer samples could be this high by chance.
+MIN_PRESENT_LEVEL = 0.05  # A source is present where it exceeds this fraction of its peak.
 
 
 def check_maps(
@@ -38,6 +43,9 @@ def check_maps(
     if model.gives_memberships:
         return _certainty_checks(rows[:, positions], is_given)
     checks = _noise_checks(data, fit, rows, positions[positions < data.n_samples - 1])
+    # Sources that explain the data exactly may truly be alike, as aligned portraits are.
+    if model.gives_abundances and fit.patterned_residual and not data.is_signal:
+        checks += _split_source_checks(rows, positions[positions < data.n_samples - DETAIL_LAG])
     if data.is_signal and not model.gives_abundances:
         checks += _coherence_checks(rows[:, :MAX_SPECTRUM_SAMPLES])
     return checks
@@ -80,6 +88,34 @@ def _noise_checks(
     finding = f"Much of the variation in {list_sources(noisy, fractions.clip(0, 1))} is noise."
     advice = "Denoise the sources, or rely only on their averages over large regions."
     return (Check("Noise", "warning", finding, advice, noisy, {"denoise": True}),)
+
+
+def _detail_correlations(maps: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """(n, n): the correlation of two maps' local differences, where both sources are present."""
+    values, next_values = (maps[:, i].astype(float) for i in (positions, positions + DETAIL_LAG))
+    levels = MIN_PRESENT_LEVEL * values.max(1, keepdims=True, initial=0)
+    is_present = (np.minimum(values, next_values) > levels).astype(float)
+    detail = (next_values - values) * is_present
+    energies = detail**2 @ is_present.T
+    correlations = detail @ detail.T / np.maximum(np.sqrt(energies * energies.T), 1e-300)
+    return np.triu(correlations * (is_present @ is_present.T >= MIN_SHARED_SAMPLES), 1)
+
+
+def _split_source_checks(maps: np.ndarray, positions: np.ndarray) -> tuple[Check, ...]:
+    """Warn about pairs of abundance maps that have the same fine detail.
+
+    Unrelated sources have unrelated detail, and tissues that compete for space have opposite
+    detail. The parts of one source whose signature varies across the image rise and fall together.
+    """
+    pairs = np.argwhere(_detail_correlations(maps, positions) > MAX_DETAIL_CORRELATION)
+    if not (sources := tuple(np.unique(pairs).tolist())):
+        return ()
+    finding = (
+        f"The same fine detail appears in {list_sources(sources)}. One tissue may be split between "
+        "these maps, unless the sources truly have the same shape."
+    )
+    advice = "Look at the maps together. If they show the same structure, try fewer sources."
+    return (Check("Shared detail", "warning", finding, advice, sources),)
 
 
 def _certainty_checks(memberships: np.ndarray, is_given: bool) -> tuple[Check, ...]:

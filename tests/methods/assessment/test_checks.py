@@ -204,3 +204,29 @@ def test_few_channels_are_taken_for_contrasts_with_arbitrary_gains(rng):
     samples = draw_samples(Problem(Dataset(mixed(rng, blobs(rng, 3), 4) * gains[:, None, None])))
     weights = channel_weights(samples, analyse_spectrum(samples))
     assert np.ptp(np.linalg.norm(samples.values * weights[:, None], axis=1)) < 1e-6
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_a_source_split_between_two_maps_is_named(rng, is_exact):
+    whole, other = blobs(rng, 2)
+    ramp = np.linspace(0, 1, 72)
+    maps = np.array([whole * ramp, other, whole * (1 - ramp)])
+    model = NonNegativeModel(bands(10, 3))
+    fit = Fit(model=model, summary="", spectrum=np.ones(1), patterned_residual=not is_exact)
+    checks = check_maps(Dataset(mixed(rng, maps, noise=0)), fit, maps, is_given=False)
+    assert [(c.topic, c.sources) for c in checks] == (
+        [] if is_exact else [("Shared detail", (0, 2))]
+    )
+
+
+def test_maps_that_barely_touch_are_not_compared(rng):
+    maps = np.zeros((2, 72, 72))
+    maps[0, :37], maps[1, 36:] = 1, 1
+    maps[:, 36] += rng.random(72)
+    fit = Fit(
+        model=NonNegativeModel(bands(10, 2)),
+        summary="",
+        spectrum=np.ones(1),
+        patterned_residual=True,
+    )
+    assert not check_maps(Dataset(mixed(rng, maps, noise=0)), fit, maps, is_given=False)
