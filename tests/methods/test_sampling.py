@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.methods.method import Problem
 from bss_gui.methods.sampling.even import mean_curve
+from bss_gui.methods.sampling.foreground import screen_data
+from bss_gui.methods.sampling.samples import draw_samples
+from bss_gui.methods.sampling.tiles import draw_tiles
 from bss_gui.methods.sampling.tiling import Tiling
 
 NAN = np.nan
@@ -74,3 +79,27 @@ def test_masks_positions_and_subsamples_agree(rng):
     np.testing.assert_allclose(mean_curve(data, mask), expected)
     np.testing.assert_allclose(mean_curve(data, np.flatnonzero(mask)), expected)
     np.testing.assert_allclose(mean_curve(data, mask, max_values=50_000), expected, atol=0.02)
+
+
+def test_too_few_samples_are_refused(rng):
+    mask = np.arange(400).reshape(20, 20) < 6
+    with pytest.raises(BssError, match="too few samples"):
+        draw_samples(Problem(Dataset(rng.random((3, 20, 20))), fit_mask=mask))
+
+
+def test_a_scan_that_saturates_almost_everywhere_is_still_sampled(rng):
+    values = np.minimum(rng.random((20, 40, 40)), 0.8)
+    samples = draw_samples(Problem(Dataset(values), fit_mask=np.ones((40, 40), bool)))
+    assert samples.saturated_fraction > 0.9 and samples.count > 1500
+
+
+def test_a_small_sample_cannot_show_that_a_component_is_noise(rng):
+    for side, expected in ((12, 1), (60, 0)):
+        tiles = draw_tiles(np.ones((side, side), bool), 10_000, rng)
+        assert tiles.autocorrelation(rng.normal(size=side**2)) == pytest.approx(expected, abs=0.1)
+
+
+def test_dark_speckles_in_a_subject_are_not_air(rng):
+    values = rng.uniform(50, 100, (5, 80, 80))
+    values[:, rng.random((80, 80)) < 0.1] = 0
+    assert screen_data(Dataset(np.abs(rng.normal(values, 1))), None).foreground.all()

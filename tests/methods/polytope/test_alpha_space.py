@@ -132,3 +132,9 @@ def test_a_region_curve_skips_gaps():
     data = Dataset(np.array([[1, 3, np.nan, 9], [2, 6, 1, 9]]))
     assert region_curve(data, np.array([1, 1, 1, 0], bool)).tolist() == [2, 4]
     assert region_curve(data, np.array([0, 0, 1, 0], bool)) is None
+
+
+def test_signatures_that_nearly_coincide_are_not_drawable():
+    space = AlphaSpace(np.eye(3), np.eye(3), np.ones((3, 1)), np.zeros(1, int), True)
+    assert space.is_drawable(np.eye(3) + 0.2)
+    assert not space.is_drawable(np.eye(3) + 20)

@@ -3,6 +3,7 @@ import pytest
 
 from bss_gui import BssError, Dataset, separate
 from bss_gui.methods.preparation import filters
+from bss_gui.methods.preparation.filters import design
 
 TONES = np.sin(2 * np.pi * np.outer([0.1, 10, 50, 100], np.arange(10_000) / 250) + 1)
 
@@ -55,3 +56,8 @@ def test_gaps_stay_where_they_are_and_dead_channels_stay_dead():
 def test_a_filter_that_cannot_be_is_refused(data, settings, message):
     with pytest.raises(BssError, match=message):
         separate(data, **settings)
+
+
+def test_a_cut_off_that_rounding_would_ruin_is_refused(rng):
+    with pytest.raises(BssError, match="too low for a sample rate"):
+        design(Dataset(rng.random((2, 100)), sample_rate=48_000), 0.001, 0, ())

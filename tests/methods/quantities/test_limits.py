@@ -11,7 +11,8 @@ from bss_gui.methods.quantities.baseline import percent_of_baseline, shared_nois
 from bss_gui.methods.quantities.estimates import Blank
 from bss_gui.methods.quantities.phase_graph import echo_numbers
 from bss_gui.methods.quantities.t1_weighting import excitation_tr
-from tests.methods.quantities.test_models import B_VALUES, ECHOES, PLASMA, measured
+from tests.methods.quantities.test_models import B_VALUES, BOLUS, ECHOES, PLASMA, measured
+from tests.methods.quantities.test_models import SECONDS as BOLUS_SECONDS
 
 SECONDS = cases.FINE[::20]
 
@@ -152,3 +153,67 @@ def test_a_t1_map_in_microseconds_is_refused():
     data = cases.perfusion(size=16).data
     with pytest.raises(BssError, match="µs"):
         bss_gui.quantify(data, "tofts", artery="parker", t10=np.full(data.grid, 1.2e6))
+
+
+def test_three_inversion_times_are_fitted_as_an_ideal_inversion(rng):
+    times, t1 = np.array([100, 700, 3000.0]), rng.uniform(300, 2000, 200)
+    found = measured(np.abs(1 - 2 * np.exp(-times[:, None] / t1)), "inversion_time", times, "t1")
+    np.testing.assert_allclose(found.maps["t1"][0], t1, rtol=0.02)
+
+
+def test_a_recovery_that_starts_near_its_end_is_no_inversion():
+    times = np.array([50, 150, 400, 900, 2000, 4000.0])
+    found = measured(1 - 0.4 * np.exp(-times / 800), "inversion_time", times, "t1")
+    assert found.blanks["t1"] == {Blank.IMPOSSIBLE: 1}
+
+
+@pytest.mark.parametrize(("last", "is_molli"), [(3100, True), (6000, False)])
+def test_a_marginal_inversion_factor_needs_times_that_follow_the_heartbeat(last, is_molli):
+    times = np.array([100, 180, 1100, 1180, 2100, 2180, last])
+    found = measured(1 - 2.05 * np.exp(-times / 1000), "inversion_time", times, "t1")
+    assert found.setup.constants.look_locker == is_molli
+
+
+def test_four_echoes_are_too_few_to_fit_a_noise_floor():
+    times = np.array([10, 30, 50, 70.0])
+    found = measured(np.hypot(np.exp(-times / 15), 0.05), "echo_time", times, "t2")
+    assert found.maps["t2"].item() > 15.2
+
+
+def test_three_echoes_are_too_few_for_the_phase_graph():
+    with pytest.raises(BssError, match="at least 4 echoes"):
+        measured([3, 2, 1], "echo_time", [10, 20, 30], "t2", stimulated_echoes=True)
+
+
+def test_b1_outside_the_table_is_blank():
+    angles = np.array([2, 5, 10, 20.0])
+    curves = np.outer(cases.gradient_echo(1, angles), np.ones(5))
+    b1 = np.array([[0.1, 1, 1, 1, 3]])
+    found = measured(curves, "flip_angle", angles, "t1", repetition_time=cases.TR, b1=b1)
+    assert found.blanks["t1"] == {Blank.NO_MAP: 2}
+
+
+def test_a_few_unrelated_curves_may_change_in_opposite_directions():
+    curves = np.c_[BOLUS, 500 - 0.5 * BOLUS]
+    peaks = measured(curves, "time", BOLUS_SECONDS, "uptake").maps["peak"][0]
+    assert peaks[0] > 0 > peaks[1]
+
+
+def test_each_kind_of_missing_uptake_has_its_own_reason(rng):
+    flat = np.full(len(BOLUS), 100.0)
+    others = [flat, flat + 0.02 * (BOLUS - 100), flat - 0.1 * (BOLUS - 100)]
+    curves = rng.normal(np.transpose([*[BOLUS] * 400, *others]), 0.1)
+    blanks = measured(curves, "time", BOLUS_SECONDS, "uptake").blanks["peak"]
+    assert blanks == {Blank.NO_CHANGE: 1, Blank.SMALL_CHANGE: 1, Blank.WRONG_DIRECTION: 1}
+
+
+def test_noise_does_not_raise_the_peak_of_a_plateau_much(rng):
+    plateau = np.interp(BOLUS_SECONDS, [40, 80], [100, 200])
+    curves = rng.normal(plateau[:, None], 6, (len(plateau), 300))
+    assert np.nanmedian(measured(curves, "time", BOLUS_SECONDS, "uptake").maps["peak"]) < 109
+
+
+def test_a_series_of_few_frames_is_not_smoothed_and_has_no_r_squared():
+    found = measured([100, 100, 200, 130, 110], "time", 60.0 * np.arange(5), "uptake")
+    assert found.maps["peak"].item() == pytest.approx(100)
+    assert np.isnan(found.maps["peak_quality"]).all()

@@ -307,3 +307,11 @@ def test_the_command_takes_the_preparation_flags(tmp_path):
     assert main([*command, "--leave-out", "4", "--dark-level", "50", "--format", "npz"]) == 0
     t2 = next(iter(np.load(tmp_path / "a" / "measured_t2.npz").values()))
     np.testing.assert_allclose(t2, 60, rtol=1e-3)
+
+
+def test_a_region_that_the_model_fits_badly_has_a_warning():
+    echoes = 10.0 * np.arange(1, 33)
+    curve = np.exp(-echoes / 200) + 0.2 * np.cos(echoes / 10)
+    found = bss_gui.quantify(cases.scan(curve, "echo_time", echoes), "t2", np.ones((1, 1), bool))
+    (row,) = region_numbers(found, [Region("All", "#ff0000", np.ones((1, 1), bool))])
+    assert "explains only" in row.warning
