@@ -139,7 +139,7 @@ def perfusion(session: Session) -> None:
     session.choose(dialog.model, "Extended Tofts")
     session.choose(dialog.aif, "Parker")
     session.capture("perfusion-measure", dialog)
-    dialog.start.click()
+    dialog.accept_button.click()
     session.wait()
     session.click_image(LESION_RIM)
     session.capture("perfusion-maps")
@@ -178,7 +178,7 @@ def relaxometry(session: Session) -> None:
     session.name_sources(("Fluid", "Grey matter", "White matter"))
     dialog = session.open_dialog("Measure")
     session.capture("relaxometry-measure", dialog)
-    dialog.start.click()
+    dialog.accept_button.click()
     session.wait()
     session.click_image((64, 30))
     session.capture("relaxometry-maps")
@@ -196,7 +196,7 @@ def study(session: Session) -> None:
         dialog.form.folder.setText("results")
         session.capture("study-batch", dialog)
         dialog.form.folder.setText(str(folder / "results"))
-        dialog.start.click()
+        dialog.accept_button.click()
         session.wait()
         dialog.show_results.click()
         session.wait()
@@ -211,14 +211,14 @@ def study(session: Session) -> None:
 
 def cleaning(session: Session) -> None:
     session.open_example("eeg")
-    session.window.cleaning.toggle(0)
+    session.window.document.toggle_removal(0)
     session.capture("cleaning")
 
 
 def experiments(session: Session) -> None:
     dialog = session.open_dialog("Mix your own")
     session.capture("experiment-mix", dialog)
-    dialog.separate.click()
+    dialog.accept_button.click()
     session.wait()
     session.window.workbench.mixture_images.show_all.setChecked(True)
     session.capture("experiment-result")

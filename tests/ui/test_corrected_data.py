@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialogButtonBox
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Preparation, Prepared
-from bss_gui.ui.dialogs.regions.form import choose
 from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import click, pixel
@@ -67,12 +65,12 @@ def test_a_region_tool_selects_what_is_displayed(qtbot, window, square, method):
     press(qtbot, window, "Ctrl+T")
     assert not images.stage.isEnabled()
     dialog = shown(window, RegionDialog)
-    choose(dialog.form.method, method)
+    dialog.form.method.select(method)
     calm(qtbot, window)
     click(images.image_grid, pixel(images.image_grid, 15, 25))
     calm(qtbot, window)
     np.testing.assert_array_equal(bright_pixels(window), square)
-    QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok), LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     qtbot.waitUntil(lambda: bool(window.document.workspace.regions))
     np.testing.assert_array_equal(window.document.workspace.regions[0].voxels, square)
     assert images.stage.isEnabled()

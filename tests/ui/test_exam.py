@@ -14,13 +14,13 @@ from tests.ui.driving import open_example, settle
 def test_the_reference_can_be_changed_while_importing(qtbot, tmp_path):
     files = [scan(tmp_path / "t1"), scan(tmp_path / "t2", (2, 2, 2))]
     data = bss_gui.load(files)
-    dialog = ImportDialog(files, data.origin.options, (), data)
+    dialog = ImportDialog(files, data)
     qtbot.addWidget(dialog)
     dialog.show()
     assert dialog.channels.reference.currentText() == "T1w"
     QTest.keyClick(dialog.channels.reference, Qt.Key.Key_Down)
-    qtbot.waitUntil(dialog.open_button.isEnabled)
-    QTest.mouseClick(dialog.open_button, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(dialog.accept_button.isEnabled)
+    QTest.mouseClick(dialog.accept_button, Qt.MouseButton.LeftButton)
     assert dialog.data.grid == (13, 13, 13) and dialog.data.reference_channel == 1
 
 

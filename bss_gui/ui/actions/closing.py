@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from weakref import ref
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.ui.actions.saving import Saving
@@ -16,16 +16,16 @@ if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
 
 
+WAITING_MESSAGE = "The window closes once the files are written. Cancel keeps it open."
+
+
 class Closing(QObject):
     """Decides whether the window may close, and closes it later if it has to wait."""
-
-    status_message = Signal(str)  # A message for the status bar.
 
     def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
         super().__init__(window)
         self._window, self._document, self._saving = window, document, saving
-        # The workspace that the user has saved or agreed to discard. A later edit is asked about
-        # again.
+        # The workspace that the user saved or agreed to discard. A later edit is asked about again.
         self._discarded: ref[Workspace] | None = None
         self._waiting = self._waiting_for_files = False
         document.worker.busy_changed.connect(self._close_if_idle)
@@ -44,9 +44,7 @@ class Closing(QObject):
         is_discarded = self._discarded is not None and self._discarded() is workspace
         if worker.writing:
             self._waiting = self._waiting_for_files = True
-            self.status_message.emit(
-                "The window closes once the files are written. Cancel keeps it open."
-            )
+            self._document.status_message.emit(WAITING_MESSAGE)
         elif workspace and self._document.unsaved and not is_discarded:
             self._saving.confirm_close(lambda: self._discard_and_close(workspace))
         elif worker.busy:  # A running thread must end before its window does.

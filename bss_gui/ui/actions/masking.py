@@ -8,10 +8,10 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import truncated_list
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
 
@@ -30,20 +30,15 @@ class MaskActions:
         """Set the mask to the foreground. Regions are never changed, even if one is selected."""
         self._start("Finding the foreground", _automatic_mask, self._set_mask)
 
-    def threshold(self) -> None:
+    def open_region_dialog(self, *, refining: bool = False) -> None:
         from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 
-        RegionDialog(self._document, self._window).show()
-
-    def refine(self) -> None:
-        from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
-
-        RegionDialog(self._document, self._window, refining=True).show()
+        RegionDialog(self._document, self._window, refining=refining).show()
 
     def voxel_size(self) -> None:
         from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 
-        open_dialog(VoxelSizeDialog(self._document, self._window))
+        VoxelSizeDialog(self._document, self._window).open_once()
 
     def invert(self) -> None:
         voxels, target = self._editor.voxels, self._editor.target
@@ -57,8 +52,7 @@ class MaskActions:
         from bss_gui.io import masks
 
         for path in paths.ask_files(self._window, "Load a mask", READABLE)[:1]:
-            job = partial(masks.load_mask, path)
-            self._start("Loading the mask", job, self._set_mask)
+            self._start("Loading the mask", partial(masks.load_mask, path), self._set_mask)
 
     def load_regions(self) -> None:
         from bss_gui.workflow.regions.files import load_regions
@@ -76,7 +70,7 @@ class MaskActions:
         kinds = {suffix[1:].upper(): [suffix] for suffix in masks.mask_suffixes(data)}
         if path := paths.ask_new_file(self._window, f"Save {name}", name, kinds):
             job = partial(masks.save_mask, voxels, data, path)
-            self._document.worker.start("Saving", job, writes=True)
+            self._document.write_file(f"Saving {name}", path, job)
 
     def load_reference(self) -> None:
         from bss_gui.io import masks
@@ -98,6 +92,9 @@ class MaskActions:
             self._editor.add_region(regions[0].voxels)
         else:
             self._editor.add_regions(regions)
+        if empty := [region.name for region in regions if not region.voxels.any()]:
+            names = truncated_list(empty)
+            self._editor.notify(f"These regions are empty, as they cover no voxel centre: {names}.")
 
     def _start(
         self, title: str, job: Callable[[Dataset], Any], on_success: Callable[[Any], None]

@@ -12,14 +12,13 @@ from PySide6.QtWidgets import QWidget
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
+from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.atomic import file_stamp
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.ui.widgets.messages import ask, show_error
 from bss_gui.workflow.examples import example
 from bss_gui.workflow.storage import PROJECT_SUFFIX
@@ -34,8 +33,12 @@ class Opening:
     def __init__(
         self, window: QWidget, document: Document, saving: Saving, studies: Studies
     ) -> None:
-        self._studies = studies
-        self._window, self._document, self._saving = window, document, saving
+        self._window, self._document, self._saving, self._studies = (
+            window,
+            document,
+            saving,
+            studies,
+        )
 
     def choose_files(self) -> None:
         self.open(paths.ask_files(self._window, "Open", {"Projects": [PROJECT_SUFFIX], **READABLE}))
@@ -67,7 +70,7 @@ class Opening:
             )
 
     def mix_your_own(self) -> None:
-        from bss_gui.ui.dialogs.mixing.dialog import MixingDialog
+        from bss_gui.ui.dialogs.mixing_dialog import MixingDialog
 
         def use_mixtures() -> None:
             if workspace := dialog.workspace:
@@ -75,7 +78,7 @@ class Opening:
 
         dialog = MixingDialog(self._window)
         dialog.accepted.connect(use_mixtures)
-        open_dialog(dialog)
+        dialog.open_once()
 
     def _open_and_separate(self, workspace: Workspace) -> None:
         """Open generated data and separate it. It can be made again, so it need not be saved."""
@@ -87,10 +90,7 @@ class Opening:
 
     def change_import_options(self) -> None:
         if data := self._document.data:
-            origin = data.origin
-            self._ask_import_options(
-                origin.paths, origin.options, origin.choices, data, self._reopen
-            )
+            self._ask_import_options(data.origin.paths, data, self._reopen)
 
     def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
         from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project
@@ -105,27 +105,20 @@ class Opening:
             if recovered:
                 self._saving.adopt_recovery_copy(path)
                 return
-            paths.note_recent([path])
+            paths.add_recent([path])
             # The project is detached from its file, because saving over that would lose the parts
             # that no longer fit the data.
             if options:
                 self._document.mark_saved(None, None if "accept_changed" in options else path)
 
-        def retry_with(data_paths: list[Path]) -> None:
-            if data_paths:
-                retry(data_paths=data_paths)
-
         def on_failure(error: Exception) -> None:
             window, title = self._window, "Opening the project"
-            locate_actions = {
-                "Find the files…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
-                "Find the folder…": lambda: retry_with(paths.ask_folder(window, title)),
-            }
+            answers = paths.locate_answers(window, title, lambda found: retry(data_paths=found))
             if isinstance(error, DataMissing):
-                ask(window, title, str(error), locate_actions)
+                ask(window, title, str(error), answers)
             elif isinstance(error, DataChanged):
                 accept = {"Use the changed data": lambda: retry(accept_changed=True)}
-                ask(window, title, str(error), locate_actions | accept)
+                ask(window, title, str(error), answers | accept)
             else:
                 show_error(window, title, error)
 
@@ -140,17 +133,13 @@ class Opening:
     def _load(self, files: Sequence[Path]) -> None:
         def on_loaded(data: Dataset) -> None:
             if data.origin.choices:
-                self._ask_import_options(
-                    files, data.origin.options, data.origin.choices, data, self._open_dataset
-                )
+                self._ask_import_options(files, data, self._open_dataset)
             else:
                 self._open_dataset(data)
 
         def on_failure(error: Exception) -> None:
             if isinstance(error, AmbiguousInput) and error.choices:
-                self._ask_import_options(
-                    files, LoadOptions(), error.choices, None, self._open_dataset
-                )
+                self._ask_import_options(files, error, self._open_dataset)
             else:
                 show_error(self._window, "Opening", error)
 
@@ -161,16 +150,14 @@ class Opening:
     def _ask_import_options(
         self,
         files: Sequence[Path],
-        options: LoadOptions,
-        choices: Sequence[Choice],
-        data: Dataset | None,
+        first_attempt: Dataset | AmbiguousInput,
         on_accepted: Callable[[Dataset], None],
     ) -> None:
         from bss_gui.ui.dialogs.importing.dialog import ImportDialog
 
-        dialog = ImportDialog(files, options, choices, data, self._window)
+        dialog = ImportDialog(files, first_attempt, self._window)
         dialog.accepted.connect(lambda: on_accepted(dialog.data) if dialog.data else None)
-        open_dialog(dialog)
+        dialog.open_once()
 
     def _reopen(self, data: Dataset) -> None:
         """Apply new import options. The current work is kept if only the labels have changed."""
@@ -184,4 +171,4 @@ class Opening:
         from bss_gui.workflow.workspace import workspace_for
 
         self._document.open(workspace_for(data))
-        paths.note_recent(data.origin.paths)
+        paths.add_recent(data.origin.paths)

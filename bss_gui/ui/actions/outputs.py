@@ -1,27 +1,20 @@
-"""The window's commands to export results, save a figure or a report, and compare runs."""
+"""The commands that write results: the export, the figure, the report and the cleaned data.
 
-from pathlib import Path
+Each imports its dialog or writer on first use, to keep it out of the start-up time.
+"""
 
-from PySide6.QtCore import QObject, Signal
+from functools import partial
+from typing import Any
+
 from PySide6.QtWidgets import QWidget
 
 import bss_gui
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import open_dialog
-from bss_gui.workflow.figure.layout import FigureLayout
 
 
-class Outputs(QObject):
-    """Opens each command's dialog, and writes on the worker thread.
-
-    `status_message` carries text for the status bar.
-    """
-
-    status_message = Signal(str)
-
+class Outputs:
     def __init__(self, window: QWidget, document: Document) -> None:
-        super().__init__(window)
         self._window, self._document = window, document
 
     def export(self) -> None:
@@ -32,57 +25,46 @@ class Outputs(QObject):
 
         def start() -> None:
             folder, options = dialog.folder, dialog.options
-            self._document.worker.start(
-                "Exporting",
-                lambda: bss_gui.export(workspace, folder, **options),
-                lambda files: self.status_message.emit(f"Exported {len(files)} files to {folder}"),
-                writes=True,
+            self._document.write_file(
+                "Exporting", folder, lambda: bss_gui.export(workspace, folder, **options)
             )
 
         dialog.accepted.connect(start)
-        open_dialog(dialog)
+        dialog.open_once()
 
     def figure(self) -> None:
         from bss_gui.ui.dialogs.figure.dialog import FigureDialog
 
-        workspace = self._document.workspace_with_display()
-
-        def save(layout: FigureLayout, path: Path) -> None:
-            def write() -> None:
-                from bss_gui.workflow.figure.drawing import save_figure
-
-                save_figure(workspace, layout, path)
-
-            self._document.worker.start(
-                "Saving the figure",
-                write,
-                lambda _: self.status_message.emit(f"Saved {path}"),
-                writes=True,
-            )
-
-        dialog = FigureDialog(workspace, self._window)
-        dialog.layout_edited.connect(lambda layout: self._document.update(figure=layout))
-        dialog.save_requested.connect(save)
-        open_dialog(dialog)
+        FigureDialog(self._document, self._window).open_once()
 
     def report(self) -> None:
         workspace = self._document.workspace_with_display()
-        path = paths.ask_new_file(self._window, "Save report", "report", {"Web page": [".html"]})
-        if path:
-
-            def write() -> None:
-                from bss_gui.workflow.report.page import write_report
-
-                write_report(workspace, path)
-
-            self._document.worker.start(
-                "Writing the report",
-                write,
-                lambda _: self.status_message.emit(f"Saved the report {path}"),
-                writes=True,
+        if path := paths.ask_new_file(self._window, "Save report", "report", {"HTML": [".html"]}):
+            self._document.write_file(
+                "Writing the report", path, lambda: bss_gui.write_report(workspace, path)
             )
 
     def compare(self) -> None:
         from bss_gui.ui.dialogs.compare_dialog import CompareDialog
 
-        open_dialog(CompareDialog(self._document, self._window))
+        CompareDialog(self._document, self._window).open_once()
+
+    def remove_sources(self) -> None:
+        from bss_gui.ui.dialogs.cleaning_dialog import CleaningDialog
+
+        dialog = CleaningDialog(self._document, self._window)
+        dialog.accepted.connect(lambda: self.save_cleaned())
+        dialog.open_once()
+
+    def save_cleaned(self) -> None:
+        from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
+
+        if (run := self._document.run) is None:
+            return
+        kinds = {label: [suffix] for label, suffix in cleaned_suffixes(run.result.data).items()}
+        if path := paths.ask_new_file(self._window, "Save cleaned data", CLEANED, kinds):
+            # The file dialog confirmed replacing this file only. If it is new, an existing events
+            # or channels table must not be replaced.
+            options: dict[str, Any] = {"keep_filters": True, "overwrite": path.exists()}
+            job = partial(save_cleaned, run.result, run.removed, path, **options)
+            self._document.write_file("Saving the cleaned data", path, job)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
+from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.io.atomic import FileChanged, FileStamp, file_stamp
@@ -46,8 +46,6 @@ def _delete_recovery_copy(path: Path) -> None:
 class Saving(QObject):
     """The Save commands, the question about unsaved work, and the recovery copy."""
 
-    status_message = Signal(str)  # A message for the status bar.
-
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
         self._window, self._document = window, document
@@ -70,21 +68,15 @@ class Saving(QObject):
     def save_as(self, on_saved: Callable[[], object] | None = None) -> None:
         if data := self._document.data:
             stem = self._document.path.stem if self._document.path else data.name
-            if path := paths.ask_new_file(
-                self._window, "Save project", stem, {"Project": [PROJECT_SUFFIX]}
-            ):
+            kinds = {"Project": [PROJECT_SUFFIX]}
+            if path := paths.ask_new_file(self._window, "Save project", stem, kinds):
                 self._write(path, on_saved, file_stamp(path))
 
     def confirm_close(self, proceed: Callable[[], object]) -> None:
         """Call `proceed` once no work would be lost by it, or the user accepts the loss."""
         if self._document.unsaved:
             answers: Answers = {"Save": partial(self.save, proceed), "Discard": proceed}
-            ask(
-                self._window,
-                "Unsaved work",
-                "Save the runs and regions as a project first?",
-                answers,
-            )
+            ask(self._window, "Unsaved work", "Save your work as a project first?", answers)
         else:
             proceed()
 
@@ -102,13 +94,8 @@ class Saving(QObject):
             copy = folder.with_suffix(PROJECT_SUFFIX)
             if not copy.exists() and _is_abandoned(copy):  # The crash interrupted the first copy.
                 _delete_recovery_copy(copy)
-        path = next(
-            filter(
-                _is_abandoned, sorted(self._recovery_path.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))
-            ),
-            None,
-        )
-        if path is None:
+        copies = sorted(self._recovery_path.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))
+        if (path := next(filter(_is_abandoned, copies), None)) is None:
             on_declined()
             return
 
@@ -153,8 +140,8 @@ class Saving(QObject):
         def saved(new_stamp: FileStamp | None) -> None:
             self.stamp = new_stamp
             self._document.mark_saved(workspace, path)
-            paths.note_recent([path])
-            self.status_message.emit(f"Saved {path.name}.")
+            paths.add_recent([path])
+            self._document.status_message.emit(f"Saved {path.name}.")
             if on_saved:
                 on_saved()
 
@@ -206,4 +193,4 @@ class Saving(QObject):
 
     def _report_failure(self, error: Exception) -> None:
         logging.getLogger("bss_gui").warning("No recovery copy", exc_info=error)
-        self.status_message.emit(f"No recovery copy could be written, so save your work. {error}")
+        self._document.status_message.emit(f"Save your work, as no recovery copy exists. {error}")

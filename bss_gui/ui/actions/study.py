@@ -12,13 +12,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel, QMainWindow, QToolBar
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import open_dialog, push_button
-from bss_gui.ui.widgets.keyboard import commit_text_edit
-from bss_gui.ui.widgets.messages import Answers, ask, show_error
+from bss_gui.ui.widgets.controls import push_button
+from bss_gui.ui.widgets.messages import ask, show_error
 
 if TYPE_CHECKING:
     from bss_gui.ui.dialogs.study.view import StudyView
@@ -35,17 +33,14 @@ class Studies:
         # The study's folder and the subject's name, while a subject is open in the main window.
         self._current_subject: tuple[Path, str] | None = None
         self._refresh_queued: Path | None = None
-        self.bar, self._bar_label = QToolBar("Study", window, movable=False), QLabel()
-        self._bar_label.setTextFormat(Qt.TextFormat.PlainText)
-        self._bar_label.setMargin(4)
+        self.bar = QToolBar("Study", window, movable=False)
+        self._bar_label = QLabel(textFormat=Qt.TextFormat.PlainText, margin=4)
         self.bar.addWidget(self._bar_label)
-        self.save_button = push_button("Save to study", "Replace its results there (Ctrl+Enter).")
+        tip = "Replace this subject's results in the study (Ctrl+Enter)"
+        self.save_button = push_button("Save to study", self._save_correction, tip)
         self.save_button.setShortcut("Ctrl+Return")
-        self.save_button.clicked.connect(lambda: self._save_correction())
-        back_button = push_button("Back to study")
-        back_button.clicked.connect(self._return_to_study)
         self.bar.addWidget(self.save_button)
-        self.bar.addWidget(back_button)
+        self.bar.addWidget(push_button("Back to study", self._return_to_study))
         self.bar.toggleViewAction().setVisible(False)
         window.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.bar)
         self.bar.hide()
@@ -55,12 +50,10 @@ class Studies:
     def batch(self) -> None:
         from bss_gui.ui.dialogs.batch.dialog import BatchDialog
 
-        document = self._document
-        dialog = BatchDialog(
-            document.workspace_with_display() if document.workspace else None, self._window
-        )
+        workspace = self._document.workspace_with_display() if self._document.data else None
+        dialog = BatchDialog(workspace, self._window)
         dialog.study_requested.connect(self.open)
-        open_dialog(dialog)
+        dialog.open_once()
 
     def choose(self) -> None:
         for folder in paths.ask_folder(self._window, "Open the results folder of a batch"):
@@ -90,7 +83,7 @@ class Studies:
         view.groups_requested.connect(self._choose_groups)
         view.export_requested.connect(self._export_table)
         self._window.destroyed.connect(view.deleteLater)
-        paths.note_recent([study.folder])
+        paths.add_recent([study.folder])
         view.show()
 
     @property
@@ -143,7 +136,8 @@ class Studies:
             dialog.setLabelText("Which column contains the groups?")
             dialog.setComboBoxItems(error.columns)
             dialog.textValueSelected.connect(partial(self._read_groups, path))
-            open_dialog(dialog)
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
         except BssError as error:
             show_error(self.view, "Read groups", error)
         else:
@@ -152,13 +146,9 @@ class Studies:
     def _export_table(self) -> None:
         from bss_gui.io.csv_writer import write_csv
 
-        study, title = self._study, "Export table"
-        if path := paths.ask_new_file(
-            self.view or self._window, title, "values", {"CSV": [".csv"]}
-        ):
-            self._document.worker.start(
-                title, lambda: write_csv(path, *study.long_table()), writes=True
-            )
+        study, title, parent = self._study, "Export table", self.view or self._window
+        if path := paths.ask_new_file(parent, title, "values", {"CSV": [".csv"]}):
+            self._document.write_file(title, path, lambda: write_csv(path, *study.long_table()))
 
     def _set_current_subject(self, subject: tuple[Path, str] | None) -> None:
         self._current_subject = subject
@@ -171,14 +161,14 @@ class Studies:
         from bss_gui.workflow.batch.report import refresh_outputs
         from bss_gui.workflow.batch.review import read_review
 
-        if (subject := self._current_subject) is None or not commit_text_edit():
+        def retry() -> None:
+            if self._current_subject is subject:
+                self._save_correction(on_saved)
+
+        if (subject := self._current_subject) is None:
             return
         if self._document.worker.busy:  # A click or a separation may still be changing the maps.
-            self._document.worker.when_idle(
-                lambda: (
-                    self._save_correction(on_saved) if self._current_subject is subject else None
-                )
-            )
+            self._document.worker.when_idle(retry)
             return
         (folder, name), workspace = subject, self._document.workspace_with_display()
 
@@ -210,16 +200,9 @@ class Studies:
             return
         proceed = partial(self._open_subject, self._study, index)
         if self._current_subject and self._document.unsaved:
-            answers: Answers = {
-                "Save to study": partial(self._save_correction, proceed),
-                "Discard": proceed,
-            }
-            ask(
-                self._window,
-                "Unsaved work",
-                f"Save the changes to {self._current_subject[1]} first?",
-                answers,
-            )
+            save = partial(self._save_correction, proceed)
+            question = f"Save the changes to {self._current_subject[1]} first?"
+            ask(self._window, "Unsaved work", question, {"Save to study": save, "Discard": proceed})
         else:
             self._saving.confirm_close(proceed)
 
@@ -228,17 +211,10 @@ class Studies:
 
         window, title = self._window, f"Opening {study.outcomes[index].name}"
 
-        def retry_with(files: Sequence[Path]) -> None:
-            if files:
-                self._open_subject(study, index, files)
-
         def on_failure(error: Exception) -> None:
-            locate_actions = {
-                "Find the file…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
-                "Find the folder…": lambda: retry_with(paths.ask_folder(window, title)),
-            }
             if isinstance(error, SubjectMissing):
-                ask(window, title, str(error), locate_actions)
+                retry = partial(self._open_subject, study, index)
+                ask(window, title, str(error), paths.locate_answers(window, title, retry))
             else:
                 show_error(window, title, error)
 

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QLabel, QSlider, QWidget
 
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.ui.dialogs.base import Dialog, resize_within_screen
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.maps import layer_bar
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.controls import column, row, with_properties
-from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.controls import ComboBox
+from bss_gui.ui.widgets.layout import column, row
+from bss_gui.ui.widgets.plots import Figure, label_axes
 from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.layers import layer_named
@@ -36,44 +37,32 @@ def matches(first: Result, second: Result) -> list[Match]:
     ]
 
 
-class CompareDialog(QDialog):
+class CompareDialog(Dialog):
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        workspace = document.workspace
-        assert workspace is not None
+        super().__init__("Compare runs", parent, reject_text="Close")
+        workspace = document.open_workspace
         self._document, self._workspace, self._runs = document, workspace, workspace.runs
         self.matches: list[Match] = []
-        self.setWindowTitle("Compare runs")
-        self.resize(900, 620)
-        self.worker = Worker(self)
+        resize_within_screen(self, 900, 610)
         self.worker.failed.connect(document.worker.failed)
-        self.first, self.second = QComboBox(), QComboBox()
-        current_index = self._runs.index(workspace.run) if workspace.run else 0
-        for box, index in (
-            (self.first, (current_index - 1) % len(self._runs)),
-            (self.second, current_index),
-        ):
-            box.addItems([run_title(run, self._runs) for run in self._runs])
-            box.setCurrentIndex(index)
+        titles = [run_title(run, self._runs) for run in self._runs]
+        self.first, self.second = ComboBox("First run", titles), ComboBox("Second run", titles)
+        current = self._runs.index(workspace.run) if workspace.run else 0
+        for box, index in ((self.first, (current - 1) % len(titles)), (self.second, current)):
+            box.select(index)
             box.currentIndexChanged.connect(self._start_matching)
-        is_signal = workspace.data.is_signal
-        self.view = (
-            Figure("Comparison") if is_signal else ImageGrid(document, "Comparison", self._tiles)
-        )
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
+        name, is_signal = "Comparison", workspace.data.is_signal
+        self.view = Figure(name) if is_signal else ImageGrid(document, name, self._tiles)
         choosers = row(QLabel("Compare"), self.first, QLabel("with"), self.second, None)
         if (normal := document.view.normal) is not None and workspace.data.grid[normal] > 1:
-            slider = with_properties(
-                QSlider(Qt.Orientation.Horizontal), maximum=workspace.data.grid[normal] - 1
-            )
+            slider = QSlider(Qt.Orientation.Horizontal)
+            slider.setMaximum(workspace.data.grid[normal] - 1)
             slider.setValue(document.view.position[normal])
             slider.valueChanged.connect(document.view.set_slice_index)
             choosers.addLayout(row(QLabel("Slice"), slider), 1)
         hint = caption("Sources are paired by their correlation r, where 1 is the same pattern.")
-        footer = row(hint, buttons, grow=hint)
+        footer = row(hint, self.buttons, grow=hint)
         self.setLayout(column(choosers, self.view, footer, margin=10, grow=self.view))
-        self.finished.connect(self.worker.stop)
         self._start_matching()
 
     def _results(self) -> tuple[Result, Result]:
@@ -127,14 +116,12 @@ class CompareDialog(QDialog):
             for side, result in enumerate(self._results()):
                 if (source := match[:2][side]) is not None:
                     plot = figure.add_plot(plot_row, side)
-                    plot.setTitle(
-                        escape_html(self._title(side, match)), color=figure.theme.foreground
-                    )
+                    title = escape_html(self._title(side, match))
+                    plot.setTitle(title, color=figure.theme.foreground)
                     plot.hideAxis("left")
+                    plot.setMouseEnabled(True, False)
                     plot.invertX(axis.step < 0)
-                    if plot_row == last_row:
-                        plot.setLabel("bottom", escape_html(axis.label), color=figure.theme.muted)
-                        plot.getAxis("bottom").enableAutoSIPrefix(False)
+                    label_axes(plot, axis.label if plot_row == last_row else "")
                     plot.plot(
                         positions, result.sources[source, samples], pen=result.colours[source]
                     )

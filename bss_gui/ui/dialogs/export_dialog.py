@@ -6,19 +6,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QRadioButton,
-    QWidget,
-)
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QRadioButton, QWidget
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
@@ -26,11 +15,12 @@ from bss_gui.core.result import Result
 from bss_gui.io.export_folder import MIXING_NAME, RECIPE_NAME, REPORT_NAME, results_in
 from bss_gui.io.formats.outputs import OUTPUTS, output_for, outputs_for
 from bss_gui.io.inputs import refuse_inputs
-from bss_gui.ui.widgets.controls import column, push_button, row
+from bss_gui.ui.dialogs.base import Dialog
+from bss_gui.ui.widgets.controls import CheckList, ComboBox, push_button, with_properties
 from bss_gui.ui.widgets.icons import swatch
+from bss_gui.ui.widgets.layout import column, form_layout, row
 from bss_gui.ui.widgets.messages import ask, show_error
-from bss_gui.ui.widgets.text import caption, set_coloured_text
-from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.ui.widgets.text import caption, show_note
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
 _FOLDER_KEY = "export/folder"
@@ -40,32 +30,34 @@ _PATIENT_WARNING = "DICOM files carry the patient's name, ID and dates, copied f
 _NO_PATIENT_DETAILS = "No patient details are copied from the input."
 
 
-class ExportDialog(QDialog):
+class ExportDialog(Dialog):
     """Once it is accepted, `export(work, dialog.folder, **dialog.options)` does the work."""
 
     def __init__(self, work: Workspace | Result, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export results")
+        super().__init__("Export results", parent, "Export")
         self._workspace = workspace = as_workspace(work)
-        self._result = workspace.run.result if workspace.run else None
+        self._result = result = workspace.run.result if workspace.run else None
         self._overwrite = False
-        self.source_list = _source_list(self._result)
-        self.format_box = QComboBox()
-        for output in outputs_for(work.data):
-            self.format_box.addItem(f"{output.label} ({output.suffix})", output.key)
-        self.format_box.setCurrentIndex(self.format_box.findData(output_for(work.data).key))
-        self.as_separated_button = QRadioButton("As &separated")
-        self.as_separated_button.setChecked(True)
+        self.source_list = _source_list(result)
+        formats = {item.key: f"{item.label} ({item.suffix})" for item in outputs_for(work.data)}
+        self.format_box = ComboBox(entries=formats)
+        self.format_box.select(output_for(work.data).key)
+        as_separated = with_properties(QRadioButton("As &separated"), checked=True)
         self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
         self.folder_edit = QLineEdit(str(_suggested_folder()))
-        self.description = caption(wrap=False)
-        self.privacy = caption(wrap=False)
-        self.summary = caption(wrap=False)
-        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.export_button = self.buttons.addButton("Export", self.buttons.ButtonRole.AcceptRole)
-        self._lay_out()
-        self.buttons.accepted.connect(self._confirm)
-        self.buttons.rejected.connect(self.reject)
+        self.description, self.privacy, self.summary = (caption(wrap=False) for _ in range(3))
+        folder_row = row(self.folder_edit, push_button("&Browse…", self._browse))
+        form = form_layout(
+            ("Sources", self.source_list),
+            ("Values", row(as_separated, self.shares_button, None)),
+            ("Format", column(self.format_box, self.description, self.privacy)),
+            ("Folder", column(folder_row, self.summary)),
+        )
+        form.setSpacing(12)
+        self.setLayout(column(form, None, self.buttons, margin=14, spacing=16))
+        form.setRowVisible(0, result is not None)
+        form.setRowVisible(1, result is not None and not result.fit.model.gives_memberships)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance(_PATIENT_WARNING) + 150)
         self.source_list.itemChanged.connect(self._refresh)
         self.format_box.currentIndexChanged.connect(self._refresh)
         self.shares_button.toggled.connect(self._refresh)
@@ -82,44 +74,21 @@ class ExportDialog(QDialog):
 
     @property
     def options(self) -> dict[str, Any]:
-        items = map(self.source_list.item, range(self.source_list.count()))
-        ticked = [item.checkState() == Qt.CheckState.Checked for item in items]
         return {
             "format": self.format_box.currentData(),
-            "sources": [i + 1 for i, is_ticked in enumerate(ticked) if is_ticked],
+            "sources": [index + 1 for index in self.source_list.checked_rows()],
             "shares": self.shares_button.isChecked(),
             "overwrite": self._overwrite,
         }
 
-    def _lay_out(self) -> None:
-        browse = push_button("&Browse…")
-        browse.clicked.connect(self._browse)
-        form = QFormLayout()
-        form.setSpacing(12)
-        form.addRow("Sources", self.source_list)
-        form.addRow("Values", row(self.as_separated_button, self.shares_button, None))
-        form.addRow("Format", column(self.format_box, self.description, self.privacy))
-        form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
-        layout = column(form, None, self.buttons, margin=14)
-        layout.setSpacing(16)
-        self.setLayout(layout)
-        for source_row in (0, 1):
-            form.setRowVisible(source_row, self._result is not None)
-        self.setTabOrder(self.folder_edit, browse)
-        self.setTabOrder(browse, self.buttons)
-        self.export_button.setDefault(True)
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance(_PATIENT_WARNING) + 150)
-
     def _refresh(self) -> None:
-        options, theme = self.options, theme_of(self)
+        options, error_text = self.options, self._validation_error()
         output = OUTPUTS[options["format"]]
-        set_coloured_text(self.description, output.description, theme.muted)
-        if output.key == "dicom":
-            set_coloured_text(self.privacy, _PATIENT_WARNING, theme.warning)
-        else:
-            set_coloured_text(self.privacy, _NO_PATIENT_DETAILS, theme.muted)
-        error_text = self._validation_error()
-        self.export_button.setEnabled(not error_text)
+        self.description.setText(output.description)
+        is_dicom = output.key == "dicom"
+        privacy = _PATIENT_WARNING if is_dicom else _NO_PATIENT_DETAILS
+        show_note(self.privacy, privacy, is_warning=is_dicom)
+        self.accept_button.setEnabled(not error_text)
         stem = "shares" if options["shares"] else "sources"
         work, result = self._workspace, self._result
         files = {
@@ -132,9 +101,7 @@ class ExportDialog(QDialog):
         }
         names = ", ".join(name for name, is_present in files.items() if is_present)
         summary = f"Writes {names} and {RECIPE_NAME}."
-        set_coloured_text(
-            self.summary, error_text or summary, theme.warning if error_text else theme.muted
-        )
+        show_note(self.summary, error_text or summary, is_warning=bool(error_text))
 
     def _validation_error(self) -> str:
         """Why the export cannot start with the current choices, or nothing if it can."""
@@ -145,7 +112,7 @@ class ExportDialog(QDialog):
         if os.path.isfile(self.folder):  # noqa: PTH113 (Path.is_file raises on odd names)
             return "That is a file. Choose a folder."
         if self.options["format"] == "wav" and not self._workspace.data.sample_rate:
-            return "WAV needs a sampling rate. Set one in the Data panel, or choose CSV."
+            return "WAV needs a sampling rate. Type one above the traces, or choose CSV."
         return ""
 
     def _browse(self) -> None:
@@ -153,7 +120,7 @@ class ExportDialog(QDialog):
         if name := QFileDialog.getExistingDirectory(self, "Export to", str(start_folder)):
             self.folder_edit.setText(str(Path(name)))
 
-    def _confirm(self) -> None:
+    def submit(self) -> None:
         """Accept the dialog, after asking what to do with any results that are in the folder."""
         existing = results_in(self.folder)
         if not existing:
@@ -203,13 +170,10 @@ def _unused_name(folder: Path) -> Path:
     return next(path for path in candidates if not os.path.lexists(path))
 
 
-def _source_list(result: Result | None) -> QListWidget:
-    sources = QListWidget()
-    sources.setAccessibleName("Sources to export")
+def _source_list(result: Result | None) -> CheckList:
+    sources = CheckList("Sources to export")
     for name, colour in zip(result.names, result.colours, strict=True) if result else ():
-        item = QListWidgetItem(swatch(colour), name, sources)
-        item.setCheckState(Qt.CheckState.Checked)
+        sources.add(name, swatch(colour), checked=True)
     rows = min(sources.count(), _MAX_VISIBLE_SOURCES)
     sources.setFixedHeight(rows * sources.sizeHintForRow(0) + 2 * sources.frameWidth() + 2)
-    sources.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return sources

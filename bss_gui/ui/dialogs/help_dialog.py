@@ -4,17 +4,12 @@ import re
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QImage, QKeySequence, QShortcut, QTextCursor, QTextFormat
-from PySide6.QtWidgets import (
-    QDialog,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QTextBrowser,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QLineEdit, QListWidgetItem, QTextBrowser, QWidget
 
 from bss_gui.core.resources import resource_folder
-from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.dialogs.base import resize_within_screen
+from bss_gui.ui.widgets.controls import ListWidget
+from bss_gui.ui.widgets.layout import column, row
 
 PICTURE_WIDTH = 700
 FILE_NAME_ROLE = Qt.ItemDataRole.UserRole
@@ -48,8 +43,8 @@ class HelpDialog(QDialog):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("BSS GUI help")
-        self.resize(1020, 610)
-        self.contents = QListWidget()
+        resize_within_screen(self, 1020, 760)
+        self.contents = ListWidget("Pages")
         self.contents.setFixedWidth(230)
         self.contents.setSpacing(2)
         self.browser = Browser(openLinks=False)
@@ -62,23 +57,20 @@ class HelpDialog(QDialog):
         self.search.returnPressed.connect(self._next_match)
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         for title, name in pages():
-            QListWidgetItem(title, self.contents).setData(FILE_NAME_ROLE, name)
+            self.contents.add(title).setData(FILE_NAME_ROLE, name)
         self.contents.currentItemChanged.connect(self._render)
         self.browser.anchorClicked.connect(lambda url: self.show_page(url.path()))
         self.contents.setCurrentRow(0)
 
     def show_page(self, name: str) -> None:
-        for item in self._items():
+        for item in self.contents.all_items():
             if item.data(FILE_NAME_ROLE) == name:
                 self.search.clear()
                 self.contents.setCurrentItem(item)
 
-    def _items(self) -> list[QListWidgetItem]:
-        return [self.contents.item(index) for index in range(self.contents.count())]
-
     def _filter(self, query: str) -> None:
         """List only the pages that contain the text, and go to the first match."""
-        for item in self._items():
+        for item in self.contents.all_items():
             words = " ".join(re.sub("[*`]", "", _text_of(item.data(FILE_NAME_ROLE))).split())
             item.setHidden(query.lower() not in words.lower())
         self.browser.moveCursor(QTextCursor.MoveOperation.Start)
@@ -87,13 +79,12 @@ class HelpDialog(QDialog):
     def _next_match(self) -> None:
         if not self.search.text() or self.browser.find(self.search.text()):
             return
-        items, next_row = self._items(), self.contents.currentRow() + 1
-        if matching_pages := [
-            item for item in items[next_row:] + items[:next_row] if not item.isHidden()
-        ]:
+        items, next_row = self.contents.all_items(), self.contents.currentRow() + 1
+        following = items[next_row:] + items[:next_row]
+        if page := next((item for item in following if not item.isHidden()), None):
             with QSignalBlocker(self.contents):
-                self.contents.setCurrentItem(matching_pages[0])
-            self._render(matching_pages[0])
+                self.contents.setCurrentItem(page)
+            self._render(page)
 
     def _render(self, item: QListWidgetItem) -> None:
         # Qt puts no space between two code blocks, so an empty paragraph is added.

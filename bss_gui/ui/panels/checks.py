@@ -1,31 +1,23 @@
 """The Checks panel: warnings about the current run first, then passed checks and candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from bss_gui.core.check import Check
 from bss_gui.core.fit import Candidate
 from bss_gui.core.formatting import counted
-from bss_gui.core.result import Result, checks_of
+from bss_gui.core.result import checks_of
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.run_summary import evidence_table
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
-from bss_gui.ui.widgets.controls import (
-    Section,
-    clear_children,
-    column,
-    push_button,
-    row,
-    scroll_area,
-    with_properties,
-)
-from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.controls import check_box, push_button, with_properties
+from bss_gui.ui.widgets.layout import Section, WidgetList, column, container, row, scroll_area
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import theme_of
@@ -40,11 +32,9 @@ class ChecksPanel(QWidget):
         super().__init__()
         self._document = document
         self.remedies: list[QPushButton] = []
-        self.attention = QWidget()
-        self._rows = column()
-        self.attention.setLayout(self._rows)
+        self.attention = WidgetList(column())
         self._passed, self._evidence = _rich_text(), _rich_text()
-        self.pure = QCheckBox("Mark what defines each source on the images")
+        self.pure = check_box("Mark the pure pixels of each source on the images")
         self.candidates = CandidateList(
             ("", "Residual", "Split-half r"), _candidate_scores, _candidate_tooltip
         )
@@ -56,7 +46,7 @@ class ChecksPanel(QWidget):
         self.setLayout(column(scroll_area(*parts, margin=6)))
 
         self.pure.clicked.connect(lambda: document.view.toggle_option("pure"))
-        self.candidates.chosen.connect(lambda index: document.commands.choose_candidate(index))
+        self.candidates.chosen.connect(document.commands.choose_candidate)
         Refresher(self, self._show_checks, document.run_changed)
         changes = document.run_changed, document.worker.busy_changed, document.view.options_changed
         Refresher(self, self._show_controls, *changes)
@@ -65,32 +55,28 @@ class ChecksPanel(QWidget):
         result = self._document.result
         checks = checks_of(result) if result else []
         passed = [check for check in checks if check.level == "good"]
-        clear_children(self.attention)
         self.remedies = []
-        if result is None:
-            self._rows.addWidget(caption("After a separation, this says how far to trust it."))
-        elif len(passed) == len(checks):
-            self._rows.addWidget(_rich_text(self._as_html(Check("", "good", "No warnings."))))
-        for check in checks:
-            if result and check.level != "good":
-                self._add_rows(check, result)
+        self.attention.set_widgets(self._attention_rows(checks))
         self.passed.setVisible(bool(passed))
         self.passed.heading.setText(f"{counted(len(passed), 'check')} passed")
         self._passed.setText("".join(map(self._as_html, passed)))
         self._evidence.setText(evidence_table(result, theme_of(self)) if result else "")
         self._show_controls()
 
-    def _add_rows(self, check: Check, result: Result) -> None:
-        self._rows.addWidget(_rich_text(self._as_html(check)))
-        run_settings = {**result.settings, "method": result.method}
-        if any(run_settings.get(name, value) != value for name, value in check.remedy.items()):
-            button = push_button(f"Separate with {_describe_remedy(check.remedy)}")
-            button.clicked.connect(partial(self._apply_remedy, run_settings | dict(check.remedy)))
-            self.remedies.append(button)
-            container = QWidget()
-            container.setLayout(layout := row(button, None))
-            layout.setContentsMargins(SYMBOL_WIDTH + 2, 0, 0, 4)
-            self._rows.addWidget(container)
+    def _attention_rows(self, checks: Sequence[Check]) -> Iterator[QWidget]:
+        """Yield each warning or note, followed by a button if a setting would remedy it."""
+        if (result := self._document.result) is None:
+            yield caption("After a separation, this tab says how far the result can be trusted.")
+            return
+        settings = {**result.settings, "method": result.method}
+        warnings = [check for check in checks if check.level != "good"]
+        for check in warnings or [Check("", "good", "No warnings.")]:
+            yield _rich_text(self._as_html(check))
+            if any(settings.get(name, value) != value for name, value in check.remedy.items()):
+                apply = partial(self._apply_remedy, **(settings | dict(check.remedy)))
+                button = push_button(f"Separate with {_describe_remedy(check.remedy)}", apply)
+                self.remedies.append(button)
+                yield container(row(button, None, margin=(SYMBOL_WIDTH + 2, 0, 0, 4)))
 
     def _show_controls(self) -> None:
         result, busy = self._document.result, self._document.worker.busy
@@ -109,11 +95,9 @@ class ChecksPanel(QWidget):
         for button in self.remedies:
             button.setEnabled(not busy)
 
-    def _apply_remedy(self, keywords: Mapping[str, Any], *_: object) -> None:
+    def _apply_remedy(self, method: str, **settings: Any) -> None:
         """Separate again with the current run's settings and a remedy, ignoring the form."""
-        workspace, settings = self._document.workspace, dict(keywords)
-        if workspace and commit_text_edit():
-            method = settings.pop("method")
+        if workspace := self._document.workspace:
             self._document.update(method=method, settings={**workspace.settings, **settings})
             self._document.commands.separate()
 

@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QPushButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, declared
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.known_signatures import KnownSignatures
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import Section, column, scroll_area, with_properties
-from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.controls import ComboBox, push_button
+from bss_gui.ui.widgets.layout import Section, column, scroll_area
 from bss_gui.ui.widgets.settings_form import SettingsForm
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.settings import General
@@ -24,6 +24,9 @@ QPushButton:hover, QPushButton:focus { border-color: palette(text); }
 QPushButton:disabled { background: palette(mid); border-color: palette(mid); }
 """
 
+# The tissue model standardises each channel, and smooths its maps itself.
+UNUSED_BY_TISSUE_MAPS = {"denoise", "photon_noise", "equalise_gains"}
+
 
 class MethodPanel(QWidget):
     refused = Signal(str)
@@ -32,10 +35,8 @@ class MethodPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.method = with_properties(QComboBox(), accessibleName="Method")
-        for index, (name, method) in enumerate(METHODS.items()):
-            self.method.addItem(method.label, name)
-            self.method.setItemData(index, escape_html(method.help), Qt.ItemDataRole.ToolTipRole)
+        self.method = ComboBox("Method", {name: item.label for name, item in METHODS.items()}, 8)
+        self.method.set_tooltips(method.help for method in METHODS.values())
         count, seed, denoise = declared(General)
         self.general = self._form([count])
         # `leave_out` has no field here, because the Data panel's check boxes set it.
@@ -51,15 +52,14 @@ class MethodPanel(QWidget):
             Section("Known signatures", self.signatures),
             Section("Advanced", *self.advanced.values()),
         )
-        self.separate = with_properties(
-            QPushButton("Separate"), toolTip="Find the sources (Ctrl+R)"
+        self.separate = push_button(
+            "Separate", document.commands.separate, "Find the sources (Ctrl+R)"
         )
         self.separate.setStyleSheet(PRIMARY_STYLE)
         scroll = scroll_area(self.method, self.general, *self.sections)
         self.setLayout(column(scroll, self.separate, margin=6))
 
         self.method.activated.connect(lambda: document.update(method=self.method.currentData()))
-        self.separate.clicked.connect(self._separate)
         for section in self.sections:
             section.heading.clicked.connect(partial(self._collapse_others, section))
         document.settings_changed.connect(self._show_settings)
@@ -71,10 +71,6 @@ class MethodPanel(QWidget):
         form.refused.connect(self.refused)
         return form
 
-    def _separate(self) -> None:
-        if commit_text_edit():
-            self._document.commands.separate()
-
     def _collapse_others(self, clicked: Section, *_: object) -> None:
         """Collapse the other sections, because a small screen has room for only one."""
         for section in self.sections:
@@ -83,36 +79,27 @@ class MethodPanel(QWidget):
         self.section_toggled.emit(clicked.heading.isChecked())
 
     def _show_settings(self) -> None:
-        workspace = self._document.workspace
-        if workspace is None:
+        if (workspace := self._document.workspace) is None:
             return
-        self.method.setCurrentIndex(self.method.findData(workspace.method))
-        self.method.setToolTip(escape_html(METHODS[workspace.method].help))
-        for name, form in self.advanced.items():
-            form.setVisible(name == workspace.method)
-        is_non_negative = METHODS[workspace.method].gives_abundances
-        is_signal = workspace.data.is_signal
-        advanced = self.advanced[workspace.method]
+        method, advanced = METHODS[workspace.method], self.advanced[workspace.method]
+        self.method.select(workspace.method)
+        self.method.setToolTip(escape_html(method.help))
+        for form in self.advanced.values():
+            form.setVisible(form is advanced)
+        unused = UNUSED_BY_TISSUE_MAPS if method.gives_memberships else set()
         for form in (self.general, self.preparation, advanced):
             form.show_values(
                 {**workspace.settings, "denoise": workspace.complete_settings["denoise"]}
             )
-            form.hide_inapplicable(is_signal, is_non_negative)
-        if METHODS[workspace.method].gives_memberships:
-            self._hide_settings_unused_by_tissue_maps()
-        counts = (
-            self.preparation.count_changed(),
-            len(signatures_for(workspace.signatures, "curves")),
-            advanced.count_changed(),
-        )
-        for section, count in zip(self.sections, counts, strict=True):
-            section.show_count(count)
-        self.sections[1].setVisible(is_non_negative)
-
-    def _hide_settings_unused_by_tissue_maps(self) -> None:
-        """The tissue model standardises each channel, and smooths its maps itself."""
-        form, layout = self.preparation, self.preparation.layout()
-        assert isinstance(layout, QFormLayout)
-        for name in ("denoise", "photon_noise", "equalise_gains"):
-            if not form.values[name]:
-                layout.setRowVisible(form.editors[name], False)
+            applicable = {
+                name
+                for name, setting in form.settings.items()
+                if setting.applies(workspace.data.is_signal, method.gives_abundances)
+            }
+            # A setting that was changed stays visible, so that it can be changed back.
+            form.show_only({*(applicable - unused), *form.changed_names()})
+        preparation_section, signatures_section, advanced_section = self.sections
+        preparation_section.show_count(len(self.preparation.changed_names()))
+        signatures_section.show_count(len(signatures_for(workspace.signatures, "curves")))
+        signatures_section.setVisible(method.gives_abundances)
+        advanced_section.show_count(len(advanced.changed_names()))

@@ -1,12 +1,16 @@
 """The Regions panel: the regions, the mask and the tissues, with their values and their actions."""
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
 
 from bss_gui.ui.actions.masking import MaskActions
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import BRUSHES, MASK, SHAPES, TISSUE
 from bss_gui.ui.views.region_values import RegionValuesView
-from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
+from bss_gui.ui.widgets.controls import check_box, tool_button
+from bss_gui.ui.widgets.layout import column, row
+from bss_gui.ui.widgets.messages import ask_colour
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.ui.widgets.theme import Role
@@ -23,7 +27,7 @@ class RegionsPanel(QWidget):
         self.add_tissue = tool_button("classify", tip, self._tissues.add_tissue, "Add tissue")
         self.add = tool_button("add", "Start a new region to draw", self._editor.add_region, "Draw")
         tip = "Make a region by a threshold, from a click, or where a source dominates"
-        self.from_map = tool_button("threshold", tip, lambda: self._masking.threshold(), "From map")
+        self.from_map = tool_button("threshold", tip, self._open_dialog, "From map")
         self.rename = tool_button("rename", "Rename (F2)", self.list.rename_selected)
         self.colour = tool_button("colour", "Change the colour", self._recolour)
         tip = "Delete the selected region or mask, or the selected tissue's marks"
@@ -31,28 +35,21 @@ class RegionsPanel(QWidget):
         tip = "Make a region of the voxels where this tissue has the largest membership"
         self.make_region = tool_button("add", tip, self._tissues.make_region, "Make region")
         tip = "Keep one part, fill holes, grow, shrink, or combine it with another region"
-        self.refine = tool_button("refine", tip, lambda: self._masking.refine(), "Refine")
-        self.fitted = with_properties(
-            QCheckBox("Fit here"),
-            toolTip="Find the signatures in this region, then map the whole image",
+        self.refine = tool_button(
+            "refine", tip, partial(self._open_dialog, refining=True), "Refine"
         )
-        self.hint = caption()
-        self.hint.setIndent(4)
-        self.hint.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
-        buttons = row(
-            self.add_tissue, self.add, self.from_map, None, self.rename, self.colour, self.delete
-        )
-        buttons.setSpacing(0)
-        selection = row(self.hint, self.make_region, self.refine, self.fitted, grow=self.hint)
-        selection.setContentsMargins(2, 0, 4, 0)
-        self.setLayout(layout := column(buttons, selection, self.values, grow=self.values))
-        layout.setSpacing(0)
+        tip = "Find the signatures in this region, then map the whole image"
+        self.fitted, self.hint = check_box("Fit here", tip), caption(lines=2)
+        creating = self.add_tissue, self.add, self.from_map
+        buttons = row(*creating, None, self.rename, self.colour, self.delete, spacing=0)
+        refining = self.make_region, self.refine, self.fitted
+        selection = row(self.hint, *refining, margin=(6, 0, 4, 0), grow=self.hint)
+        self.setLayout(column(buttons, selection, self.values, spacing=0, grow=self.values))
         self.fitted.clicked.connect(lambda checked: self._edit_region(fitted=checked))
         Refresher(self, self._show_selection, self._editor.changed, document.changed)
 
-    @property
-    def _masking(self) -> MaskActions:
-        return MaskActions(self.window(), self._document)
+    def _open_dialog(self, *, refining: bool = False) -> None:
+        MaskActions(self.window(), self._document).open_region_dialog(refining=refining)
 
     def _show_selection(self) -> None:
         editor, tissues, index = self._editor, self._tissues, self._editor.target
@@ -76,11 +73,7 @@ class RegionsPanel(QWidget):
         if editor.selection is MASK:
             return "Drawing edits the mask, which limits the next separation."
         if editor.tool in (*SHAPES, *BRUSHES):
-            return (
-                "Drawing edits this region."
-                if editor.target is not None
-                else "Drawing starts a new region."
-            )
+            return f"Drawing {'starts a new' if editor.target is None else 'edits this'} region."
         if editor.tissue:
             return "To correct this tissue, choose the tissue tool (T) and click."
         return "" if editor.selection else "Select a row to rename it, edit it or see its outline."

@@ -14,7 +14,7 @@ from bss_gui.methods.preparation.description import steps_taken
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.text import coloured_html, html_lines
 from bss_gui.ui.widgets.theme import Theme, theme_of
 
 ELIDE = Qt.TextElideMode.ElideRight
@@ -28,7 +28,8 @@ class RunSummary(QLabel):
         self._document = document
         self.setContentsMargins(6, 1, 6, 1)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._refresher = Refresher(self, self._show, document.changed, document.scores.changed)
+        changes = document.changed, document.scores.changed, document.view.display_changed
+        self._refresher = Refresher(self, self._show, *changes)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -40,29 +41,32 @@ class RunSummary(QLabel):
             self.setText("")
         elif not workspace.would_repeat(result):
             text = "The settings or mask have changed. Press Separate to update."
-            self.setText(f'<span style="color:{theme.warning}">{text}</span>')
+            self.setText(coloured_html(text, theme.warning))
         else:
             warnings = sum(check.level == "warning" for check in workspace.all_checks())
             self.setText(self._summary(result, warnings))
         lines = (
             [f"Verdict: {result.verdict}", result.fit.summary, *_facts(result)] if result else []
         )
-        self.setToolTip("<br>".join(map(escape_html, lines)))
+        self.setToolTip(html_lines(lines))
 
     def _summary(self, result: Result, warnings: int) -> str:
         """`warnings` also counts those of measurements and regions, which the verdict ignores."""
-        theme, metrics = theme_of(self), self.fontMetrics()
-        width = self.contentsRect().width()
-        plain_text = metrics.elidedText(_headline(result.verdict, warnings), ELIDE, width)
+        theme, metrics, width = theme_of(self), self.fontMetrics(), self.contentsRect().width()
+        headline, facts = _headline(result.verdict, warnings), _facts(result)
+        if self._document.view.display_options.mode in ("measured", "regions"):
+            # Above other maps, the verdict would be mistaken for one on those maps.
+            headline, facts = f"Separation: {headline}", []
+        elif (score := self._document.scores.of(result)) is not None:
+            facts.insert(0, f"match to the true sources {score:.4f}")
+        headline = metrics.elidedText(headline, ELIDE, width)
+        remaining_width = width - metrics.horizontalAdvance(headline)
+        details = metrics.elidedText(
+            "".join(f" · {fact}" for fact in facts), ELIDE, remaining_width
+        )
         style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
-        parts = [f'<a href="checks" style="{style}">{escape(plain_text)}</a>']
-        if (score := self._document.scores.of(result)) is not None:
-            parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
-            plain_text += f" · Score {score:.4f}"
-        remaining_width = width - metrics.horizontalAdvance(f"{plain_text} · ")
-        if facts := metrics.elidedText(" · ".join(_facts(result)), ELIDE, remaining_width):
-            parts.append(escape(facts))
-        return f'<span style="color:{theme.muted}">{" · ".join(parts)}</span>'
+        link = f'<a href="checks" style="{style}">{escape(headline)}</a>'
+        return link + coloured_html(escape(details), theme.muted)
 
 
 def _headline(verdict: Verdict, warnings: int) -> str:
@@ -87,13 +91,11 @@ def _facts(result: Result) -> list[str]:
 def evidence_table(result: Result, theme: Theme) -> str:
     """An HTML table of each source's verdict, reproducibility and purity."""
     fit, refits, verdict = result.fit, result.repeatability, result.verdict
-    columns = {
-        "Verdict": [
-            f'<span style="color:{theme.warning if reasons else theme.good}">'
-            f"{verdict.state_of(i).capitalize()}</span>"
-            for i, reasons in enumerate(verdict.reasons)
-        ]
-    }
+    verdicts = [
+        coloured_html(verdict.state_of(i).capitalize(), theme.warning if reasons else theme.good)
+        for i, reasons in enumerate(verdict.reasons)
+    ]
+    columns = {"Verdict": verdicts}
     if refits and refits.correlations is not None and refits.is_reproducible is not None:
         columns["Reproducible (split-half r)"] = _cells(
             refits.is_reproducible, refits.correlations, ".2f", theme
@@ -106,7 +108,7 @@ def evidence_table(result: Result, theme: Theme) -> str:
         + (" (known)" if i in fit.known_sources else "")
         for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True))
     ]
-    headings = [f'<span style="color:{theme.muted}">{text}</span>' for text in ("", *columns)]
+    headings = [coloured_html(text, theme.muted) for text in ("", *columns)]
     rows = (
         "".join(f'<td style="padding-right:18px">{cell}</td>' for cell in cells)
         for cells in (headings, *zip(names, *columns.values(), strict=True))
@@ -115,8 +117,6 @@ def evidence_table(result: Result, theme: Theme) -> str:
 
 
 def _cells(passes: np.ndarray, values: np.ndarray, spec: str, theme: Theme) -> list[str]:
-    return [
-        f'<span style="color:{theme.good if passed else theme.warning}">'
-        f"{'Yes' if passed else 'No'}</span> ({value:{spec}})"
-        for passed, value in zip(passes, values, strict=True)
-    ]
+    yes, no = coloured_html("Yes", theme.good), coloured_html("No", theme.warning)
+    pairs = zip(passes, values, strict=True)
+    return [f"{yes if passed else no} ({value:{spec}})" for passed, value in pairs]

@@ -3,17 +3,23 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
+from bss_gui.ui.widgets.controls import (
+    check_state,
+    stretch_first_column,
+    tool_button,
+    with_properties,
+)
 from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.keyboard import is_editing
-from bss_gui.ui.widgets.messages import ask
+from bss_gui.ui.widgets.layout import column, row
+from bss_gui.ui.widgets.messages import ask, ask_colour
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.text import html_lines
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
@@ -33,7 +39,7 @@ def _settings_tooltip(run: Run) -> str:
         lines.append("Within a mask")
     if result.fit_mask is not None:
         lines.append("Fitted on a part of the data")
-    return "<br>".join(map(escape_html, lines))
+    return html_lines(lines)
 
 
 def _source_tooltip(result: Result, source: int) -> str:
@@ -42,7 +48,7 @@ def _source_tooltip(result: Result, source: int) -> str:
         f"Verdict: {result.verdict.of_source(source)}",
         "Untick to hide. Double-click to rename.",
     ]
-    return "<br>".join(map(escape_html, lines))
+    return html_lines(lines)
 
 
 class RunsPanel(QWidget):
@@ -53,24 +59,20 @@ class RunsPanel(QWidget):
         self._document = document
         self._selected_source = 0
         self.tree = with_properties(
-            QTreeWidget(), columnCount=2, headerHidden=True, rootIsDecorated=False
+            QTreeWidget(columnCount=2), accessibleName="Runs", indentation=8
         )
-        self.tree.setAccessibleName("Runs")
-        self.tree.setIndentation(8)
+        self.tree.setHeaderHidden(True)
+        self.tree.setRootIsDecorated(False)
         self.tree.setExpandsOnDoubleClick(False)
-        self.tree.header().setStretchLastSection(False)
-        self.tree.header().setMinimumSectionSize(0)
-        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        stretch_first_column(self.tree)
         self.rename = tool_button("rename", "Rename the source (or double-click it)", self._rename)
         self.colour = tool_button("colour", "Change the source's colour", self._recolour)
         self.restore = tool_button("undo", "Go back to this run's settings", self._restore_settings)
         self.delete = tool_button("delete", "Delete this run", self._delete)
-        self.compare = tool_button(
-            "compare", "Compare two runs side by side", self.compare_requested.emit, "Compare"
-        )
-        buttons = row(self.rename, self.colour, self.restore, self.delete, None, self.compare)
-        buttons.setSpacing(0)
+        tip = "Compare two runs side by side"
+        self.compare = tool_button("compare", tip, self.compare_requested.emit, "Compare")
+        editing = self.rename, self.colour, self.restore, self.delete
+        buttons = row(*editing, None, self.compare, spacing=0)
         self.setLayout(column(self.tree, buttons, margin=6))
         self.tree.currentItemChanged.connect(self._on_selected)
         self.tree.itemChanged.connect(self._on_edited)
@@ -108,17 +110,13 @@ class RunsPanel(QWidget):
             item.setIcon(0, swatch(run.result.colours[source]))
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
             item.setFirstColumnSpanned(True)
-            hidden = source in run.hidden
-            item.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
+            item.setCheckState(0, check_state(source not in run.hidden))
             item.setToolTip(0, _source_tooltip(run.result, source))
         parent.setExpanded(True)
-        keep_selection = self._shown_fit is run.result.fit and self._selected_source >= 0
-        self._shown_fit = run.result.fit
+        if self._shown_fit is not run.result.fit:
+            self._shown_fit, self._selected_source = run.result.fit, -1
         self.tree.scrollToItem(item)
-        self.tree.setCurrentItem(
-            parent.child(self._selected_source) or parent if keep_selection else parent
-        )
-        self._selected_source = self._selected_source if keep_selection else -1
+        self.tree.setCurrentItem(parent.child(self._selected_source) or parent)
 
     def _show_scores(self) -> None:
         workspace = self._document.workspace
@@ -127,7 +125,7 @@ class RunsPanel(QWidget):
                 score = self._document.scores.of(run.result)
                 if score is not None and (item := self.tree.topLevelItem(index)):
                     item.setText(1, f"{score:.3f}")
-                    item.setToolTip(1, "Correlation with the reference sources; 1 is perfect")
+                    item.setToolTip(1, "Mean correlation with the true sources, where 1 is perfect")
 
     def _on_selected(self, item: QTreeWidgetItem | None) -> None:
         workspace = self._document.workspace
@@ -138,18 +136,12 @@ class RunsPanel(QWidget):
 
     def _on_edited(self, item: QTreeWidgetItem) -> None:
         number, source = item.data(0, KEY_ROLE)
-        if source >= 0 and (run := self._find_run(number)):
+        if source >= 0 and (run := self._document.find_run(number)):
             hidden = set(run.hidden) - {source}
             if item.checkState(0) == Qt.CheckState.Unchecked:
                 hidden.add(source)
-            names = _replace_item(run.result.names, source, item.text(0).strip())
-            result = replace(run.result, names=names)
-            self._document.replace_run(replace(run, result=result, hidden=tuple(sorted(hidden))))
-
-    def _find_run(self, number: int) -> Run | None:
-        """Look the run up again, because a job that ended during an edit may have replaced it."""
-        runs = self._document.workspace.runs if self._document.workspace else ()
-        return next((run for run in runs if run.number == number), None)
+            run = replace(run, hidden=tuple(sorted(hidden)))
+            self._document.relabel_source(run, source, name=item.text(0).strip())
 
     def _source_item(self) -> QTreeWidgetItem | None:
         """Return the selected source's item, first selecting a source if a run is selected."""
@@ -168,10 +160,9 @@ class RunsPanel(QWidget):
             source = self._selected_source
 
             def set_colour(colour: str) -> None:
-                if current_run := self._find_run(run.number):
-                    colours = _replace_item(current_run.result.colours, source, colour)
-                    result = replace(current_run.result, colours=colours)
-                    self._document.replace_run(replace(current_run, result=result))
+                # A job that ended while the colour was being chosen may have replaced the run.
+                if current := self._document.find_run(run.number):
+                    self._document.relabel_source(current, source, colour=colour)
 
             ask_colour(self, run.result.colours[source], set_colour)
 
@@ -183,8 +174,3 @@ class RunsPanel(QWidget):
         if run := self._document.run:
             answers = {"Delete": lambda: self._document.delete_run(run.number)}
             ask(self, "Delete run", f"Delete run {run.number}? This cannot be undone.", answers)
-
-
-def _replace_item(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:
-    """Return the items with one replaced, unless the replacement is empty."""
-    return (*items[:index], item or items[index], *items[index + 1 :])

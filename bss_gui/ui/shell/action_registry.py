@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QMenu
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.icons import set_icon
-from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.keyboard import after_text_edit
 
 
 def conditions_of(document: Document) -> set[str]:
-    work, data, result = document.workspace, document.data, document.result
+    """Return the names of the conditions that now hold, out of those that an action can need."""
+    workspace, data, result = document.workspace, document.data, document.result
     conditions = {
         "idle": not document.worker.busy,
         "busy": document.worker.busy,
@@ -22,9 +23,10 @@ def conditions_of(document: Document) -> set[str]:
         "signals": data and data.is_signal,
         "volume": document.view.is_volume,
         "run": result,
-        "results": work and (result or work.measurements or work.regions or work.classes),
-        "runs": work and len(work.runs) > 1,
-        "drawn": document.region_editor.voxels is not None,
+        "results": workspace
+        and (result or workspace.measurements or workspace.regions or workspace.classes),
+        "runs": workspace and len(workspace.runs) > 1,
+        "selection": document.region_editor.voxels is not None,
         "tissue": document.tissue_editor.selected_class,
         "undo": document.history.can_undo,
         "redo": document.history.can_redo,
@@ -58,14 +60,13 @@ class ActionRegistry(QObject):
         icon: str = "",
         needs: str = "",
     ) -> QAction:
-        """Add an action that is enabled while the space-separated conditions in `needs` hold."""
+        """Add an action that is enabled while the space-separated conditions in `needs` hold.
+
+        `key` is its shortcut, or several that are separated by semicolons.
+        """
         action = menu.addAction(text)
 
-        def on_triggered() -> None:
-            if commit_text_edit():
-                callback()
-
-        action.triggered.connect(on_triggered)
+        action.triggered.connect(after_text_edit(callback))
         action.setShortcuts(QKeySequence.listFromString(key) if key else [])
         name = text.replace("&", "").rstrip("…")
         action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)

@@ -7,7 +7,8 @@ from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QWidget
 
-from bss_gui.ui.widgets.controls import popup_menu, row
+from bss_gui.ui.widgets.controls import popup_menu
+from bss_gui.ui.widgets.layout import row
 from bss_gui.ui.widgets.text import scaled_font
 
 HORIZONTAL, VERTICAL = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -149,8 +150,7 @@ class DockTitle(QWidget):
         name.setMinimumSize(1, self.fontMetrics().height() + 10)
         name.setToolTip("Drag to move this panel. Right-click to float or hide it.")
         grow = controls[0] if controls else None
-        self.setLayout(line := row(name, *(controls or [None]), grow=grow))
-        line.setContentsMargins(6, 0, 2, 0)
+        self.setLayout(row(name, *(controls or [None]), margin=(6, 0, 2, 0), grow=grow))
         dock.windowTitleChanged.connect(name.setText)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:

@@ -7,13 +7,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSettings, QSize
+from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
-from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.closing import Closing
 from bss_gui.ui.actions.masking import MaskActions
 from bss_gui.ui.actions.measuring import Measuring
@@ -21,23 +20,20 @@ from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
-from bss_gui.ui.actions.window import WindowActions
+from bss_gui.ui.dialogs.base import resize_within_screen
 from bss_gui.ui.panels.welcome import WelcomePage
-from bss_gui.ui.shell.menus import Actions, Menus
+from bss_gui.ui.shell.menus import Menus
 from bss_gui.ui.shell.status import StatusBar
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.preloading import Preloader
 from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.controls import PageStack
+from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.icons import icon
+from bss_gui.ui.widgets.layout import PageStack
 from bss_gui.ui.widgets.messages import show_error
-from bss_gui.ui.widgets.theme import preferred_theme
 
 if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
-
-PREFERRED_SIZE = QSize(1680, 1000)
-FRAME = QSize(8, 56)  # The allowance for the title bar and borders, which a window's size excludes.
 
 
 class MainWindow(QMainWindow):
@@ -48,37 +44,17 @@ class MainWindow(QMainWindow):
         self.studies = Studies(self, document, self.saving)
         self.opening = Opening(self, document, self.saving, self.studies)
         self.outputs, self.masking = Outputs(self, document), MaskActions(self, document)
-        self.status, self.welcome = StatusBar(document), WelcomePage()
+        self.measuring = Measuring(self, document)
+        self.status, self.welcome = StatusBar(document), WelcomePage(self.opening)
         self._pages = PageStack(self.welcome)
-        self.measuring, self.cleaning = Measuring(self, document), Cleaning(self, document)
-        self.frame = WindowActions(self, document, lambda: self.workbench)
-        actions = Actions(
-            self.opening,
-            self.saving,
-            self.outputs,
-            self.masking,
-            self.measuring,
-            self.studies,
-            self.cleaning,
-            self.frame,
-        )
-        self.menus = Menus(self, document, actions)
+        self.menus = Menus(self)
         self._closing = Closing(self, document, self.saving)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
         self.setWindowIcon(icon("bss-gui"))
         self.setAcceptDrops(True)
-        self.resize((self.screen().availableSize() - FRAME).boundedTo(PREFERRED_SIZE))
+        resize_within_screen(self, 1680, 1000)
         self.restoreGeometry(QByteArray(QSettings().value("geometry", b"")))  # type: ignore[call-overload]
-        self.menus.actions["Dark theme"].setChecked(preferred_theme() == "dark")
-
-        self.welcome.files_requested.connect(self.opening.choose_files)
-        self.welcome.folder_requested.connect(self.opening.choose_folder)
-        self.welcome.example_chosen.connect(self.opening.open_example)
-        self.welcome.mixing_requested.connect(self.opening.mix_your_own)
-        self.welcome.recent_chosen.connect(self.opening.open)
-        for part in (self.saving, self.outputs, self.cleaning, self._closing):
-            part.status_message.connect(self.status.show_status)
         document.worker.failed.connect(self.show_error)
         document.worker.busy_changed.connect(self.welcome.setDisabled)
         document.opening.connect(self._show_page)
@@ -94,9 +70,7 @@ class MainWindow(QMainWindow):
         workbench = Workbench(self.document)
         workbench.data.options_requested.connect(self.opening.change_import_options)
         workbench.runs.compare_requested.connect(self.outputs.compare)
-        workbench.method.refused.connect(
-            lambda reason: self.show_error("Setting", BssError(reason))
-        )
+        workbench.method.refused.connect(lambda text: self.show_error("Setting", BssError(text)))
         self._pages.addWidget(workbench)
         self.menus.add_source_modes(workbench.source_images.mode, workbench.source_images.backdrop)
         return workbench
@@ -113,12 +87,10 @@ class MainWindow(QMainWindow):
         )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        files = any(url.isLocalFile() for url in event.mimeData().urls())
-        event.setAccepted(files and not self.document.worker.busy)
+        event.setAccepted(bool(paths.dropped_paths(event)) and not self.document.worker.busy)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        urls = event.mimeData().urls()
-        self.opening.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+        self.opening.open(paths.dropped_paths(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self._closing.is_ready())

@@ -1,54 +1,47 @@
 """The menu bar: each action with its shortcut and the conditions under which it is enabled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QMessageBox, QWidget
 
-from bss_gui.ui.actions.cleaning import Cleaning
-from bss_gui.ui.actions.masking import MaskActions
-from bss_gui.ui.actions.measuring import Measuring
-from bss_gui.ui.actions.opening import Opening
-from bss_gui.ui.actions.outputs import Outputs
-from bss_gui.ui.actions.saving import Saving
-from bss_gui.ui.actions.study import Studies
-from bss_gui.ui.actions.window import WindowActions
+from bss_gui import __version__
 from bss_gui.ui.shell.action_registry import ActionRegistry
 from bss_gui.ui.shell.toolbars import DrawingToolBar, Toolbars
-from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import image_export, paths
+from bss_gui.ui.widgets.controls import fill_on_show, with_properties
+from bss_gui.ui.widgets.messages import log_path, message_box
+from bss_gui.ui.widgets.text import escape_mnemonics
+from bss_gui.ui.widgets.theme import preferred_theme, switch_theme
 from bss_gui.workflow.examples import EXAMPLES
 
+if TYPE_CHECKING:
+    from bss_gui.ui.shell.main_window import MainWindow
+
+# The label and shortcut of each key of `ViewState.options`.
 VIEW_OPTIONS = {
     "crosshair": ("Crosshair", "Ctrl+1"),
     "outlines": ("Mask and region outlines", "Ctrl+2"),
-    "foreground": ("Outline of the fitted pixels", "Ctrl+3"),
+    "foreground": ("Outline of the foreground", "Ctrl+3"),
     "pure": ("Pure pixels of each source", "Ctrl+4"),
 }
-
-
-@dataclass(frozen=True)
-class Actions:
-    """The objects whose methods the menu actions call."""
-
-    opening: Opening
-    saving: Saving
-    outputs: Outputs
-    masking: MaskActions
-    measuring: Measuring
-    studies: Studies
-    cleaning: Cleaning
-    frame: WindowActions
+ZOOM_STEP = 1.5
+ABOUT = (
+    f"BSS GUI {__version__}\nBlind source separation by CAMNS and kernel MCCA.\n\n"
+    "For research use. This is not a medical device.\nMIT licence. It uses Qt under the LGPL."
+)
 
 
 class Menus(QObject):
-    def __init__(self, window: QMainWindow, document: Document, handlers: Actions) -> None:
+    """Commands reach the workbench through lambdas, because it is built only after start-up."""
+
+    def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
-        self._window, self._document, self._handlers = window, document, handlers
-        self._registry = ActionRegistry(document, self)
+        self._window, self._document = window, window.document
+        self._registry = ActionRegistry(window.document, self)
         self.actions, self._add = self._registry.by_name, self._registry.add
         self.drawing_bar = DrawingToolBar(self._document)
         for title, fill in (
@@ -59,24 +52,23 @@ class Menus(QObject):
             ("&Help", self._fill_help),
         ):
             fill(window.menuBar().addMenu(title))
-        self._registry.refreshed.connect(
-            Toolbars(window, self.drawing_bar, self.actions).update_for
-        )
+        toolbars = Toolbars(window, self.drawing_bar, self.actions)
+        self._registry.refreshed.connect(toolbars.update_for)
         self._registry.refreshed.connect(self._update_checked)
         self._registry.refresh()
 
     def add_source_modes(self, *boxes: QComboBox) -> None:
         """Mirror the entries of the combo boxes below the maps in the View menu."""
+        shortcuts = (f"Alt+{digit}" for digit in range(1, 10))
         for box in boxes:
             group = QActionGroup(self)
             for index in range(box.count()):
-                number = len(self._modes.actions()) - boxes.index(box) + 1
-                show, key = partial(box.setCurrentIndex, index), f"Alt+{number}" * (number < 10)
-                action = self._add(self._modes, box.itemText(index), show, key, needs="images")
+                select, key = partial(box.setCurrentIndex, index), next(shortcuts, "")
+                action = self._add(self._modes, box.itemText(index), select, key, needs="images")
                 action.setCheckable(True)
                 action.setChecked(index == box.currentIndex())
                 group.addAction(action)
-            box.currentIndexChanged.connect(partial(_check_entry, group))
+            box.currentIndexChanged.connect(lambda i, g=group: g.actions()[i].setChecked(True))
             self._modes.addSeparator()
 
     def _update_checked(self) -> None:
@@ -86,16 +78,11 @@ class Menus(QObject):
 
     def _fill_file(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
-        opening, saving, outputs = (
-            self._handlers.opening,
-            self._handlers.saving,
-            self._handlers.outputs,
-        )
+        opening, saving, outputs = window.opening, window.saving, window.outputs
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
-        add("Open s&tudy…", self._handlers.studies.choose, needs="idle")
-        recent = menu.addMenu("Open &recent")
-        recent.aboutToShow.connect(partial(self._fill_recent, recent))
+        add("Open s&tudy…", self._window.studies.choose, needs="idle")
+        fill_on_show(self._registry.submenu(menu, "Open &recent", "idle"), self._fill_recent)
         examples = menu.addMenu("Open e&xample")
         for name, example in EXAMPLES.items():
             self._add(examples, example.label, partial(opening.open_example, name), needs="idle")
@@ -112,46 +99,45 @@ class Menus(QObject):
             ("Save a view as a picture", image_export.ask_to_save_view_image),
             ("Copy a view as a picture", image_export.copy_view_image),
         ):
-            views = self._registry.submenu(menu, text, "data")
-            views.aboutToShow.connect(partial(self._fill_views, views, callback))
+            fill_on_show(
+                self._registry.submenu(menu, text, "data"), partial(self._fill_views, callback)
+            )
         menu.addSeparator()
-        add("&Close", self._handlers.opening.close_data, "Ctrl+W", needs="data idle")
+        add("&Close", opening.close_data, "Ctrl+W", needs="data idle")
         add("&Quit", window.close, "Ctrl+Q")
 
     def _fill_recent(self, menu: QMenu) -> None:
-        menu.clear()
         for entry in paths.recent():
-            action = menu.addAction(
-                paths.menu_label(entry), partial(self._handlers.opening.open, entry)
-            )
-            action.setEnabled(not self._document.worker.busy)
+            label = escape_mnemonics(paths.short_label(entry))
+            menu.addAction(label, partial(self._window.opening.open, entry))
 
-    def _fill_views(self, menu: QMenu, callback: Callable[[QWidget], None]) -> None:
-        menu.clear()
-        for view in self._handlers.frame.workbench().figures():
+    def _fill_views(self, callback: Callable[[QWidget], None], menu: QMenu) -> None:
+        for view in self._window.workbench.figures():
             if view.isVisible():
                 menu.addAction(view.accessibleName(), partial(callback, view))
 
     def _fill_edit(self, menu: QMenu) -> None:
-        document, masking, add = self._document, self._handlers.masking, partial(self._add, menu)
+        document, masking, add = self._document, self._window.masking, partial(self._add, menu)
         add("&Undo", document.undo, "Ctrl+Z", "undo", "undo")
         add("&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
         menu.addSeparator()
         add("&New region", document.region_editor.add_region, "Ctrl+N", "add", "images")
         menu.addMenu("&Tools").addActions(list(self.drawing_bar.tools.values()))
         add("&Automatic mask", masking.automatic, "Ctrl+M", "automatic", "images idle")
-        add("Region from a &map…", masking.threshold, "Ctrl+T", "threshold", "images")
-        add("Re&fine or combine regions…", masking.refine, "", "refine", "images drawn")
-        add("&Invert mask or region", masking.invert, needs="drawn")
-        add("&Delete mask or region", document.region_editor.delete_target, "", "delete", "drawn")
+        add("Region from a &map…", masking.open_region_dialog, "Ctrl+T", "threshold", "images")
+        refine = partial(masking.open_region_dialog, refining=True)
+        add("Re&fine or combine regions…", refine, icon="refine", needs="images selection")
+        add("&Invert mask or region", masking.invert, needs="selection")
+        delete = document.region_editor.delete_target
+        add("&Delete mask or region", delete, icon="delete", needs="selection")
         menu.addSeparator()
         add("&Voxel size…", masking.voxel_size, needs="images")
         add("&Load mask…", masking.load_mask, needs="data idle")
         add("Load re&gions…", masking.load_regions, needs="images idle")
-        add("&Save mask or region…", masking.save, needs="drawn idle")
+        add("&Save mask or region…", masking.save, needs="selection idle")
 
     def _fill_view(self, menu: QMenu) -> None:
-        frame, view, add = self._handlers.frame, self._document.view, partial(self._add, menu)
+        window, view, add = self._window, self._document.view, partial(self._add, menu)
         self._modes = self._registry.submenu(menu, "&Show", "images")
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
@@ -159,58 +145,70 @@ class Menus(QObject):
         add("Previous channel", lambda: view.set_channel(view.channel - 1), ",", needs="data")
         add("Next slice", partial(view.step_slice, 1), "PgUp", needs="images")
         add("Previous slice", partial(view.step_slice, -1), "PgDown", needs="images")
-        add("Play or pause", frame.toggle_cine, "K", "play", "images")
-        menu.addSeparator()
-        add("Zoom in", lambda: view.set_zoom(view.zoom * 1.5), "Ctrl++; Ctrl+=", needs="images")
-        add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
-        add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
-        add("Show the whole image", view.show_whole_image, needs="images")
         add(
-            "&Limits and colours…",
-            lambda: frame.workbench().edit_scale(),
-            "Ctrl+L",
+            "Play or pause",
+            lambda: window.workbench.mixture_images.toggle_cine(),
+            "K",
             needs="images",
         )
+        menu.addSeparator()
         add(
-            "Reset &contrast",
-            lambda: self._document.colour_scales.reset(),
-            "",
-            "contrast",
-            "images",
+            "Zoom in",
+            lambda: view.set_zoom(view.zoom * ZOOM_STEP),
+            "Ctrl++; Ctrl+=",
+            needs="images",
         )
+        add("Zoom out", lambda: view.set_zoom(view.zoom / ZOOM_STEP), "Ctrl+-", needs="images")
+        add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
+        add("Show the whole image", view.show_whole_image, needs="images")
+        add("&Limits and colours…", lambda: window.workbench.edit_scale(), "Ctrl+L", needs="images")
+        add("Reset &contrast", lambda: self._document.colour_scales.reset(), needs="images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
         menu.addSeparator()
-        add("&Dark theme", frame.toggle_theme).setCheckable(True)
-        panels = self._registry.submenu(menu, "&Panels", "data")
-        panels.aboutToShow.connect(partial(self._fill_panels, panels))
-        add("Reset &layout", lambda: frame.workbench().reset_layout(), needs="data")
+        dark = add("&Dark theme", self._toggle_theme)
+        with_properties(dark, checkable=True, checked=preferred_theme() == "dark")
+        fill_on_show(self._registry.submenu(menu, "&Panels", "data"), self._fill_panels)
+        add("Reset &layout", lambda: window.workbench.layouts.reset(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
-        menu.addActions(
-            [dock.toggleViewAction() for dock in self._handlers.frame.workbench().docks.values()]
-        )
+        menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])
+
+    def _toggle_theme(self) -> None:
+        switch_theme(self._window, "light" if preferred_theme() == "dark" else "dark")
 
     def _fill_analysis(self, menu: QMenu) -> None:
-        handlers, commands, add = self._handlers, self._document.commands, partial(self._add, menu)
+        window, commands, add = self._window, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
-        add("&Measure…", handlers.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
+        add("&Measure…", window.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
         tissues = self._document.tissue_editor
         add("Add a &tissue", tissues.add_tissue, "Ctrl+K", "classify", "images")
         add("Make a re&gion of the tissue", tissues.make_region, "Ctrl+Shift+K", needs="tissue")
-        add("&Remove sources…", handlers.cleaning.open, "", "eraser", "run idle")
+        add("&Remove sources…", window.outputs.remove_sources, icon="eraser", needs="run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
-        add("Com&pare runs…", handlers.outputs.compare, "Ctrl+D", "compare", "runs")
-        add("&Load reference sources…", handlers.masking.load_reference, needs="data idle")
+        add("Com&pare runs…", window.outputs.compare, "Ctrl+D", "compare", "runs")
+        add("&Load reference sources…", window.masking.load_reference, needs="data idle")
         menu.addSeparator()
-        add("&Batch…", handlers.studies.batch, "Ctrl+B", "batch", "idle")
+        add("&Batch…", window.studies.batch, "Ctrl+B", "batch", "idle")
 
     def _fill_help(self, menu: QMenu) -> None:
-        self._add(menu, "&Manual", self._handlers.frame.show_help, "F1", "help")
-        self._add(menu, "&About", self._handlers.frame.show_about)
+        self._add(menu, "&Manual", self._show_manual, "F1", "help")
+        self._add(menu, "&About", self._show_about)
 
+    def _show_manual(self) -> None:
+        from bss_gui.ui.dialogs.help_dialog import HelpDialog
 
-def _check_entry(group: QActionGroup, index: int) -> None:
-    group.actions()[index].setChecked(True)
+        dialog = self._window.findChild(HelpDialog) or HelpDialog(self._window)
+        if self._document.data:
+            dialog.show_page(self._window.workbench.help_page())
+        dialog.show()
+        dialog.raise_()
+        dialog.activateWindow()
+
+    def _show_about(self) -> None:
+        text = f"{ABOUT}\n\nLog: {log_path()}"
+        box = message_box(self._window, QMessageBox.Icon.NoIcon, "About BSS GUI", text)
+        box.setIconPixmap(self._window.windowIcon().pixmap(64))
+        box.open()

@@ -1,21 +1,27 @@
 """The status bar, which shows the values under the cursor and the progress of the running job."""
 
 import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
+from PySide6.QtWidgets import QStatusBar
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import format_number
+from bss_gui.ui.dialogs.base import ProgressBar
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.state.view_state import Position
+from bss_gui.ui.widgets.controls import push_button
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption, single_line_caption, with_unit
+from bss_gui.ui.widgets.text import ElidedCaption, caption, with_unit
 
 MESSAGE_MILLISECONDS = 8000
-MAX_LISTED_SOURCES = 6
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Workspace
 
 
-def _position_text(data: Dataset, position: tuple[int, ...]) -> str:
+def _position_text(data: Dataset, position: Position) -> str:
     if data.is_signal:
         return data.sample_axis.in_words(position[0])
     names = ("slice", "row", "column")[-len(position) :]
@@ -27,37 +33,50 @@ def _position_text(data: Dataset, position: tuple[int, ...]) -> str:
     return text
 
 
+def _map_values(workspace: "Workspace", mode: str, position: Position) -> Iterator[str]:
+    """Describe the values at one position of the maps that this display mode shows."""
+    from bss_gui.workflow.layers import layers_of
+
+    run = workspace.run
+    if mode == "measured":
+        for layer in (layer for layer in layers_of(workspace) if layer.kind == "measured"):
+            value = float(layer.read(position))
+            text = with_unit(format_number(value, 4), layer.unit)
+            yield f"{layer.name}: {'no value' if math.isnan(value) else text}"
+    elif mode == "regions":
+        if (classes := workspace.classes) and (label := classes.labels[position]):
+            yield classes.tissues[label - 1].name
+        yield from (region.name for region in workspace.regions if region.voxels[position])
+    elif run:
+        values = [(float(run.result.sources[i][position]), run.result.names[i]) for i in run.shown]
+        if run.result.fit.model.gives_memberships:
+            largest_first = sorted(values, reverse=True)
+            yield from (f"{name}: {value:.2f}" for value, name in largest_first if value >= 0.005)
+        else:
+            yield from (f"{name}: {format_number(value, 4)}" for value, name in values)
+
+
 class StatusBar(QStatusBar):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.readout, self.step = single_line_caption(), caption(wrap=False)
-        self.readout.setIndent(4)
-        self.bar = with_properties(
-            QProgressBar(), maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14
-        )
-        self.cancel = with_properties(QPushButton("Cancel"), toolTip="Stop the work in progress")
+        self.readout, self.step = ElidedCaption(), caption(wrap=False)
+        self.readout.setContentsMargins(4, 0, 0, 0)
+        self.bar = ProgressBar(document.worker)
+        self.bar.setMaximumSize(180, 14)
+        self.cancel = push_button("Cancel", document.worker.cancel, "Stop the work in progress")
         self.setMinimumHeight(self.cancel.sizeHint().height() + 4)
         self.addWidget(self.readout, 1)
         for widget in (self.step, self.bar, self.cancel):
             self.addPermanentWidget(widget)
         view, worker = document.view, document.worker
-        self.cancel.clicked.connect(worker.cancel)
+        document.status_message.connect(self.show_status)
         worker.busy_changed.connect(self._show_busy)
         worker.progressed.connect(self._show_progress)
         worker.cancelled.connect(lambda: self.show_status("Cancelled. Nothing was changed."))
         view.cursor_changed.connect(self.clearMessage)
-        Refresher(
-            self,
-            self._show_readout,
-            view.cursor_changed,
-            view.channel_changed,
-            view.display_changed,
-            document.run_changed,
-            document.inputs_changed,
-            document.measured,
-            document.regions_changed,
-        )
+        view_changes = view.cursor_changed, view.channel_changed, view.display_changed
+        Refresher(self, self._show_readout, *view_changes, document.changed)
         self._show_busy(False)
 
     def show_status(self, text: str) -> None:
@@ -66,56 +85,24 @@ class StatusBar(QStatusBar):
     def _show_busy(self, busy: bool) -> None:
         if busy:
             self.clearMessage()
-        for widget in (self.step, self.bar, self.cancel):
+        for widget in (self.step, self.cancel):
             widget.setVisible(busy)
 
     def _show_progress(self, fraction: float, step: str) -> None:
-        self.bar.setValue(round(1000 * fraction))
         self.step.setText(step[:60])
 
     def _show_readout(self) -> None:
-        # Returning early keeps the import of the layer modules out of start-up.
-        if self._document.workspace is None:
+        document, view = self._document, self._document.view
+        if (workspace := document.workspace) is None:
             self.readout.clear()
             return
-        from bss_gui.workflow.layers import layers_of
-
-        data, run, view = self._document.data, self._document.run, self._document.view
-        workspace, parts = self._document.workspace, []
-        if data:
-            displayed, index = self._document.displayed_channel(view.channel)
-            value = float(displayed.read(index, *view.probe))
-            unit = data.channel_units[view.channel] if data.channel_units else ""
-            reading = with_unit(format_number(value, 5), unit)
-            loaded = " as loaded" if self._document.is_corrected and displayed is data else ""
-            parts = [
-                _position_text(data, view.probe),
-                f"{data.channel_label(view.channel)}{loaded}: {reading}",
-            ]
-        if workspace and view.display_options.mode == "measured":
-            measured_layers = [layer for layer in layers_of(workspace) if layer.kind == "measured"]
-            for layer in measured_layers:
-                value = float(layer.read(view.probe))
-                number = (
-                    "no value"
-                    if math.isnan(value)
-                    else with_unit(format_number(value, 4), layer.unit)
-                )
-                parts.append(f"{layer.name}: {number}")
-        elif workspace and view.display_options.mode == "regions":
-            if (classes := workspace.classes) and (label := classes.labels[view.probe]):
-                parts.append(classes.tissues[label - 1].name)
-            parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
-        elif run and run.result.fit.model.gives_memberships:
-            maps, names = run.result.sources, run.result.names
-            memberships = [(float(maps[i][view.probe]), names[i]) for i in run.shown]
-            parts += [
-                f"{name}: {membership:.2f}"
-                for membership, name in sorted(memberships, reverse=True)
-                if membership >= 0.005
-            ]
-        elif run:
-            values = [source[view.probe] for source in run.result.sources]
-            listed = run.shown[:MAX_LISTED_SOURCES]
-            parts += [f"{run.result.names[i]}: {format_number(values[i], 4)}" for i in listed]
+        data, (displayed, index) = workspace.data, document.displayed_channel(view.channel)
+        unit = data.channel_units[view.channel] if data.channel_units else ""
+        value = with_unit(format_number(float(displayed.read(index, *view.probe)), 5), unit)
+        version = " as loaded" if document.is_corrected and displayed is data else ""
+        parts = [
+            _position_text(data, view.probe),
+            f"{data.channel_label(view.channel)}{version}: {value}",
+            *_map_values(workspace, view.display_options.mode, view.probe),
+        ]
         self.readout.setText("     ".join(parts))

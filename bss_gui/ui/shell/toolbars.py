@@ -5,12 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QCheckBox, QComboBox, QMainWindow, QSpinBox, QToolBar
+from PySide6.QtWidgets import QMainWindow, QSpinBox, QToolBar
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import BRUSHES, MASK, MASK_COLOUR, TISSUE, EditTarget
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.controls import ComboBox, check_box
 from bss_gui.ui.widgets.icons import set_icon, swatch
+from bss_gui.ui.widgets.keyboard import after_text_edit
 
 TOOLTIPS = {
     "Separate": "Find the sources in the data",
@@ -25,16 +26,8 @@ TOOLTIPS = {
 
 TOOLS = {
     "cursor": ("Cursor", "V", "Click to place the crosshair; drag to pan when zoomed in"),
-    "contrast": (
-        "Contrast",
-        "W",
-        "Drag to change window and level. The right button does this with any tool",
-    ),
-    TISSUE: (
-        "Tissue",
-        "T",
-        "Click or paint a tissue to get its map; hold Shift to mark what is not that tissue",
-    ),
+    "contrast": ("Contrast", "W", "Drag to change the window and level, as the right button does"),
+    TISSUE: ("Tissue", "T", "Click or paint a tissue to map it; hold Shift to mark other tissue"),
     "rectangle": ("Rectangle", "R", "Drag to add a rectangle; hold Shift to subtract it"),
     "ellipse": ("Ellipse", "E", "Drag to add an ellipse; hold Shift to subtract it"),
     "polygon": ("Polygon", "P", "Click the corners and press Enter, or drag a freehand outline"),
@@ -52,15 +45,7 @@ class DrawingToolBar(QToolBar):
         self.tools: dict[str, QAction] = {}
         self._targets: list[EditTarget | None] = []  # One for each entry of the combo box.
         self._group = QActionGroup(self)
-        self.target = with_properties(
-            QComboBox(),
-            toolTip="What the tools edit",
-            accessibleName="What the tools edit",
-            minimumContentsLength=9,
-        )
-        self.target.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.target = ComboBox("What the tools edit", min_characters=9)
         # A click does not take the focus, because the next key is likely to be a tool's shortcut.
         self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for name, (label, key, tip) in TOOLS.items():
@@ -70,14 +55,12 @@ class DrawingToolBar(QToolBar):
             action = self.tools[name] = QAction(label, self._group, checkable=True)
             action.setShortcut(key)
             action.setToolTip(f"{label} ({key}). {tip}.")
-            action.triggered.connect(partial(self._choose_tool, name))
+            action.triggered.connect(after_text_edit(partial(self._editor.set_tool, name)))
             set_icon(action, "classify" if name == TISSUE else name)
             self.addAction(action)
         self.brush_width = QSpinBox(minimum=1, value=self._editor.width, suffix=" px")
         self.brush_width.setToolTip("Brush width")
-        self.all_slices = with_properties(
-            QCheckBox("All slices"), toolTip="Draw through every slice at once"
-        )
+        self.all_slices = check_box("All slices", "Draw through every slice at once")
         self.all_slices.setStyleSheet("margin: 0 6px")
         self._width_action = self.addWidget(self.brush_width)
         self._all_slices_action = self.addWidget(self.all_slices)
@@ -88,9 +71,6 @@ class DrawingToolBar(QToolBar):
         document.changed.connect(self._update_controls)
         document.worker.replacing_changed.connect(self.setDisabled)
         self._update_controls()
-
-    def _choose_tool(self, name: str, *_: object) -> None:
-        self._editor.set_tool(name)
 
     def _choose_target(self, index: int) -> None:
         self._editor.select(self._targets[index])
@@ -162,9 +142,9 @@ class Toolbars(QObject):
         self._actions["Open folder"].setPriority(
             QAction.Priority.LowPriority if has_images else QAction.Priority.NormalPriority
         )
-        shown, other = self._actions["Measure"], self._actions["Remove sources"]
+        visible, hidden = self._actions["Measure"], self._actions["Remove sources"]
         if "signals" in conditions:
-            shown, other = other, shown
-        if other in self._results.actions():
-            self._results.insertAction(other, shown)
-            self._results.removeAction(other)
+            visible, hidden = hidden, visible
+        if hidden in self._results.actions():
+            self._results.insertAction(hidden, visible)
+            self._results.removeAction(hidden)

@@ -28,17 +28,11 @@ from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
 from bss_gui.ui.views.signals.traces import link_views
 from bss_gui.ui.views.spectrum import SpectrumView
-from bss_gui.ui.widgets.controls import PageStack, tool_button
+from bss_gui.ui.widgets.controls import tool_button
 from bss_gui.ui.widgets.keyboard import TypeAheadFilter
+from bss_gui.ui.widgets.layout import PageStack
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.workflow.workspace import Workspace
-
-
-def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
-    tabs = QTabWidget(documentMode=True)
-    for label, page in pages.items():
-        tabs.addTab(page, label)
-    return tabs
 
 
 class Workbench(QMainWindow):
@@ -55,16 +49,13 @@ class Workbench(QMainWindow):
         self.polytope = PolytopeView(document)
         self.summary, self.checks = RunSummary(document), ChecksPanel(document)
         self.numbers = NumbersView(document)
-        self.details = _tabs(
-            {
-                "Curves": SignaturesView(document),
-                "Cursor": ProbeView(document),
-                "Numbers": self.numbers,
-                "Regions": self.regions,
-                "Checks": self.checks,
-                "Spectrum": SpectrumView(document),
-            }
-        )
+        self.details = QTabWidget(documentMode=True)
+        self.details.addTab(SignaturesView(document), "Curves")
+        self.details.addTab(ProbeView(document), "Cursor")
+        self.details.addTab(self.numbers, "Numbers")
+        self.details.addTab(self.regions, "Regions")
+        self.details.addTab(self.checks, "Checks")
+        self.details.addTab(SpectrumView(document), "Spectrum")
         self._mixtures = PageStack(self.mixture_images, self.mixture_traces)
         self._sources = PageStack(self.source_images, self.source_traces)
         self._model_stack = PageStack(self.polytope)
@@ -72,19 +63,15 @@ class Workbench(QMainWindow):
             name: tool_button("enlarge", "Enlarge this panel", partial(self._enlarge, name))
             for name in ("Mixtures", "Sources", "Polytope")
         }
-        panels: dict[str, tuple[QWidget, tuple[QWidget | None, ...]]] = {
-            "Data": (self.data, ()),
-            "Method": (self.method, ()),
-            "Runs": (self.runs, ()),
-            "Mixtures": (
-                self._mixtures,
-                (None, self.mixture_images.stage, self.enlarge["Mixtures"]),
-            ),
-            "Sources": (self._sources, (self.summary, self.enlarge["Sources"])),
-            "Polytope": (self._model_stack, (None, self.enlarge["Polytope"])),
-            "Details": (self.details, ()),
-        }
-        self.docks = {title: self._dock(title, *parts) for title, parts in panels.items()}
+        self.docks: dict[str, QDockWidget] = {}
+        self._add_dock("Data", self.data)
+        self._add_dock("Method", self.method)
+        self._add_dock("Runs", self.runs)
+        stage = self.mixture_images.stage
+        self._add_dock("Mixtures", self._mixtures, None, stage, self.enlarge["Mixtures"])
+        self._add_dock("Sources", self._sources, self.summary, self.enlarge["Sources"])
+        self._add_dock("Polytope", self._model_stack, None, self.enlarge["Polytope"])
+        self._add_dock("Details", self.details)
         self.setDockNestingEnabled(True)
         self.layouts = DockLayouts(self, self.docks)
         self._enlarged: LayoutMode | None = None  # The dock that the user made the primary one.
@@ -96,10 +83,9 @@ class Workbench(QMainWindow):
         self.method.section_toggled.connect(
             lambda expanded: self.layouts.resize_side_column(settings_expanded=expanded)
         )
-        self.mixture_images.enlargement_requested.connect(
-            partial(self._toggle_enlarged, "Mixtures")
-        )
-        self.polytope.canvas.enlargement_toggled.connect(partial(self._toggle_enlarged, "Polytope"))
+        toggle = self._toggle_enlarged
+        self.mixture_images.enlargement_toggled.connect(partial(toggle, "Mixtures"))
+        self.polytope.canvas.enlargement_toggled.connect(partial(toggle, "Polytope"))
         document.opening.connect(self._reset_panels)
         document.data_changed.connect(self._restore_visible_range)
         self.mixture_traces.range_changed.connect(
@@ -107,7 +93,7 @@ class Workbench(QMainWindow):
         )
         document.view.display_changed.connect(self._update_maps_title)
         document.changed.connect(self._on_workspace_changed)
-        document.region_editor.changed.connect(self._show_regions)
+        document.region_editor.changed.connect(self._on_tool_changed)
         document.worker.replacing_changed.connect(self.setDisabled)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -117,9 +103,6 @@ class Workbench(QMainWindow):
         self._show_floating_docks(True)
         self.layouts.save()
         self._show_floating_docks(False)
-
-    def reset_layout(self) -> None:
-        self.layouts.reset()
 
     def edit_scale(self) -> None:
         """Open the colour scale editor for the images in the primary dock."""
@@ -210,22 +193,18 @@ class Workbench(QMainWindow):
         if shown:
             self._hidden_floating_docks = []
 
-    def _dock(
-        self, title: str, widget: QWidget, controls: tuple[QWidget | None, ...]
-    ) -> QDockWidget:
-        dock = QDockWidget(title, self)
+    def _add_dock(self, title: str, panel: QWidget, *title_controls: QWidget | None) -> None:
+        dock = self.docks[title] = QDockWidget(title, self)
         dock.setObjectName(title)
-        dock.setWidget(widget)
-        dock.setTitleBarWidget(DockTitle(dock, *controls))
-        return dock
+        dock.setWidget(panel)
+        dock.setTitleBarWidget(DockTitle(dock, *title_controls))
 
     def _on_workspace_changed(self) -> None:
         before, current = self._previous_workspace, self._document.workspace
         self._previous_workspace = current
         if before and current:
             self._show_new_output(before, current)
-            # The layout changes first, because traces in the narrow image dock would widen the
-            # window.
+            # The layout changes first, as traces in the narrow image dock would widen the window.
             if current.data.is_signal:
                 self._apply_layout()
             self._update_pages(current)
@@ -241,10 +220,7 @@ class Workbench(QMainWindow):
             if view.display_options.mode in ("measured", "regions"):
                 view.set_display(mode="maps")
         # A measurement that was only repeated, because its inputs changed, is not switched to.
-        known_requests = [
-            *before.requests,
-            *(measurement.request for measurement in before.measurements),
-        ]
+        known_requests = [*before.requests, *(old.request for old in before.measurements)]
         if any(measurement.request not in known_requests for measurement in current.measurements):
             self._enlarged = None
             view.set_display(mode="measured")
@@ -288,7 +264,7 @@ class Workbench(QMainWindow):
         TypeAheadFilter(view)
         return view
 
-    def _show_regions(self) -> None:
+    def _on_tool_changed(self) -> None:
         before, self._tool = self._tool, self._document.region_editor.tool
         if self._tool != before and self._tool not in ("cursor", "contrast"):
             self.details.setCurrentWidget(self.regions)

@@ -43,9 +43,8 @@ class ColourScales(QObject):
         return self._automatic[key][1]
 
     def current(self, key: str) -> ColourScale:
-        return styled(
-            self.automatic(key), self._document.view.display_options.styles.get(key, Style())
-        )
+        style = self._document.view.display_options.styles.get(key, Style())
+        return styled(self.automatic(key), style)
 
     def channel_scale(
         self, data: Dataset, channel: int, prefix: str = ""
@@ -77,14 +76,12 @@ class ColourScales(QObject):
         """Drop the styles of deleted runs, because a later run may reuse their numbers."""
         workspace, view = self._document.workspace, self._document.view
         run_prefixes = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
-        styles = view.display_options.styles.items()
-        view.set_display(
-            styles={
-                key: style
-                for key, style in styles
-                if key.startswith(run_prefixes) or not key.startswith("run/")
-            }
-        )
+        kept = {
+            key: style
+            for key, style in view.display_options.styles.items()
+            if key.startswith(run_prefixes) or not key.startswith("run/")
+        }
+        view.set_display(styles=kept)
 
 
 def _origin(workspace: Workspace, layer: Layer) -> object:

@@ -1,8 +1,12 @@
-"""The analyses that views and buttons request. Each builds a plan, and runs it in the worker."""
+"""The analyses that views and buttons request. Each builds a plan, and runs it in the worker.
+
+The jobs import the numerical code themselves, so that loading it never delays the window.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,14 +22,7 @@ if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
 
 
-def _import_separation() -> Any:
-    """Import the solvers in the worker, so that their libraries never delay the window."""
-    from bss_gui.workflow import separation
-
-    return separation
-
-
-def _run_with_current_settings(
+def run_with_current_settings(
     workspace: Workspace, request: MeasureRequest | None = None, **measure_options: Any
 ) -> Workspace:
     """Separate or, given a request, measure, with the settings and mask that the window shows.
@@ -42,9 +39,8 @@ def _run_with_current_settings(
     if request is None:
         should_separate = True
     elif workspace.run:
-        should_separate = inputs.settings != preparation or not same_mask(
-            inputs.mask, workspace.mask
-        )
+        has_same_mask = same_mask(inputs.mask, workspace.mask)
+        should_separate = inputs.settings != preparation or not has_same_mask
     else:
         should_separate = needs_separation((request,), measure_options)
     separation = Separation(
@@ -63,17 +59,14 @@ def _run_with_current_settings(
     return run_plan(plan, subject, workspace)
 
 
-def separate_with_current_settings(workspace: Workspace) -> Workspace:
-    """Add a run with the workspace's method, settings and masks. Call it within a job."""
-    return _run_with_current_settings(workspace)
-
-
-def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace:
+def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace | None:
     """Measure again, on the prepared data and the sources that are now shown."""
     from bss_gui.workflow.pipeline import run_plan
     from bss_gui.workflow.plan import Plan
     from bss_gui.workflow.subject import Subject
 
+    if request not in workspace.requests:  # An earlier job has made the measurement already.
+        return None
     inputs = workspace.inputs
     plan = Plan(preparation=inputs.settings, measurements=(request,))
     return run_plan(plan, Subject(workspace.data, inputs.mask), workspace)
@@ -91,7 +84,7 @@ class Commands:
             return
 
         def job() -> Result:
-            return separate_with_current_settings(workspace).runs[-1].result
+            return run_with_current_settings(workspace).runs[-1].result
 
         def add(result: Result) -> None:
             was_saved = not self._document.unsaved
@@ -103,19 +96,11 @@ class Commands:
 
     def measure(self, request: MeasureRequest, **options: Any) -> None:
         """Add a measurement. `options` are the keywords of `quantify`."""
-        self._start_measuring(
-            lambda workspace: _run_with_current_settings(workspace, request, **options)
-        )
+        self._start_measuring(partial(run_with_current_settings, request=request, **options))
 
     def _repeat_measurements(self, requests: tuple[MeasureRequest, ...]) -> None:
-        def repeat(request: MeasureRequest, workspace: Workspace) -> Workspace | None:
-            # A job that was queued before this one may have made the measurement already.
-            return (
-                _repeat_measurement(workspace, request) if request in workspace.requests else None
-            )
-
         for request in requests:
-            self._start_measuring(partial(repeat, request))
+            self._start_measuring(partial(_repeat_measurement, request=request))
 
     def _start_measuring(self, measure_step: Callable[[Workspace], Workspace | None]) -> None:
         document = self._document
@@ -139,29 +124,54 @@ class Commands:
 
         Without `fit`, the method builds a new description of the model. The checks always run.
         """
+
+        def job(result: Result) -> Result:
+            from bss_gui.workflow.separation import adjust
+
+            return adjust(result, model, fit=fit)
+
         if result := self._document.result:
-            self._document.worker.start(
-                "Adjusting",
-                lambda: _import_separation().adjust(result, model, fit=fit),
-                self._add_run,
-            )
+            self._document.worker.start("Adjusting", partial(job, result), self._add_run)
 
     def choose_candidate(self, index: int) -> None:
         """Switch to the run that uses this candidate model, creating the run if necessary."""
-        workspace, result = self._document.workspace, self._document.result
-        if workspace is None or result is None:
-            return
-        candidates = result.fit.candidates
+
+        def job(result: Result) -> Result:
+            from bss_gui.workflow.separation import with_candidate
+
+            return with_candidate(result, index)
+
+        result = self._document.result
+        if result and not self._switch_to_run(
+            lambda fit: fit.candidate is result.fit.candidates[index]
+        ):
+            self._document.worker.start("Solving the maps", partial(job, result), self._add_run)
+
+    def choose_components(self, selected: tuple[int, ...]) -> None:
+        """Switch to the run whose sources are these kernel components, creating it if necessary."""
+
+        def has_components(fit: Fit) -> bool:
+            return bool(
+                not fit.candidate and fit.components and fit.components.selected == selected
+            )
+
+        result = self._document.result
+        if result and (fit := result.fit).components and not self._switch_to_run(has_components):
+            model = fit.components.model.with_sources(list(selected))
+            summary = f"Components {', '.join(str(i + 1) for i in selected)}"
+            components = replace(fit.components, selected=selected)
+            self.adjust(model, replace(fit, model=model, summary=summary, components=components))
+
+    def _switch_to_run(self, matches: Callable[[Fit], bool]) -> bool:
+        """Switch to a matching variant of the current separation, and return whether one exists."""
+        workspace = self._document.open_workspace
+        assert workspace.run is not None
         for run in workspace.runs:
             fit = run.result.fit
-            if fit.candidates is candidates and fit.candidate is candidates[index]:
+            if fit.candidates is workspace.run.result.fit.candidates and matches(fit):
                 self._document.update(current=run.number)
-                return
-        self._document.worker.start(
-            "Solving the maps",
-            lambda: _import_separation().with_candidate(result, index),
-            self._add_run,
-        )
+                return True
+        return False
 
     def _add_run(self, result: Result) -> None:
         if result.data is self._document.data:

@@ -87,11 +87,10 @@ class Document(OpenWork):
 
         A channel that was left out has no corrected version, so it is displayed as loaded.
         """
-        assert self.workspace is not None
-        inputs = self.workspace.inputs
+        inputs = self.open_workspace.inputs
         if self.shows_corrected and channel in (kept := inputs.kept_channels):
             return inputs.corrected, kept.index(channel)
-        return self.workspace.data, channel
+        return self.open_workspace.data, channel
 
     def _check_inputs(self) -> None:
         inputs = self.workspace.inputs if self.workspace else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +45,7 @@ class RelabelSources:
     """
 
     run: int
-    pairs: tuple[
-        tuple[SourceLabel, SourceLabel], ...
-    ]  # The old and the new label of each changed source.
+    pairs: tuple[tuple[SourceLabel, SourceLabel], ...]  # The old and new label of each source.
 
     def changes(self, workspace: Workspace) -> Mapping[str, Any]:
         labels = {old[0]: new for old, new in self.pairs}
@@ -60,7 +58,7 @@ class RelabelSources:
         is_tissues = any(run.number == self.run for run in tissue_runs)
         marked = {s.name for s in workspace.signatures if is_tissues and s.is_marked} & set(labels)
 
-        def follows(run: Run) -> bool:
+        def shares_marks(run: Run) -> bool:
             """All runs share the marks, which are tied to their tissues by name."""
             names = run.result.names
             is_taken = any(new[0] != old and new[0] in names for old, new in labels.items())
@@ -69,7 +67,7 @@ class RelabelSources:
 
         changes: dict[str, Any] = {
             "runs": tuple(
-                relabelled(run) if run.number == self.run or follows(run) else run
+                relabelled(run) if run.number == self.run or shares_marks(run) else run
                 for run in workspace.runs
             )
         }
@@ -130,13 +128,9 @@ class History:
 
     def revert(self, field: str, value: object) -> Mapping[str, Any]:
         """Set a field back to an earlier value, and discard its later edits."""
-        edits = [
-            edit
-            for edit in self._undo_stack
-            if isinstance(edit, SetFields) and field in edit.values
-        ]
-        matching_indices = [i for i, edit in enumerate(edits) if edit.values[field] is value]
-        discarded: Collection[Edit] = edits[matching_indices[-1] :] if matching_indices else ()
+        edits = [e for e in self._undo_stack if isinstance(e, SetFields) and field in e.values]
+        restoring = [i for i, edit in enumerate(edits) if edit.values[field] is value]
+        discarded = edits[restoring[-1] :] if restoring else []
         self._undo_stack = [edit for edit in self._undo_stack if edit not in discarded]
         return {field: value}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,7 @@ class OpenWork(QObject):
     measured = Signal()  # The measurements.
     measurements_outdated = Signal(object)  # The requests whose inputs have changed.
     changed = Signal()  # Any of the above, or whether the work is saved.
+    status_message = Signal(str)  # A message for the status bar.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -45,6 +46,12 @@ class OpenWork(QObject):
         self.history = History()
         self.view = ViewState(self)
         self.worker = Worker(self)
+
+    @property
+    def open_workspace(self) -> Workspace:
+        """The workspace, for code that runs only while data is open."""
+        assert self.workspace is not None
+        return self.workspace
 
     @property
     def data(self) -> Dataset | None:
@@ -60,8 +67,12 @@ class OpenWork(QObject):
 
     def workspace_with_display(self) -> Workspace:
         """Return the workspace with the current view state, which is stored separately."""
-        assert self.workspace is not None
-        return replace(self.workspace, display=self.view.display)
+        return replace(self.open_workspace, display=self.view.display)
+
+    def write_file(self, title: str, path: Path, job: Callable[[], object]) -> None:
+        """Run a job that writes `path` in the background, and confirm it in the status bar."""
+        message = f"Saved {path}"
+        self.worker.start(title, job, lambda _: self.status_message.emit(message), writes=True)
 
     @property
     def unsaved(self) -> bool:
@@ -97,8 +108,7 @@ class OpenWork(QObject):
 
     def update(self, **changes: Any) -> None:
         """Replace fields of the workspace, and signal the parts that changed."""
-        assert self.workspace is not None
-        run, before = self.run, self.workspace
+        run, before = self.run, self.open_workspace
         self.workspace = changed = replace(before, **changes)
         if before.measurements and changes.keys() & {"runs", "current", "prepared"}:
             self.workspace = changed.without_outdated_measurements(before)
@@ -125,10 +135,6 @@ class OpenWork(QObject):
         if self.workspace:
             self.update(settings={**self.workspace.settings, name: value})
 
-    def set_sample_rate(self, hertz: float) -> None:
-        assert self.workspace is not None
-        self.relabel(self.workspace.at_sample_rate(hertz))
-
     def relabel(self, workspace: Workspace) -> None:
         """Reopen the workspace with corrected times, keeping its path and undo history."""
         saved, history = self._saved, self.history
@@ -139,8 +145,7 @@ class OpenWork(QObject):
 
     def apply_edit(self, **changes: Any) -> None:
         """Like `update`, as one step that can be undone."""
-        assert self.workspace is not None
-        self.update(**self.history.do(SetFields(changes), self.workspace))
+        self.update(**self.history.do(SetFields(changes), self.open_workspace))
 
     def undo(self) -> None:
         if self.workspace and self.history.can_undo:
@@ -151,20 +156,24 @@ class OpenWork(QObject):
             self.update(**self.history.redo(self.workspace))
 
     def add_run(self, result: Result) -> None:
-        from bss_gui.workflow.continuity import carried_styles, next_run
+        from bss_gui.workflow.continuity import next_run
 
-        assert self.workspace is not None
-        run = next_run(self.workspace, result)
-        styles = carried_styles(self.workspace, run, self.view.display_options.styles)
-        self.update(runs=(*self.workspace.runs, run), current=run.number)
+        run = next_run(self.open_workspace, result)
+        self._switch_to(run, runs=(*self.open_workspace.runs, run))
+
+    def _switch_to(self, run: Run, **changes: Any) -> None:
+        """Make a new or refitted run current. Its sources inherit the previous colour scales."""
+        from bss_gui.workflow.continuity import carried_styles
+
+        styles = carried_styles(self.open_workspace, run, self.view.display_options.styles)
+        self.update(current=run.number, **changes)
         self.view.set_display(styles=styles)
 
     def add_measurement(self, measurement: Measurement, measured_in: Workspace) -> None:
         """Add a measurement that was started from the workspace `measured_in`."""
-        assert self.workspace is not None
         if self.run is None:
             self.update(prepared=measurement.inputs)
-        added = self.workspace.with_measurement(measurement)
+        added = self.open_workspace.with_measurement(measurement)
         if self.run and self.run.result.inputs is not measurement.inputs:
             # The user switched to another run while this was being measured.
             added = added.without_outdated_measurements(measured_in)
@@ -174,38 +183,43 @@ class OpenWork(QObject):
 
     def correct_run(self, run: Run, regions: tuple[Region, ...]) -> None:
         """Show a refitted run in place of its earlier version, with the regions made from it."""
-        from bss_gui.workflow.continuity import carried_styles
+        self._switch_to(run, runs=self._runs_with(run), regions=regions)
 
-        assert self.workspace is not None
-        styles = carried_styles(self.workspace, run, self.view.display_options.styles)
-        self.update(runs=self._runs_with(run), current=run.number, regions=regions)
-        self.view.set_display(styles=styles)
+    def find_run(self, number: int) -> Run | None:
+        runs = self.workspace.runs if self.workspace else ()
+        return next((run for run in runs if run.number == number), None)
 
     def replace_run(self, run: Run) -> None:
         """Replace the run that has this number. A change of names or colours can be undone."""
-        assert self.workspace is not None
-        old = next(
-            (existing for existing in self.workspace.runs if existing.number == run.number), run
-        )
+        old = self.find_run(run.number) or run
         changes: Mapping[str, Any] = {}
         if old.result.fit is run.result.fit:
             run = _with_unique_names(run, old)
             pairs = zip(labels_of(old), labels_of(run), strict=True)
             if changed := tuple((before, after) for before, after in pairs if before != after):
-                changes = self.history.do(RelabelSources(run.number, changed), self.workspace)
+                changes = self.history.do(RelabelSources(run.number, changed), self.open_workspace)
         self.update(**{**changes, "runs": self._runs_with(run)})
 
+    def relabel_source(self, run: Run, source: int, *, name: str = "", colour: str = "") -> None:
+        """Replace the run by one in which a source has a new name or colour, if given."""
+        names, colours = list(run.result.names), list(run.result.colours)
+        names[source], colours[source] = name or names[source], colour or colours[source]
+        result = replace(run.result, names=tuple(names), colours=tuple(colours))
+        self.replace_run(replace(run, result=result))
+
+    def toggle_removal(self, source: int) -> None:
+        """Add a source to those that cleaning removes, or restore it if it is one of them."""
+        if (run := self.run) and run.result.mixing is not None:
+            self.replace_run(replace(run, removed=tuple(sorted(set(run.removed) ^ {source}))))
+
     def _runs_with(self, run: Run) -> tuple[Run, ...]:
-        assert self.workspace is not None
-        return tuple(
-            run if existing.number == run.number else existing for existing in self.workspace.runs
-        )
+        return tuple(run if old.number == run.number else old for old in self.open_workspace.runs)
 
     def delete_run(self, number: int) -> None:
-        assert self.workspace is not None
-        runs = tuple(run for run in self.workspace.runs if run.number != number)
+        workspace = self.open_workspace
+        runs = tuple(run for run in workspace.runs if run.number != number)
         # Without a run, the measurements still need the prepared data that they were made from.
-        prepared = self.workspace.inputs if self.workspace.measurements else None
+        prepared = workspace.inputs if workspace.measurements else None
         self.update(runs=runs, current=runs[-1].number if runs else None, prepared=prepared)
 
 

@@ -46,6 +46,10 @@ class EditTarget:
 MASK = EditTarget("mask", "Mask")
 
 
+def numbered_name(noun: str, used_names: Sequence[str]) -> str:
+    return next(name for number in count(1) if (name := f"{noun} {number}") not in used_names)
+
+
 class RegionEditor(QObject):
     """Strokes edit the selected region or mask, or else start a region. Each is one undo step."""
 
@@ -78,9 +82,8 @@ class RegionEditor(QObject):
         if (workspace := self._document.workspace) is None:
             return []
         marked = (signature.name for signature in workspace.signatures if signature.is_marked)
-        return list(
-            dict.fromkeys([*(workspace.classes.names if workspace.classes else ()), *marked])
-        )
+        class_names = workspace.classes.names if workspace.classes else ()
+        return list(dict.fromkeys([*class_names, *marked]))
 
     @property
     def selection(self) -> EditTarget | None:
@@ -182,10 +185,8 @@ class RegionEditor(QObject):
 
     def blank_region(self) -> Region:
         """Return an empty region with the next unused name and colour."""
-        assert self._document.data is not None
-        used_names = {region.name for region in self.regions}
-        name = next(f"Region {n}" for n in count(1) if f"Region {n}" not in used_names)
-        voxels = np.zeros(self._document.data.grid, bool)
+        name = numbered_name("Region", [region.name for region in self.regions])
+        voxels = np.zeros(self._document.open_workspace.data.grid, bool)
         return Region(name, region_colour(len(self.regions)), voxels)
 
     def add_region(self, voxels: np.ndarray | None = None) -> None:

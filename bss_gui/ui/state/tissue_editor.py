@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +10,7 @@ from PySide6.QtCore import QObject
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import Plane
-from bss_gui.ui.state.commands import separate_with_current_settings
+from bss_gui.ui.state.commands import run_with_current_settings
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import (
     COUNTER_EXAMPLE_COLOUR,
@@ -20,6 +19,7 @@ from bss_gui.ui.state.region_editor import (
     EditTarget,
     RegionEditor,
     Stroke,
+    numbered_name,
 )
 from bss_gui.ui.state.view_state import Highlight
 from bss_gui.workflow.regions.steps import Dominated, InClusters
@@ -80,19 +80,15 @@ class TissueEditor(QObject):
 
     def remove_marks(self) -> None:
         if marks := self.selected_marks:
-            self._document.apply_edit(
-                signatures=tuple(s for s in self._signatures if s is not marks)
-            )
+            others = tuple(signature for signature in self._signatures if signature is not marks)
+            self._document.apply_edit(signatures=others)
 
     def relabel(self, *, name: str = "", colour: str = "") -> None:
         """Change the selected tissue's name or colour."""
         run, tissue = self._document.run, self.selected_class
         if run and tissue and self.is_selection_editable:
-            names, colours = list(run.result.names), list(run.result.colours)
-            source = names.index(tissue.name)
-            names[source], colours[source] = name or tissue.name, colour or tissue.colour
-            result = replace(run.result, names=tuple(names), colours=tuple(colours))
-            self._document.replace_run(replace(run, result=result))
+            source = run.result.names.index(tissue.name)
+            self._document.relabel_source(run, source, name=name, colour=colour)
 
     def make_region(self) -> None:
         """Add a region of the voxels where the selected tissue has the largest membership."""
@@ -101,15 +97,13 @@ class TissueEditor(QObject):
             return
         assert workspace.classes is not None
         voxels, clusters = workspace.classes.voxels_in(tissue.clusters), tissue.clusters
-        steps = (
-            Dominated(clusters[0] - 1) if self.is_selection_editable else InClusters(clusters),
-        )
+        step = Dominated(clusters[0] - 1) if self.is_selection_editable else InClusters(clusters)
         editor.set_tool("cursor")
         for region in editor.regions:
-            if region.steps == steps and np.array_equal(region.voxels, voxels):
+            if region.steps == (step,) and np.array_equal(region.voxels, voxels):
                 editor.select(EditTarget("region", region.name))
                 return
-        region = replace(editor.blank_region(), name=tissue.name, voxels=voxels, steps=steps)
+        region = replace(editor.blank_region(), name=tissue.name, voxels=voxels, steps=(step,))
         editor.add_regions([region])
 
     @property
@@ -137,11 +131,8 @@ class TissueEditor(QObject):
     def _add_stroke(self, stroke: Stroke) -> None:
         from bss_gui.workflow.marking import with_stroke
 
-        workspace, used_names = self._document.workspace, self._editor.tissue_names
-        assert workspace is not None
-        name = self._editor.tissue or next(
-            f"Tissue {n}" for n in count(1) if f"Tissue {n}" not in used_names
-        )
+        workspace = self._document.open_workspace
+        name = self._editor.tissue or numbered_name("Tissue", self._editor.tissue_names)
         try:
             signatures = with_stroke(
                 workspace, name, stroke.plane, stroke.pixels, is_counter=stroke.erases
@@ -164,11 +155,10 @@ class TissueEditor(QObject):
         from bss_gui.workflow.marking import apply_marks, editable_run
 
         def job() -> tuple[Workspace, Run | None, Workspace]:
-            before = self._document.workspace  # Read only now, to include the latest clicks.
-            assert before is not None
+            before = self._document.open_workspace  # Read only now, to include the latest clicks.
             if run := editable_run(before):
                 return before, run, apply_marks(before, run, self._unmarked_runs)
-            return before, None, separate_with_current_settings(replace(before, method=METHOD))
+            return before, None, run_with_current_settings(replace(before, method=METHOD))
 
         self.is_fitting = True
         self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
@@ -201,9 +191,8 @@ class TissueEditor(QObject):
         """After a fit failed or was cancelled, revert the marks that the maps do not show."""
         if self.is_fitting and not busy:
             self.is_fitting = False
-            self._document.update(
-                **self._document.history.revert("signatures", self._applied_signatures)
-            )
+            changes = self._document.history.revert("signatures", self._applied_signatures)
+            self._document.update(**changes)
 
     def _show_selection(self) -> None:
         """Outline the selected tissue on every image. The tool also shows its marks and its map."""

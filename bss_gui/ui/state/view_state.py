@@ -83,11 +83,10 @@ class ViewState(QObject):
         self.hover = None
         self.highlights = {}
         grid = data.grid if data else ()
-        self.box = subject_box(data) if data and not data.is_signal else _whole_grid(grid)
+        whole_grid = tuple(slice(0, size) for size in grid)
+        self.box = subject_box(data) if data and not data.is_signal else whole_grid
         saved_position = saved.position if len(saved.position or ()) == len(grid) else None
-        self.position = (
-            self._clamp_to_grid(saved_position or tuple(self._box_centre())) if data else ()
-        )
+        self.position = self._clamp_to_grid(saved_position or tuple(self._box_centre()))
         self.normal = acquired_normal(data) if data else None
         if self.is_volume and saved.normal in range(3):
             self.normal = saved.normal
@@ -165,8 +164,7 @@ class ViewState(QObject):
         self.cursor_changed.emit()
 
     def _clamp_to_grid(self, position: tuple[float, ...]) -> Position:
-        assert self._data is not None
-        pairs = zip(position, self._data.grid, strict=True)
+        pairs = zip(position, self._data.grid if self._data else (), strict=True)
         return tuple(min(max(int(index), 0), size - 1) for index, size in pairs)
 
     def _slice_indices(self) -> Position:
@@ -194,12 +192,10 @@ class ViewState(QObject):
         if not self.three_planes:
             return [self.plane()]
         planes = [self.plane(axis) for axis in range(3)]
-        return list(
-            next(
-                (a, b, c)
-                for a, b, c in permutations(planes)
-                if a.axes[0] == b.axes[0] and a.axes[1] == c.axes[1]
-            )
+        return next(
+            [first, beside, below]
+            for first, beside, below in permutations(planes)
+            if first.axes[0] == beside.axes[0] and first.axes[1] == below.axes[1]
         )
 
     def set_normal(self, normal: int) -> None:
@@ -270,7 +266,3 @@ class ViewState(QObject):
         self.set_blend(None)
         self.set_preview_model(None)
         self.set_selection(None)
-
-
-def _whole_grid(grid: tuple[int, ...]) -> Box:
-    return tuple(slice(0, size) for size in grid)

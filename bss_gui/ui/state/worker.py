@@ -65,6 +65,7 @@ class Worker(QObject):
     """
 
     busy_changed = Signal(bool)
+    became_idle = Signal()  # It follows `busy_changed(False)`.
     progressed = Signal(float, str)
     # The title and exception of a failed job that has no `on_failure` callback.
     failed = Signal(str, object)
@@ -167,6 +168,7 @@ class Worker(QObject):
                 self._start_next()
             else:
                 self.busy_changed.emit(False)
+                self.became_idle.emit()
 
     def _deliver(self, thread: _Thread) -> None:
         task, error = thread.task, thread.error

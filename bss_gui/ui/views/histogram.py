@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGraphicsPathItem
 
-from bss_gui.ui.views.plot_parts import CompactAxis, Line, use_compact_axes
-from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import escape_html, smaller_font
+from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plot_items import Band, CompactAxis, Line
+from bss_gui.ui.widgets.plots import Figure, label_axes
 
 MAX_BINS = 64
 SPIKE_RATIO = 4  # A bar that is this many times taller than the next tallest is clipped.
@@ -27,29 +25,38 @@ class Histogram(Figure):
     def __init__(self, name: str, *, compact: bool = False) -> None:
         super().__init__(name)
         self._compact = compact
-        self._plot_items: list[tuple[Line, QGraphicsPathItem]] = []
+        self._plot_items: list[tuple[Line, Band]] = []
         self.heights: list[np.ndarray] = []
-        self.plot = self.add_plot(
-            y="" if compact else "Voxels (%)", axisItems={"bottom": CompactAxis("bottom")}
-        )
-        self.plot.setMouseEnabled(False, False)
+        self.plot = self.add_plot(bottom=CompactAxis("bottom"))
         self.plot.disableAutoRange()
-        use_compact_axes(self.plot, smaller_font(self.font()))
         if compact:
+            self.setFixedHeight(96)
             self.plot.hideAxis("left")
             self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 2)
             self.plot.getAxis("bottom").setStyle(hideOverlappingLabels=True)
 
+    def add_band(self) -> pg.LinearRegionItem:
+        """Add a range of values whose edges the user can drag."""
+        accent = self.theme.accent
+        band = pg.LinearRegionItem(pen=pg.mkPen(accent, width=2), swapMode="block")
+        band.setBrush(tint(accent, 0.15))
+        self.plot.addItem(band, ignoreBounds=True)
+        return band
+
     def show_samples(
-        self, samples: Sequence[tuple[np.ndarray, str]], label: str = ""
+        self,
+        samples: Sequence[tuple[np.ndarray, str]],
+        label: str = "",
+        edges: np.ndarray | None = None,
     ) -> tuple[float, float]:
         """Draw each (values, colour) pair, and return the range that the bins cover."""
         samples = [(values, colour) for values, colour in samples if len(values)]
-        edges = _bin_edges([values for values, _ in samples] or [np.zeros(1)])
+        if edges is None:
+            edges = _bin_edges([values for values, _ in samples] or [np.zeros(1)])
         self.heights = [100 * np.histogram(v, edges)[0] / len(v) for v, _ in samples]
         self.heights = [np.sqrt(h) for h in self.heights] if self._compact else self.heights
         while len(self._plot_items) < len(samples):
-            self._plot_items.append((Line(antialias=False), QGraphicsPathItem()))
+            self._plot_items.append((Line(antialias=False), Band()))
             for item in self._plot_items[-1]:
                 self.plot.vb.addItem(item, ignoreBounds=True)
         for i, (line, area) in enumerate(self._plot_items):
@@ -57,12 +64,8 @@ class Histogram(Figure):
             area.setVisible(i < len(samples))
             if i < len(samples):
                 x, y = edges.repeat(2), np.pad(self.heights[i].repeat(2), 1)
-                fill = QColor(samples[i][1])
-                line.setData(x, y, pen=pg.mkPen(fill))
-                fill.setAlpha(70 if len(samples) < 4 else 25)
-                area.setPath(pg.arrayToQPath(x, y))
-                area.setPen(pg.mkPen(None))
-                area.setBrush(fill)
+                line.setData(x, y, pen=(colour := samples[i][1]))
+                area.set_data(x, 0 * y, y, tint(colour, 0.27 if len(samples) < 4 else 0.1))
         top_two = [np.sort(heights)[-2:] for heights in self.heights]
         second_tallest, tallest = np.max(top_two or [np.ones(2)], axis=0)
         # A source is exactly zero in many voxels, and that bar would flatten the others.
@@ -70,20 +73,15 @@ class Histogram(Figure):
             if label:
                 label += f"; the tallest bar is clipped from {tallest:.0f}%"
             tallest = SPIKE_RATIO * second_tallest / 2
-        if label:
-            self.plot.setLabel("bottom", escape_html(label), color=self.theme.muted)
+        label_axes(self.plot, label, "" if self._compact else "%")
         self.plot.setXRange(edges[0], edges[-1], padding=0.02)
-        self.plot.setYRange(0, 1.04 * tallest, padding=0)
+        self.plot.setYRange(0, 1.04 * tallest or 1, padding=0)
         return float(edges[0]), float(edges[-1])
 
 
 def _bin_edges(samples: list[np.ndarray]) -> np.ndarray:
-    limits = np.array(
-        [
-            np.quantile(values, [TAIL_FRACTION, 1 - TAIL_FRACTION], method="nearest")
-            for values in samples
-        ]
-    )
+    fractions = [TAIL_FRACTION, 1 - TAIL_FRACTION]
+    limits = np.array([np.quantile(values, fractions, method="nearest") for values in samples])
     low, high = limits.min(), limits.max()
     bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MAX_BINS))
     # Integer data needs bins of integer width, or some bins would cover more values than others.

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QFrame, QTextBrowser, QToolButton
+from PySide6.QtWidgets import QFrame, QTextBrowser, QToolButton
 
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.chosen_fit import ChosenFit
 from bss_gui.ui.views.page import BackgroundJobs, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable
-from bss_gui.ui.widgets.controls import tool_button, with_properties
+from bss_gui.ui.widgets.controls import ComboBox, tool_button, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
@@ -27,7 +26,7 @@ from bss_gui.workflow.measure.numbers import Numbers, region_numbers, source_num
 from bss_gui.workflow.workspace import Workspace
 
 NOT_MEASURED = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
-NO_AXIS = f"{NO_MODEL} If the channels are one of those, say so in the import options."
+NO_AXIS = f"{NO_MODEL} If the channels are one of those, say so under File > Import options."
 WARNING_MARK = " †"
 MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under its value.
 
@@ -46,14 +45,9 @@ class NumbersView(Page):
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
         self._contents: _Contents | None = None
-        self.model = with_properties(QComboBox(), toolTip="Which measurement to show")
-        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.show_aif = tool_button(
-            "cursor",
-            "Move the cursor to the arterial input function's voxels",
-            self._go_to_aif,
-            "AIF",
-        )
+        self.model = ComboBox("Which measurement to show")
+        tip = "Move the cursor to the voxels of the arterial input function"
+        self.show_aif = tool_button("cursor", tip, self._go_to_aif, "AIF")
         self.remove = tool_button("delete", "Remove this measurement and its maps", self._remove)
         self.table = NumberTable("Numbers", self._numbers_table)
         self.notes = QTextBrowser()
@@ -61,14 +55,11 @@ class NumbersView(Page):
         self.notes.setAccessibleName("Notes on the numbers")
         self.notes.setFont(smaller_font(self.font()))
         self.fit = ChosenFit(document)
-        self.show_fit = with_properties(
-            QToolButton(),
-            text="Fit",
-            toolTip="Plot the fit of the clicked voxel, region or row in place of the notes",
-            checkable=True,
-            autoRaise=True,
-        )
-        self.show_fit.toggled.connect(self._swap_notes_and_fit)
+        tip = "Plot the fit of the clicked voxel, region or row in place of the notes"
+        self.show_fit = with_properties(QToolButton(autoRaise=True), text="Fit", toolTip=tip)
+        self.show_fit.setCheckable(True)
+        self.show_fit.toggled.connect(self.notes.setHidden)
+        self.show_fit.toggled.connect(self.fit.setVisible)
         self.fit.chosen.connect(self._on_fit_chosen)
         self.table.cellClicked.connect(self._on_row_clicked)
         table_factories = {
@@ -78,13 +69,10 @@ class NumbersView(Page):
             "AIF": lambda: tables.aif_table(m) if (m := self._measurement) else None,
         }
         self.export = ExportButton(document, table_factories)
-        for widget in (self.model, self.show_fit, self.show_aif, self.remove):
-            self.tools.addWidget(widget)
-        self.tools.addStretch()
-        self.tools.addWidget(self.export)
+        self.add_tools(self.model, self.show_fit, self.show_aif, self.remove, None, self.export)
         self.body.addWidget(self.table, 100)
         self.body.addWidget(self.notes, 1)
-        self.body.addWidget(self.fit, 150)
+        self.body.addWidget(self.fit, 100)
         self.fit.hide()
         document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)
@@ -125,18 +113,13 @@ class NumbersView(Page):
     def _list_measurements(self, measurements: tuple[Measurement, ...]) -> None:
         if measurements is not self._measurements:
             self._measurements = measurements
-            with QSignalBlocker(self.model):
-                self.model.clear()
-                self.model.addItems([measurement.label for measurement in measurements])
-                self.model.setCurrentIndex(len(measurements) - 1)
+            self.model.set_entries([item.label for item in measurements], len(measurements) - 1)
             # The notes of a new measurement may contain warnings, so they are shown first.
             self.show_fit.setChecked(False)
-        self.show_fit.setVisible(bool(measurements))
-        self.model.setVisible(bool(measurements))
-        self.remove.setVisible(bool(measurements))
-        self.show_aif.setVisible(
-            bool(self._measurement and self._measurement.aif_voxels is not None)
-        )
+        for widget in (self.model, self.show_fit, self.remove):
+            widget.setVisible(bool(measurements))
+        measurement = self._measurement
+        self.show_aif.setVisible(bool(measurement and measurement.aif_voxels is not None))
 
     def _on_row_clicked(self, row: int) -> None:
         if self._contents and row < len(self._contents.rows):
@@ -146,14 +129,10 @@ class NumbersView(Page):
         if self.isVisible():
             self.show_fit.setChecked(True)
 
-    def _swap_notes_and_fit(self, shows_fit: bool) -> None:
-        self.notes.setVisible(not shows_fit)
-        self.fit.setVisible(shows_fit)
-
     def _fill_table(self, rows: list[Numbers]) -> None:
         quantities, metrics = rows[0].quantities, self.table.fontMetrics()
         header = [
-            (f"{q.label}\n{q.unit}", f"{q.title}, ± one standard deviation") for q in quantities
+            (f"{q.label}\n{q.unit}", f"{q.title}, ± its standard deviation") for q in quantities
         ]
         plus_minus = "\n±" if len(quantities) > MAX_INLINE_QUANTITIES else " ±"
         texts = [
@@ -165,9 +144,6 @@ class NumbersView(Page):
             for row in rows
         ]
         self.table.show_rows([("", ""), *header], texts, [row.colour or None for row in rows])
-        for j, (title, _) in enumerate(header, 1):
-            lines = "\n".join([title, *(row[j] for row in texts)]).split("\n")
-            self.table.setColumnWidth(j, max(map(metrics.horizontalAdvance, lines)) + 10)
         for i, row in enumerate(rows):
             n_lines = 2 if any("\n" in text for text in texts[i]) else 1
             self.table.setRowHeight(i, n_lines * metrics.height() + 4)
@@ -193,9 +169,8 @@ class NumbersView(Page):
         for remark, row_names in names.items():
             yield paragraph(f"{', '.join(row_names)} – {remark}.", theme.foreground)
         for warning in dict.fromkeys(row.warning for row in contents.rows if row.warning):
-            yield paragraph(
-                f"† May be unreliable: {warning}. Click the row to see its fit.", theme.foreground
-            )
+            text = f"† May be unreliable: {warning}. Click the row to see its fit."
+            yield paragraph(text, theme.foreground)
         if measurement is None or contents.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")
             return
@@ -209,11 +184,8 @@ class NumbersView(Page):
             yield paragraph(f"{origin}: {' · '.join(entries)}")
 
     def _numbers_table(self) -> Table | None:
-        return (
-            tables.numbers_table(self._contents.rows)
-            if self._contents and self._contents.rows
-            else None
-        )
+        rows = self._contents.rows if self._contents else []
+        return tables.numbers_table(rows) if rows else None
 
     def _map_statistics(self) -> Table | None:
         if self._contents and self._contents.maps and self._measurement:
@@ -226,9 +198,8 @@ class NumbersView(Page):
             self.document.view.move_to(tuple(voxel_indices[len(voxel_indices) // 2].tolist()))
 
     def _remove(self) -> None:
-        self.document.update(
-            measurements=tuple(m for m in self._measurements if m is not self._measurement)
-        )
+        others = tuple(item for item in self._measurements if item is not self._measurement)
+        self.document.update(measurements=others)
 
 
 def _compute_contents(

@@ -4,42 +4,46 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
-from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.layout import Part, column, container, row
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.text import caption, smaller_font
 from bss_gui.ui.widgets.theme import Role
 
 
 class Page(QWidget):
-    """A row of tools above a body, which a message replaces when there is nothing to show."""
+    """Controls and plots, which a message replaces when there is nothing to show."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.document = document
-        self.message = caption()
+        self.message = with_properties(caption(), margin=16, autoFillBackground=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.message.setMargin(16)
         self.message.setBackgroundRole(Role.Base)
-        self.message.setAutoFillBackground(True)
-        content = QWidget()
-        self.body = QVBoxLayout(content)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setSpacing(0)
-        self.tools = QHBoxLayout()
-        self.tools.setContentsMargins(6, 2, 4, 2)
-        self.tools.setSpacing(6)
-        self.body.addLayout(self.tools)
+        self.body = column(spacing=0)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
-        self._stack.addWidget(content)
+        self._stack.addWidget(container(self.body))
+
+    def add_tools(self, *tools: Part, grow: Part = None) -> None:
+        """Add a row of controls to the body. The arguments are those of `row`."""
+        self.body.addLayout(row(*tools, margin=(6, 2, 4, 2), spacing=6, grow=grow))
 
     def show_message(self, text: str) -> None:
         """Show a message instead of the content. An empty string shows the content again."""
         self.message.setText(text)
         self._stack.setCurrentIndex(0 if text else 1)
+
+
+def use_plot_style(widget: QWidget) -> None:
+    """Give a widget the background and the small font of the plot that its controls adjoin."""
+    widget.setBackgroundRole(Role.Base)
+    widget.setAutoFillBackground(True)
+    widget.setFont(smaller_font(widget.font()))
 
 
 class BackgroundJobs(QObject):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTableWidgetItem
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import MASK, EditTarget
-from bss_gui.ui.views.tables import NumberTable, TableFactory
+from bss_gui.ui.views.tables import CellTexts, Header, NumberTable, TableFactory
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.regions.table import RegionRow
 
@@ -33,12 +33,7 @@ class RegionList(NumberTable):
     def selected_rows(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())
 
-    def show_regions(
-        self,
-        header: Sequence[tuple[str, str]],
-        rows: Sequence[RegionRow],
-        texts: Sequence[Sequence[str]],
-    ) -> None:
+    def show_regions(self, header: Header, rows: Sequence[RegionRow], texts: CellTexts) -> None:
         """Fill the table. `texts` gives the cells that follow each row's name."""
         targets = list(map(self._target_of, rows))
         with QSignalBlocker(self):

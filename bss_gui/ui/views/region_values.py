@@ -4,8 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QStackedLayout, QToolButton
+from PySide6.QtWidgets import QStackedLayout
 
 from bss_gui.methods.quantities.baseline import percent_of_baseline
 from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
@@ -16,7 +15,7 @@ from bss_gui.ui.views.histogram import Histogram
 from bss_gui.ui.views.page import BackgroundJobs, Page
 from bss_gui.ui.views.region_list import RegionList
 from bss_gui.ui.views.tables import ExportButton, format_cell
-from bss_gui.ui.widgets.controls import open_dialog, with_properties
+from bss_gui.ui.widgets.controls import ComboBox, tool_button
 from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
@@ -49,16 +48,9 @@ class RegionValuesView(Page):
         self._outdated_values: RegionTable | None = None
         self._curves: RegionCurves | None = None
         self._rows: list[RegionRow] = []
-        self.map = with_properties(
-            QComboBox(), minimumContentsLength=12, accessibleName="Map to show"
-        )
-        self.map.setSizeAdjustPolicy(
-            self.map.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.voxel_size = with_properties(QToolButton(), text="Voxel size…", autoRaise=True)
-        self.voxel_size.clicked.connect(
-            lambda: open_dialog(VoxelSizeDialog(document, self.window()))
-        )
+        self.map = ComboBox("The map whose values are shown", min_characters=12)
+        tip = "Set the voxel size that volumes are computed from"
+        self.voxel_size = tool_button("", tip, self._edit_voxel_size, "Voxel size…")
         tables = {
             "region values": self._wide_table,
             "region values, one to a row": lambda: self._values.long() if self._values else None,
@@ -66,28 +58,26 @@ class RegionValuesView(Page):
         }
         self.export = ExportButton(document, tables)
         self.table = RegionList(document, self._wide_table)
-        self.histogram, self.figure = (
-            Histogram("Region histogram"),
-            CurveFigure("Region curves", document),
-        )
+        self.histogram = Histogram("Region histogram")
+        self.figure = CurveFigure("Region curves", document)
+        self.body.addWidget(self.table, 3)
+        self.add_tools(self.map, self.voxel_size, self.export, grow=self.map)
         # A stacked layout shows its first widget at once, as a window if it has no parent yet.
         self._plots = QStackedLayout()
         self.body.addLayout(self._plots, 2)
         for plot in (self.histogram, self.figure):
             self._plots.addWidget(plot)
             plot.menu_opening.connect(self.export.add_entries)
-        self.tools.addWidget(self.map, 1)
-        self.tools.addWidget(self.voxel_size)
-        self.tools.addWidget(self.export)
-        self.body.insertWidget(0, self.table, 3)
-        self._refresher = Refresher(
-            self, self._redraw, self.map.currentIndexChanged, self.figure.theme_changed
-        )
+        changes = self.map.currentIndexChanged, self.figure.theme_changed
+        self._refresher = Refresher(self, self._redraw, *changes)
         self.background = BackgroundJobs(self, self._refresher)
         self.table.itemSelectionChanged.connect(self._plot)
         self.table.itemDelegate().closeEditor.connect(self._refresher.request)
         document.changed.connect(self._invalidate_cache)
         self._invalidate_cache()
+
+    def _edit_voxel_size(self) -> None:
+        VoxelSizeDialog(self.document, self.window()).open_once()
 
     def _invalidate_cache(self) -> None:
         old, new = self._previous_workspace, self.document.workspace
@@ -115,10 +105,11 @@ class RegionValuesView(Page):
             job = partial(measure_regions, workspace, self._outdated_values, self._rows)
             self.background.start("Measuring regions", job, partial(setattr, self, "_values"))
         elif self._curves is None:
-            curves_job = partial(mean_curves, workspace, self._rows)
-            self.background.start(
-                "Measuring regions", curves_job, partial(setattr, self, "_curves")
+            curves_job, store = (
+                partial(mean_curves, workspace, self._rows),
+                partial(setattr, self, "_curves"),
             )
+            self.background.start("Measuring regions", curves_job, store)
         self.show_message("")
         if not is_editing(self.table):
             self._tabulate(self._values or self._sizes_only(workspace))
@@ -130,19 +121,13 @@ class RegionValuesView(Page):
         return RegionTable(tabled_layers(workspace), rows, voxel_measures(workspace))
 
     def _list_maps(self, workspace: Workspace) -> None:
-        entries = [(layer.label, layer.key) for layer in tabled_layers(workspace)]
-        entries.append(("Mean curves", CURVES))
+        entries = {layer.key: layer.label for layer in tabled_layers(workspace)}
+        entries[CURVES] = "Mean curves"
         if has_baseline(workspace.data):
-            entries.append(("Mean curves, relative to baseline", CHANGE))
-        if entries != [
-            (self.map.itemText(i), self.map.itemData(i)) for i in range(self.map.count())
-        ]:
-            selected_key = self.map.currentData() if self._shown_layer() is not None else None
-            with QSignalBlocker(self.map):
-                self.map.clear()
-                for text, key in entries:
-                    self.map.addItem(text, key)
-                self.map.setCurrentIndex(max(self.map.findData(selected_key), 0))
+            entries[CHANGE] = "Mean curves, relative to baseline"
+        # When a new map appears, it is more likely to be wanted than the curves.
+        keeps_selection = self._shown_layer() is not None or len(entries) == self.map.count()
+        self.map.set_entries(entries, self.map.currentData() if keeps_selection else None)
 
     def _shown_layer(self) -> int | None:
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
@@ -150,11 +135,8 @@ class RegionValuesView(Page):
     def _tabulate(self, values: RegionTable) -> None:
         """Show the selected map's statistics or, if curves are plotted, each map's mean."""
         layer_index = self._shown_layer()
-        titles = (
-            [layer.label + " mean" for layer in values.layers]
-            if layer_index is None
-            else STATISTIC_TITLES
-        )
+        mean_titles = [f"{layer.label} mean" for layer in values.layers]
+        titles = mean_titles if layer_index is None else STATISTIC_TITLES
         texts = []
         for row in values.rows:
             numbers = [summary.statistics[0] for summary in row.summaries]
@@ -163,7 +145,7 @@ class RegionValuesView(Page):
             cells = list(map(format_cell, numbers)) or ["…"] * len(titles)
             texts.append([*map(format_cell, values.sizes(row)), *cells])
         header = [
-            (title, TOOLTIPS.get(title, title)) for title in ("Name", *values.size_titles, *titles)
+            (text, TOOLTIPS.get(text, text)) for text in ("Name", *values.size_titles, *titles)
         ]
         self.table.show_regions(header, values.rows, texts)
 
@@ -182,8 +164,7 @@ class RegionValuesView(Page):
             samples = [(row.summaries[layer_index].sample, row.colour) for row in rows.values()]
             self.histogram.show_samples(samples, values.layers[layer_index].label)
         elif self._curves is not None:
-            curves, workspace = self._shown_curves(self._curves), self.document.workspace
-            assert workspace is not None
+            curves, workspace = self._shown_curves(self._curves), self.document.open_workspace
             has_all_channels = self._curves.data.n_channels == workspace.data.n_channels
             self.figure.show_curves(
                 [Curve(row.name, row.colour, curves[:, i]) for i, row in rows.items()],

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHeaderView,
     QMenu,
+    QTableView,
     QTableWidget,
     QTableWidgetItem,
     QToolButton,
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 from bss_gui.core.errors import BssError
 from bss_gui.io.csv_writer import csv_text, write_csv
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import fill_on_show
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.paths import ask_new_file
 from bss_gui.ui.widgets.text import escape_html, smaller_font
@@ -26,6 +28,9 @@ from bss_gui.workflow.measure.curves import Cell, Table
 MISSING = "–"
 NAME_WIDTH = 110
 TableFactory = Callable[[], Table | None]
+
+Header = Sequence[tuple[str, str]]  # The title and the tooltip of each column.
+CellTexts = Sequence[Sequence[str]]
 
 
 def format_cell(value: Cell) -> str:
@@ -44,42 +49,42 @@ def copy_table(make_table: TableFactory) -> None:
         QApplication.clipboard().setText(csv_text(*table, "\t"))
 
 
+def configure_table(table: QTableView, name: str, make_table: TableFactory) -> None:
+    """Apply the look that all tables share, and let Ctrl+C copy what `make_table` returns."""
+    table.setAccessibleName(name)
+    table.setFont(smaller_font(table.font()))
+    table.setShowGrid(False)
+    table.setAlternatingRowColors(True)
+    table.setTabKeyNavigation(False)
+    table.setHorizontalScrollMode(table.ScrollMode.ScrollPerPixel)
+    table.verticalHeader().hide()
+    table.horizontalHeader().setFont(table.font())
+    table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    copy = table.addAction("Copy table")
+    copy.triggered.connect(lambda: copy_table(make_table))
+    copy.setShortcut(QKeySequence.StandardKey.Copy)
+    copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+
+
 class NumberTable(QTableWidget):
     """A table of rounded text. Copying gives the unrounded table that `make_table` returns."""
 
     def __init__(self, name: str, make_table: TableFactory) -> None:
         super().__init__()
-        self.setAccessibleName(name)
-        self.setFont(smaller_font(self.font()))
+        configure_table(self, name, make_table)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionMode(self.SelectionMode.NoSelection)
-        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
-        self.setTabKeyNavigation(False)
-        self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setAlternatingRowColors(True)
         self.setIconSize(QSize(8, 8))
-        self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
-        self.horizontalHeader().setFont(self.font())
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.horizontalHeader().setMinimumSectionSize(1)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        copy = self.addAction("Copy table")
-        copy.triggered.connect(lambda: copy_table(make_table))
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
 
-    def show_rows(
-        self,
-        header: Sequence[tuple[str, str]],
-        rows: Sequence[Sequence[str]],
-        colours: Sequence[str | None],
-    ) -> None:
-        """Fill the table. `header` has (title, tooltip) pairs, and rows start with a name."""
+    def show_rows(self, header: Header, rows: CellTexts, colours: Sequence[str | None]) -> None:
+        """Fill the table. Each row starts with a name, which has a swatch of its colour."""
         self.setColumnCount(len(header))
         self.setRowCount(len(rows))
         for column, (title, tip) in enumerate(header):
@@ -102,11 +107,11 @@ class NumberTable(QTableWidget):
 
     def _fit_column(self, column: int, title: str, texts: list[str]) -> None:
         width = self.fontMetrics().horizontalAdvance
-        titles, cells = max(map(width, title.split("\n"))), max(map(width, texts), default=0)
-        content_width = max(
-            min(titles, NAME_WIDTH), cells if column else min(cells, NAME_WIDTH) + 14
-        )
-        self.setColumnWidth(column, content_width + 10)
+        title_width = min(max(map(width, title.split("\n"))), NAME_WIDTH)
+        cell_width = max(map(width, "\n".join(texts).split("\n")))
+        if column == 0:  # Names may be elided, and have a colour swatch beside them.
+            cell_width = min(cell_width, NAME_WIDTH) + 14
+        self.setColumnWidth(column, max(title_width, cell_width) + 10)
 
 
 def _alignment(column: int) -> Qt.AlignmentFlag:
@@ -133,8 +138,7 @@ class ExportButton(QToolButton):
         self.setToolTip("Copy these values for a spreadsheet, or save them as CSV")
         self.setAutoRaise(True)
         self.setPopupMode(self.ToolButtonPopupMode.InstantPopup)
-        self.setMenu(QMenu(self))
-        self.menu().aboutToShow.connect(self._refill)
+        self.setMenu(fill_on_show(QMenu(self), self.add_entries))
 
     def add_entries(self, menu: QMenu) -> None:
         for name, make_table in self._tables.items():
@@ -142,10 +146,6 @@ class ExportButton(QToolButton):
                 menu.addAction(f"Copy {name}", partial(copy_table, make_table))
                 menu.addAction(f"Save {name} as CSV…", partial(self._ask_to_save, name))
                 menu.addSeparator()
-
-    def _refill(self) -> None:
-        self.menu().clear()
-        self.add_entries(self.menu())
 
     def _ask_to_save(self, name: str) -> None:
         table, data = self._tables[name](), self._document.data

@@ -4,18 +4,15 @@ from itertools import combinations
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox
 
 from bss_gui.core.result import Result
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.controls import ComboBox
 from bss_gui.ui.widgets.paint import tint
-from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.plots import Figure, label_axes
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html
 
 SAMPLED_VOXELS = 60_000
 POINTS_PER_TISSUE = 400  # The same for every tissue, so that a small lesion is as easy to see.
@@ -27,13 +24,12 @@ class TissueScatter(Page):
         super().__init__(document)
         self.figure = Figure("Tissue scatter")
         self._plot = self.figure.add_plot()
+        self._plot.setMouseEnabled(True, True)
         self._channel_names: tuple[str, ...] = ()
         self.x_channel, self.y_channel = self._boxes = [
-            with_properties(QComboBox(), accessibleName=name, toolTip=name, minimumWidth=60)
-            for name in ("Horizontal axis", "Vertical axis")
+            ComboBox(name, min_characters=4) for name in ("Horizontal axis", "Vertical axis")
         ]
-        for box in self._boxes:
-            self.tools.addWidget(box, 1)
+        self.add_tools(*self._boxes)
         self.body.addWidget(self.figure, 1)
         changes = (box.currentIndexChanged for box in self._boxes)
         Refresher(self, self._redraw, document.run_changed, self.figure.theme_changed, *changes)
@@ -58,8 +54,7 @@ class TissueScatter(Page):
             brush = tint(result.colours[tissue], 0.55)
             self._plot.addItem(pg.ScatterPlotItem(*points, size=3, pen=None, brush=brush))
         self._draw_means(result, run.shown, axes)
-        for side, channel in zip(("bottom", "left"), axes, strict=True):
-            self._plot.setLabel(side, escape_html(data.channel_names[channel]))
+        label_axes(self._plot, *(data.channel_names[channel] for channel in axes))
         if plotted_points and (points := np.hstack(plotted_points)).size:
             x_range, y_range = np.quantile(points, [0.003, 0.997], axis=1).T
             self._plot.setRange(xRange=x_range, yRange=y_range)
@@ -79,10 +74,7 @@ class TissueScatter(Page):
         self._channel_names = names
         assert result.mixing is not None
         for box, channel in zip(self._boxes, _most_informative_pair(result.mixing), strict=True):
-            with QSignalBlocker(box):
-                box.clear()
-                box.addItems(names)
-                box.setCurrentIndex(channel)
+            box.set_entries(names, channel)
 
 
 def _most_informative_pair(means: np.ndarray) -> tuple[int, int]:
@@ -90,8 +82,5 @@ def _most_informative_pair(means: np.ndarray) -> tuple[int, int]:
     centred = means - means.mean(1, keepdims=True)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
     channels = range(0, len(means), len(means) // MAX_COMPARED_CHANNELS + 1)
-    return min(
-        combinations(channels, 2),
-        key=lambda pair: abs(np.dot(*centred[list(pair)])),
-        default=(0, 0),
-    )
+    pairs = combinations(channels, 2)
+    return min(pairs, key=lambda pair: abs(np.dot(*centred[list(pair)])), default=(0, 0))

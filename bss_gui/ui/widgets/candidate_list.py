@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPalette
-from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem
 
 from bss_gui.core.fit import Candidate, Fit
+from bss_gui.ui.widgets.controls import stretch_first_column
+from bss_gui.ui.widgets.keyboard import ENTER_KEYS
 from bss_gui.ui.widgets.text import smaller_font
 
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -38,9 +40,7 @@ class CandidateList(QTreeWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHeaderLabels(list(headings))
         self.setHeaderHidden(not any(headings))
-        self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        stretch_first_column(self)
         self.itemClicked.connect(self._choose)
 
     def show_fit(self, fit: Fit) -> None:
@@ -65,8 +65,7 @@ class CandidateList(QTreeWidget):
         self.setFixedHeight(self.header().sizeHint().height() + rows + 2)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        keys = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
-        if event.key() in keys and (item := self.currentItem()):
+        if event.key() in (*ENTER_KEYS, Qt.Key.Key_Space) and (item := self.currentItem()):
             self._choose(item)
         else:
             super().keyPressEvent(event)

@@ -1,32 +1,33 @@
-"""Factory functions for common layouts, buttons, menus and dialogs, and a collapsible section."""
+"""Buttons, menus, combo boxes and check lists, with the set-up that the whole window shares."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QColor, QIcon
+from PySide6.QtCore import QObject, QSignalBlocker, SignalInstance
+from PySide6.QtGui import QIcon, QMouseEvent, Qt
 from PySide6.QtWidgets import (
-    QBoxLayout,
-    QColorDialog,
-    QDialog,
-    QDialogButtonBox,
-    QFrame,
-    QHBoxLayout,
-    QLayout,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QHeaderView,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
     QMenu,
     QPushButton,
-    QScrollArea,
-    QStackedWidget,
+    QRadioButton,
+    QSpinBox,
     QToolButton,
-    QVBoxLayout,
+    QTreeWidget,
     QWidget,
 )
 
 from bss_gui.ui.widgets.icons import set_icon
-from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.keyboard import after_text_edit
+from bss_gui.ui.widgets.text import escape_html
 
-Part = QWidget | QLayout | None
 Configured = TypeVar("Configured", bound=QObject)
+Callback = Callable[[], object]
 
 
 def with_properties(target: Configured, **properties: object) -> Configured:
@@ -37,50 +38,47 @@ def with_properties(target: Configured, **properties: object) -> Configured:
     return target
 
 
-def row(*parts: Part, margin: int = 0, grow: Part = None) -> QHBoxLayout:
-    """Lay the parts out horizontally. None adds a spacer, and `grow` takes the spare width."""
-    layout = QHBoxLayout()
-    _fill(layout, parts, margin, grow)
-    return layout
-
-
-def column(*parts: Part, margin: int = 0, grow: Part = None) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, parts, margin, grow)
-    return layout
-
-
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) -> None:
-    layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(4)
-    for part in parts:
-        if part is None:
-            layout.addStretch(1 if grow is None else 0)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part, stretch=int(part is grow))
-        else:
-            layout.addWidget(part, stretch=int(part is grow))
-
-
-def tool_button(icon: str, tip: str, callback: Callable[[], object], text: str = "") -> QToolButton:
-    button = with_properties(
-        QToolButton(), autoRaise=True, toolTip=tip, accessibleName=tip, text=text
-    )
-    set_icon(button, icon)
-    if text:
+def tool_button(icon: str, tip: str, callback: Callback, text: str = "") -> QToolButton:
+    """Return a flat button with an icon, a text or both."""
+    button = with_properties(QToolButton(autoRaise=True), toolTip=tip, text=text)
+    button.setAccessibleName(text or tip)
+    if icon:
+        set_icon(button, icon)
+    if icon and text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-
-    def on_clicked() -> None:
-        if commit_text_edit():
-            callback()
-
-    button.clicked.connect(on_clicked)
+    button.clicked.connect(after_text_edit(callback))
     return button
 
 
-def push_button(text: str, tip: str = "") -> QPushButton:
+def push_button(text: str, callback: Callback, tip: str = "") -> QPushButton:
     """Return a button that is not triggered by pressing Enter in one of a dialog's fields."""
-    return with_properties(QPushButton(text), autoDefault=False, toolTip=tip)
+    button = with_properties(QPushButton(text), autoDefault=False, toolTip=tip)
+    button.clicked.connect(after_text_edit(callback))
+    return button
+
+
+def check_box(text: str, tip: str = "", *, checked: bool = False) -> QCheckBox:
+    return with_properties(QCheckBox(text), toolTip=tip, checked=checked)
+
+
+def menu_button(text: str, tip: str, fill: Callable[[QMenu], None]) -> QToolButton:
+    button = with_properties(QToolButton(autoRaise=True), text=text, toolTip=tip)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(fill_on_show(QMenu(button), fill))
+    return button
+
+
+def fill_on_show(menu: QMenu, fill: Callable[[QMenu], None]) -> QMenu:
+    """Let `fill` add the menu's entries afresh each time that it opens, and return the menu."""
+
+    def refill() -> None:
+        menu.clear()
+        for submenu in menu.findChildren(QMenu):
+            submenu.deleteLater()
+        fill(menu)
+
+    menu.aboutToShow.connect(refill)
+    return menu
 
 
 def popup_menu(parent: QWidget) -> QMenu:
@@ -89,93 +87,119 @@ def popup_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-class _KeepOnScreen(QObject):
-    """An event filter that moves a dialog up when it grows past the bottom of the screen."""
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize and isinstance(watched, QDialog):
-            available, frame = watched.screen().availableGeometry(), watched.frameGeometry()
-            if (
-                watched.isVisible()
-                and not event.spontaneous()
-                and frame.bottom() > available.bottom()
-            ):
-                watched.move(
-                    frame.left(), max(available.bottom() - frame.height(), available.top())
-                )
-        return False
+Entries = Mapping[Any, str] | Sequence[str]
+"""The label of each value. The values of a plain sequence of labels are their indices."""
 
 
-def open_dialog(dialog: QDialog) -> None:
-    dialog.finished.connect(dialog.deleteLater)
-    for box in dialog.findChildren(QDialogButtonBox):
-        for button in box.buttons():
-            button.setIcon(QIcon())  # Qt's stock icons do not follow the theme.
-    dialog.installEventFilter(_KeepOnScreen(dialog))
-    dialog.open()
+class ComboBox(QComboBox):
+    """A combo box whose entries have values. `currentData` returns the selected one.
+
+    It is as wide as its longest entry, unless `min_characters` lets it shrink. `description` is its
+    tooltip and its name for screen readers.
+    """
+
+    def __init__(
+        self, description: str = "", entries: Entries = (), min_characters: int = 0
+    ) -> None:
+        super().__init__(minimumContentsLength=min_characters)
+        self.setAccessibleName(description)
+        self.setToolTip(description)
+        policies = self.SizeAdjustPolicy
+        shrinking = policies.AdjustToMinimumContentsLengthWithIcon
+        self.setSizeAdjustPolicy(shrinking if min_characters else policies.AdjustToContents)
+        self.set_entries(entries)
+
+    def set_entries(self, entries: Entries, selected: object = None) -> None:
+        """Replace the entries and select a value, or else the first, without emitting signals."""
+        pairs = list(entries.items() if isinstance(entries, Mapping) else enumerate(entries))
+        with QSignalBlocker(self):
+            # Refilling the list while it is open would move the user's highlight.
+            if pairs != [(self.itemData(i), self.itemText(i)) for i in range(self.count())]:
+                self.clear()
+                for value, label in pairs:
+                    self.addItem(label, value)
+            self.setCurrentIndex(max(self.findData(selected), 0))
+
+    def select(self, value: object) -> None:
+        """Select the entry with this value, if there is one."""
+        if (index := self.findData(value)) >= 0:
+            self.setCurrentIndex(index)
+
+    def set_tooltips(self, tips: Iterable[str]) -> None:
+        for index, tip in enumerate(tips):
+            self.setItemData(index, escape_html(tip), Qt.ItemDataRole.ToolTipRole)
 
 
-def ask_colour(parent: QWidget, colour: str, on_chosen: Callable[[str], None]) -> None:
-    dialog = QColorDialog(QColor(colour), parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.colorSelected.connect(lambda new_colour: on_chosen(new_colour.name()))
-    dialog.open()
+def check_state(checked: bool) -> Qt.CheckState:
+    return Qt.CheckState.Checked if checked else Qt.CheckState.Unchecked
 
 
-class Section(QWidget):
-    """A group of widgets under a heading that expands and collapses it."""
+def is_checked(item: QListWidgetItem) -> bool:
+    return item.checkState() == Qt.CheckState.Checked
 
-    def __init__(self, title: str, *parts: QWidget, expanded: bool = False) -> None:
+
+class ListWidget(QListWidget):
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self._title = title
-        self.heading = with_properties(
-            QToolButton(), autoRaise=True, checkable=True, checked=expanded, text=title
-        )
-        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.heading.setStyleSheet("QToolButton { border: none; icon-size: 9px; padding: 2px; }")
-        self._body = QWidget()
-        self._body.setLayout(column(*parts))
-        self.setLayout(column(self.heading, self._body))
-        self.heading.toggled.connect(self._set_expanded)
-        self._set_expanded(expanded)
+        self.setAccessibleName(name)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def show_count(self, n_changed: int) -> None:
-        """Show the number of changed settings, which a collapsed section would hide."""
-        self.heading.setText(f"{self._title} ({n_changed} set)" if n_changed else self._title)
+    def all_items(self) -> list[QListWidgetItem]:
+        return [self.item(index) for index in range(self.count())]
 
-    def _set_expanded(self, shown: bool) -> None:
-        self._body.setVisible(shown)
-        self.heading.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+    def add(
+        self, label: str, icon: QIcon | None = None, *, checked: bool | None = None
+    ) -> QListWidgetItem:
+        """Append an item. It has a check box unless `checked` is None."""
+        item = QListWidgetItem(icon, label) if icon else QListWidgetItem(label)
+        if checked is not None:
+            item.setCheckState(check_state(checked))
+        self.addItem(item)
+        return item
 
-
-class PageStack(QStackedWidget):
-    """A stack whose minimum size is that of the current page, so hidden pages take no room."""
-
-    def __init__(self, *pages: QWidget) -> None:
-        super().__init__()
-        for page in pages:
-            self.addWidget(page)
-        self.currentChanged.connect(self.updateGeometry)
-
-    def minimumSizeHint(self) -> QSize:
-        page = self.currentWidget()
-        hint = page.minimumSizeHint()
-        return QSize(page.minimumWidth() or hint.width(), hint.height())
+    def use_icon_grid(self) -> None:
+        self.setViewMode(self.ViewMode.IconMode)
+        self.setMovement(self.Movement.Static)
+        self.setResizeMode(self.ResizeMode.Adjust)
 
 
-def scroll_area(*parts: QWidget, margin: int = 0) -> QScrollArea:
-    """Stack the parts in a vertical scroll area."""
-    content = QWidget()
-    content.setLayout(column(*parts, None, margin=margin))
-    area = with_properties(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(content)
-    return area
+class CheckList(ListWidget):
+    """A list in which a click anywhere on an item toggles its check box."""
+
+    def checked_rows(self) -> list[int]:
+        return [index for index, item in enumerate(self.all_items()) if is_checked(item)]
+
+    def check_all(self, *, checked: bool) -> None:
+        """Set every check box without emitting signals."""
+        with QSignalBlocker(self):
+            for item in self.all_items():
+                item.setCheckState(check_state(checked))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        item = self.itemAt(event.position().toPoint())
+        was_checked = item is not None and is_checked(item)
+        super().mouseReleaseEvent(event)  # This toggles the item if the click was on its box.
+        if item and event.button() == Qt.MouseButton.LeftButton:
+            item.setCheckState(check_state(not was_checked))
 
 
-def clear_children(container: QWidget) -> QWidget:
-    """Delete the widget's children, and return the widget."""
-    for child in container.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
-        child.setParent(None)
-        child.deleteLater()
-    return container
+def forward_edits(form: QWidget, signal: SignalInstance) -> None:
+    """Emit the signal whenever the value of any field in the form changes."""
+    for field in form.findChildren(QWidget):
+        if isinstance(field, QComboBox):
+            field.currentIndexChanged.connect(signal)
+        elif isinstance(field, QSpinBox | QDoubleSpinBox):
+            field.valueChanged.connect(signal)
+        elif isinstance(field, QCheckBox | QRadioButton):
+            field.toggled.connect(signal)
+        elif isinstance(field, QLineEdit) and field.parent() is form:
+            field.textChanged.connect(signal)
+
+
+def stretch_first_column(tree: QTreeWidget) -> None:
+    """Fit the other columns to their contents, and give the remaining width to the first."""
+    header = tree.header()
+    header.setStretchLastSection(False)
+    header.setMinimumSectionSize(0)
+    header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

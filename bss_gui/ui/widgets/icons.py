@@ -3,7 +3,7 @@
 from functools import cache
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QColor, QIcon, QPainter
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
@@ -34,8 +34,12 @@ def swatch(colour: str) -> QIcon:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(16, 16, 96, 96, 24, 24)
+    return untinted_icon(pixmap)
+
+
+def untinted_icon(pixmap: QPixmap) -> QIcon:
+    """Return an icon that keeps its colours in a selected item, where Qt would tint it."""
     result = QIcon(pixmap)
-    # Qt would otherwise tint the icon of a selected item.
     result.addPixmap(pixmap, QIcon.Mode.Selected)
     return result
 

@@ -4,9 +4,11 @@ import logging
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QMessageBox, QPushButton, QWidget
 
 from bss_gui.core.errors import BssError
 
@@ -23,7 +25,7 @@ def log_path() -> Path:
     return state_folder() / "bss-gui.log"
 
 
-def _message_box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageBox:
+def message_box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageBox:
     box = QMessageBox(icon, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -32,17 +34,17 @@ def _message_box(parent: QWidget | None, icon: Icon, title: str, text: str) -> Q
 
 def show_error(parent: QWidget, title: str, error: BaseException) -> None:
     if isinstance(error, BssError):
-        box = _message_box(parent, Icon.Warning, title, str(error))
+        box = message_box(parent, Icon.Warning, title, str(error))
     elif isinstance(error, MemoryError):
-        text = "There is not enough memory for this. Close other programs, or use smaller data."
-        box = _message_box(parent, Icon.Warning, title, text)
+        text = "The computer ran out of memory. Close other programs, or use fewer channels."
+        box = message_box(parent, Icon.Warning, title, text)
     else:
         logging.getLogger("bss_gui").error(title, exc_info=error)
         # An exception in a paint handler recurs on every frame, so only one box is shown at a time.
         if parent.findChild(QMessageBox, "unexpected"):
             return
         text = f"Something unexpected went wrong. Your work is kept.\n\nThe log is {log_path()}"
-        box = _message_box(parent, Icon.Critical, title, text)
+        box = message_box(parent, Icon.Critical, title, text)
         box.setObjectName("unexpected")
         box.setDetailedText("".join(traceback.format_exception(error)))
     box.open()
@@ -57,17 +59,19 @@ def ask(
 ) -> None:
     """Show a button for each answer, with the first as default, and call the chosen one."""
     decline_label, on_decline = decline
-    box = _message_box(parent, Icon.Question, title, question)
-    buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
+    box = message_box(parent, Icon.Question, title, question)
+    callbacks: dict[object, Callable[[], object]] = {
+        box.addButton(label, QMessageBox.ButtonRole.AcceptRole): callback
+        for label, callback in answers.items()
+    }
+    box.setDefaultButton(cast(QPushButton, next(iter(callbacks))))
     box.setEscapeButton(box.addButton(decline_label, QMessageBox.ButtonRole.RejectRole))
-    box.setDefaultButton(buttons[0])
-
-    def on_finished() -> None:
-        for button, callback in zip(buttons, answers.values(), strict=True):
-            if box.clickedButton() is button:
-                callback()
-                return
-        on_decline()
-
-    box.finished.connect(on_finished)
+    box.finished.connect(lambda: callbacks.get(box.clickedButton(), on_decline)())
     box.open()
+
+
+def ask_colour(parent: QWidget, colour: str, on_chosen: Callable[[str], None]) -> None:
+    dialog = QColorDialog(QColor(colour), parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.colorSelected.connect(lambda new_colour: on_chosen(new_colour.name()))
+    dialog.open()

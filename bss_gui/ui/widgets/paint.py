@@ -1,6 +1,9 @@
 """Helpers that build QPainter pens, polygons and images from colour names and NumPy arrays."""
 
+import sys
+import traceback
 from collections.abc import Callable
+from functools import wraps
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt
@@ -12,6 +15,8 @@ _FORMATS = {
     4: QImage.Format.Format_RGBA8888,
 }
 
+KEEP_ASPECT, SMOOTH = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+
 
 def tint(colour: str, opacity: float) -> QColor:
     tinted = QColor(colour)
@@ -22,6 +27,24 @@ def tint(colour: str, opacity: float) -> QColor:
 def pen(colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = False) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     return QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.RoundCap)
+
+
+def reports_errors(paint: Callable[..., None]) -> Callable[..., None]:
+    """Decorate the `paint` method of a graphics item, so that an exception in it is reported.
+
+    An exception that escapes into Qt's drawing of a scene ends the process.
+    """
+
+    @wraps(paint)
+    def guarded_paint(*arguments: object) -> None:
+        try:
+            paint(*arguments)
+        except Exception as error:
+            # The traceback must not keep a painter alive after its device has gone.
+            traceback.clear_frames(error.__traceback__)
+            sys.excepthook(type(error), error, error.__traceback__)
+
+    return guarded_paint
 
 
 def polygon(points: np.ndarray) -> QPolygonF:

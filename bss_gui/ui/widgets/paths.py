@@ -2,11 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from bss_gui.io.formats.registry import READABLE
 
 MAX_RECENT = 8
 Kinds = Mapping[str, Sequence[str]]
@@ -52,9 +56,7 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     suffixes = dict(zip(_filters(kinds), (endings[0] for endings in kinds.values()), strict=True))
     dialog.setNameFilters(list(suffixes))
     dialog.setDefaultSuffix(next(iter(suffixes.values())))
-    dialog.filterSelected.connect(
-        lambda name_filter: dialog.setDefaultSuffix(suffixes[name_filter])
-    )
+    dialog.filterSelected.connect(lambda label: dialog.setDefaultSuffix(suffixes[label]))
     dialog.selectFile(stem.replace(".", "_"))
     names = dialog.selectedFiles() if dialog.exec() else []
     suffix = suffixes.get(dialog.selectedNameFilter(), next(iter(suffixes.values())))
@@ -62,9 +64,7 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     if not names:
         return None
     path = _remember_folder(names[0])
-    if path.name.lower().endswith(
-        tuple(ending for endings in kinds.values() for ending in endings)
-    ):
+    if path.name.lower().endswith(tuple(chain(*kinds.values()))):
         return path
     # Qt mistakes the end of "study.v2" for a suffix, so it has confirmed a different file name.
     path = path.with_name(path.name + suffix)
@@ -86,7 +86,7 @@ def recent() -> list[list[Path]]:
     return [list(map(Path, entry)) for entry in json.loads(str(QSettings().value("recent", "[]")))]
 
 
-def note_recent(paths: Sequence[Path]) -> None:
+def add_recent(paths: Sequence[Path]) -> None:
     """Put these paths at the top of the list of recent files."""
     latest = [path.absolute() for path in paths]
     entries = [latest, *(entry for entry in recent() if entry != latest)][:MAX_RECENT]
@@ -94,7 +94,25 @@ def note_recent(paths: Sequence[Path]) -> None:
     _remember_folder(str(latest[0]))
 
 
-def menu_label(paths: Sequence[Path]) -> str:
-    """The menu text for an entry of the recent files. Qt needs a literal ampersand doubled."""
+def short_label(paths: Sequence[Path]) -> str:
     more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-    return f"{paths[0].parent.name}/{paths[0].name}{more}".replace("&", "&&")
+    return f"{paths[0].parent.name}/{paths[0].name}{more}"
+
+
+def dropped_paths(event: QDropEvent) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+
+
+def locate_answers(
+    parent: QWidget, title: str, retry: Callable[[list[Path]], object]
+) -> dict[str, Callable[[], None]]:
+    """The answers to a message that data has moved. `retry` receives the chosen paths."""
+
+    def retry_with(new_paths: list[Path]) -> None:
+        if new_paths:
+            retry(new_paths)
+
+    return {
+        "Find the files…": lambda: retry_with(ask_files(parent, title, READABLE)),
+        "Find the folder…": lambda: retry_with(ask_folder(parent, title)),
+    }

@@ -2,12 +2,13 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QRectF, Signal
-from PySide6.QtGui import QContextMenuEvent, QPainter
-from PySide6.QtWidgets import QFrame, QGraphicsView, QMenu, QWidget
+from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QFrame, QGraphicsView, QMenu
 
 from bss_gui.ui.widgets.controls import popup_menu
 from bss_gui.ui.widgets.image_export import add_image_actions
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.plot_items import Axis, CompactAxis
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import Theme, theme_of
 
 # Qt already merges mouse moves, and pyqtgraph's own rate limit would drop the end of a stroke.
@@ -20,8 +21,8 @@ class Figure(pg.GraphicsLayoutWidget):
     theme_changed = Signal()
     menu_opening = Signal(QMenu)  # Lets receivers add entries above the image export actions.
 
-    def __init__(self, name: str, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, name: str) -> None:
+        super().__init__()
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.ci.setContentsMargins(4, 4, 8, 2)
@@ -31,16 +32,24 @@ class Figure(pg.GraphicsLayoutWidget):
     def theme(self) -> Theme:
         return theme_of(self)
 
-    def add_plot(
-        self, row: int = 0, column: int = 0, *, x: str = "", y: str = "", **options: object
-    ) -> pg.PlotItem:
-        """Add a plot with axis labels. `options`, such as `viewBox`, are passed to `PlotItem`."""
-        plot = self.addPlot(row, column, enableMenu=False, **options)
+    @property
+    def small_font(self) -> QFont:
+        return smaller_font(self.font())
+
+    def add_plot(self, row: int = 0, column: int = 0, bottom: Axis | None = None) -> pg.PlotItem:
+        """Add a plot with small labels that cannot be panned or zoomed.
+
+        `bottom` replaces the horizontal axis, which has room for two lines of text.
+        """
+        axes = {"left": CompactAxis("left"), "bottom": bottom or Axis("bottom")}
+        plot, font = self.addPlot(row, column, enableMenu=False, axisItems=axes), self.small_font
         plot.hideButtons()
-        for side, text in (("bottom", x), ("left", y)):
-            plot.getAxis(side).enableAutoSIPrefix(False)
-            if text:
-                plot.setLabel(side, escape_html(text))
+        plot.setMouseEnabled(False, False)
+        for axis in axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickFont=font, tickLength=-3, maxTickLevel=1, hideOverlappingLabels=False)
+            axis.label.setFont(font)
+        axes["bottom"].setHeight(2 * QFontMetrics(font).height() + 4)
         self._style_axes(self.theme.line)
         return plot
 
@@ -72,3 +81,10 @@ class Figure(pg.GraphicsLayoutWidget):
             for side in ("left", "bottom", "right", "top"):
                 plot.getAxis(side).setPen(colour, width=width)
                 plot.getAxis(side).setTextPen(self.theme.muted)
+
+
+def label_axes(plot: pg.PlotItem, x: str = "", y: str = "") -> None:
+    for side, text in (("bottom", x), ("left", y)):
+        # Setting a label lays the plot out again, which is too slow to do for every frame.
+        if (axis := plot.getAxis(side)).labelText != (label := escape_html(text) if text else ""):
+            axis.setLabel(label)

@@ -1,6 +1,6 @@
 """A form that builds an editor for each declared `Setting`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpi
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
+from bss_gui.ui.widgets.controls import ComboBox
+from bss_gui.ui.widgets.layout import form_layout
 from bss_gui.ui.widgets.text import escape_html
 
-# The word "Automatic" is too wide for the panel.
-TRISTATE_LABELS = {None: "Auto", True: "On", False: "Off"}
+TRISTATE_LABELS = {None: "Automatic", True: "On", False: "Off"}
 MAX_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
@@ -22,16 +23,16 @@ class SettingsForm(QWidget):
     changed = Signal(str, object)  # A setting's name and its new, validated value.
     refused = Signal(str)  # The reason why a typed value is invalid. The old value is restored.
 
-    def __init__(self, settings: Iterable[Setting], parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self._settings = {setting.name: setting for setting in settings}
+    def __init__(self, settings: Iterable[Setting]) -> None:
+        super().__init__()
+        self.settings = {setting.name: setting for setting in settings}
         self.values: dict[str, Any] = {}
         self.editors: dict[str, Editor] = {}
-        layout = self._layout = QFormLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout = self.rows = form_layout()
+        self.setLayout(layout)
         layout.setVerticalSpacing(4)
         layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
-        for name, setting in self._settings.items():
+        for name, setting in self.settings.items():
             editor = self.editors[name] = self._make_editor(setting)
             editor.setObjectName(name)
             editor.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -40,17 +41,15 @@ class SettingsForm(QWidget):
             if isinstance(editor, QCheckBox):
                 layout.addRow(editor)
             else:
-                # A minimum width makes a wide combo box wrap below its label instead of being
-                # truncated.
-                editor.setMinimumWidth(
-                    min(editor.sizeHint().width(), 200) if setting.choices else 70
-                )
+                # A wide combo box then wraps below its label instead of being truncated.
+                width = min(editor.sizeHint().width(), 200) if setting.choices else 70
+                editor.setMinimumWidth(width)
                 layout.addRow(setting.label, editor)
         self.show_values({})
 
     def show_values(self, values: Mapping[str, Any]) -> None:
         """Display these values and the other settings' defaults, without emitting signals."""
-        for name, setting in self._settings.items():
+        for name, setting in self.settings.items():
             value = self.values[name] = values.get(name, setting.default)
             editor = self.editors[name]
             with QSignalBlocker(editor):
@@ -65,29 +64,21 @@ class SettingsForm(QWidget):
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
-    def hide_inapplicable(self, is_signal: bool, gives_abundances: bool) -> None:
-        """Hide the settings that do not apply to this data or method, unless they are set."""
-        for name, setting in self._settings.items():
-            shown = (
-                setting.applies(is_signal, gives_abundances) or self.values[name] != setting.default
-            )
-            self._layout.setRowVisible(self.editors[name], shown)
+    def show_only(self, names: Collection[str]) -> None:
+        for name, editor in self.editors.items():
+            self.rows.setRowVisible(editor, name in names)
 
-    def count_changed(self) -> int:
-        return sum(self.values[name] != item.default for name, item in self._settings.items())
+    def changed_names(self) -> list[str]:
+        return [name for name, item in self.settings.items() if self.values[name] != item.default]
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         assert isinstance(watched, QWidget)
         if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
             event.ignore()  # Scrolling the form must not change the editor under the mouse.
             return True
-        is_digit_key = isinstance(event, QKeyEvent) and event.text().isdigit()
-        if (
-            is_digit_key
-            and isinstance(watched, QSpinBox)
-            and watched.text() == watched.specialValueText()
-        ):
-            # The spin box would reject a digit that is typed into its special value text.
+        is_digit = isinstance(event, QKeyEvent) and event.text().isdigit()
+        # A spin box would reject a digit that is typed into its special value text.
+        if is_digit and isinstance(watched, QSpinBox) and not watched.cleanText().isdigit():
             watched.selectAll()
         return False
 
@@ -97,15 +88,11 @@ class SettingsForm(QWidget):
             box = QCheckBox(setting.label)
             box.toggled.connect(on_edited)
             return box
-        choices: Mapping[Any, str] | None = (
-            TRISTATE_LABELS if setting.kind is bool else setting.choices
-        )
+        choices: Any = TRISTATE_LABELS if setting.kind is bool else setting.choices
         if choices and not setting.many:
-            combo = QComboBox()
-            if setting.optional and None not in choices:
-                combo.addItem(setting.unset, None)
-            for value, label in choices.items():
-                combo.addItem(label, value)
+            combo = ComboBox(
+                entries={None: setting.unset} | choices if setting.optional else choices
+            )
             combo.currentIndexChanged.connect(on_edited)
             return combo
         if setting.kind is int and not setting.many:

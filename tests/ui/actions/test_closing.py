@@ -26,7 +26,7 @@ def held_export(qtbot, window, tmp_path, monkeypatch):
     window.document.mark_saved(window.document.workspace, None)
     press(qtbot, window, "Ctrl+E")
     shown(window, ExportDialog).folder_edit.setText(str(tmp_path / "out"))
-    shown(window, ExportDialog).export_button.click()
+    shown(window, ExportDialog).accept_button.click()
     yield go
     go.set()
 

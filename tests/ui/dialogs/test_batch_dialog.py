@@ -27,7 +27,7 @@ def opened(qtbot, tmp_path, monkeypatch):
         dialog.show()
         monkeypatch.setattr(paths, "ask_folder", lambda *_: [tmp_path / "study"])
         press(qtbot, dialog.add_subfolders)
-        assert not dialog.start.isEnabled()
+        assert not dialog.accept_button.isEnabled()
         qtbot.keyClicks(dialog.form.folder, str(tmp_path / "out"))
         return dialog
 
@@ -36,6 +36,14 @@ def opened(qtbot, tmp_path, monkeypatch):
 
 def press(qtbot, button):
     qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def type_pattern(qtbot, dialog, label, pattern):
+    menu = dialog.form.add_pattern.menu()
+    menu.aboutToShow.emit()
+    next(action for action in menu.actions() if action.text() == label).trigger()
+    assert dialog.focusWidget().isVisible()
+    qtbot.keyClicks(dialog.focusWidget(), pattern)
 
 
 def finish(qtbot, dialog):
@@ -49,13 +57,13 @@ def test_a_study_runs_stops_resumes_and_is_replaced_only_on_request(
 ):
     dialog = opened(result)
     assert "will not be applied to other data sets" in dialog.status.text()
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     assert set(finish(qtbot, dialog).values()) == {"Waiting"}
-    assert dialog.start.text() == "Resume"
+    assert dialog.accept_button.text() == "Resume"
 
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     assert list(finish(qtbot, dialog).items()) == [
         ("p2", "Done"),
         ("p3", "Failed"),
@@ -69,7 +77,7 @@ def test_a_study_runs_stops_resumes_and_is_replaced_only_on_request(
     assert "no files" in dialog.status.text()
     press(qtbot, dialog.remove)
     dialog.form.report.setChecked(True)
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     finish(qtbot, dialog)
     assert not (tmp_path / "out" / "p2" / "report.html").exists()
     press(qtbot, dialog.findChild(QMessageBox).defaultButton())
@@ -84,7 +92,7 @@ def test_closing_mid_run_stops_the_work_first(qtbot, opened, result, tmp_path, m
     monkeypatch.setattr(paths, "ask_files", lambda *_: [tmp_path / "first" / "recipe.json"])
     press(qtbot, dialog.form.choose_recipe)
     assert not dialog.form.options.joint
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
     with qtbot.waitSignal(dialog.finished, timeout=60_000):
         dialog.close()
@@ -97,9 +105,9 @@ def test_a_joint_batch_needs_no_recipe_and_leads_to_the_study(qtbot, opened, tmp
     for subject in ("p2", "p10"):
         studies.write_nifti(tmp_path / "study" / subject / "left_mask.nii", studies.left_half())
     dialog.form.n_sources.setValue(2)
-    qtbot.keyClicks(dialog.form.region_patterns, "left_mask.nii")
+    type_pattern(qtbot, dialog, "Regions", "left_mask.nii")
     assert not dialog.show_results.isEnabled()
-    press(qtbot, dialog.start)
+    press(qtbot, dialog.accept_button)
     assert finish(qtbot, dialog) == {"p2": "Done", "p3": "Failed", "p10": "Done"}
     first, second = (bss_gui.read_recipe(tmp_path / "out" / name) for name in ("p2", "p10"))
     assert first.sources.model.n_sources == 2

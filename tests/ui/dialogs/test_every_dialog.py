@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 import bss_gui
-from bss_gui.ui.shell.main_window import FRAME
+from bss_gui.ui.dialogs.base import FRAME
 from bss_gui.ui.state.region_editor import EditTarget
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.workspace import Workspace

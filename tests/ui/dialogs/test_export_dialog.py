@@ -40,7 +40,7 @@ def untick(qtbot, dialog, row):
 
 
 def answer(qtbot, dialog, text):
-    qtbot.mouseClick(dialog.export_button, LEFT)
+    qtbot.mouseClick(dialog.accept_button, LEFT)
     (button,) = [each for each in dialog.findChild(QMessageBox).buttons() if each.text() == text]
     qtbot.mouseClick(button, LEFT)
 
@@ -68,7 +68,7 @@ def test_the_choices_are_the_arguments_of_export(qtbot, show, result, tmp_path):
 
 
 def test_the_suggested_folder_is_new_and_named_after_no_data(qtbot, show, result, tmp_path):
-    qtbot.mouseClick(show(result, tmp_path / "Earlier results").export_button, LEFT)
+    qtbot.mouseClick(show(result, tmp_path / "Earlier results").accept_button, LEFT)
     assert show(result).folder == tmp_path / "BSS results"
     (tmp_path / "BSS results").mkdir()
     assert show(result).folder == tmp_path / "BSS results 2"
@@ -77,11 +77,11 @@ def test_the_suggested_folder_is_new_and_named_after_no_data(qtbot, show, result
 def test_it_says_why_it_cannot_export(qtbot, show, result, tmp_path):
     (tmp_path / "file").touch()
     dialog = show(result, tmp_path / "file")
-    assert not dialog.export_button.isEnabled() and "a file" in dialog.summary.text()
+    assert not dialog.accept_button.isEnabled() and "a file" in dialog.summary.text()
     dialog = show(result, tmp_path)
     for row in range(3):
         untick(qtbot, dialog, row)
-    assert not dialog.export_button.isEnabled() and "one source" in dialog.summary.text()
+    assert not dialog.accept_button.isEnabled() and "one source" in dialog.summary.text()
 
 
 def test_formats_suit_the_data_and_dicom_warns_of_patient_details(qtbot, show, result):

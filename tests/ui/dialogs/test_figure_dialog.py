@@ -38,7 +38,7 @@ def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_f
     assert dialog.size_note.text().startswith("127 × ")
 
     answer_file_dialogs(tmp_path / "one.svg")
-    QTest.mouseClick(dialog.save, LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     calm(qtbot, window)
     assert 'width="360pt"' in (tmp_path / "one.svg").read_text("utf-8")
     kept = window.document.workspace.figure
@@ -74,4 +74,4 @@ def test_with_nothing_ticked_it_says_so_and_cannot_save(qtbot, window, tmp_path)
     dialog = shown(window, FigureDialog)
     tick(dialog.picker, dialog.picker.panels[0])
     previewed(qtbot, window, dialog)
-    assert "Tick" in dialog.preview.text() and not dialog.save.isEnabled()
+    assert "Tick" in dialog.preview.text() and not dialog.accept_button.isEnabled()

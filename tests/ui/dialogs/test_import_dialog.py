@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.load_options import AmbiguousInput, LoadOptions
+from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.core.progress import report_progress
 from bss_gui.ui.dialogs.importing.dialog import ImportDialog
 from tests.io.formats.dicom.scanner import echoes, volumes, write_series
@@ -30,9 +30,9 @@ def dialog_for(qtbot, settle):
     def show(path, **options):
         try:
             data = bss_gui.load(path, **options)
-            dialog = ImportDialog([path], data.origin.options, data.origin.choices, data)
+            dialog = ImportDialog([path], data)
         except AmbiguousInput as error:
-            dialog = ImportDialog([path], LoadOptions(), error.choices, None)
+            dialog = ImportDialog([path], error)
         qtbot.addWidget(dialog)
         dialog.open()
         settle(dialog)
@@ -46,7 +46,7 @@ def dialog_for(qtbot, settle):
 def opened(qtbot):
     def press_open(dialog):
         with qtbot.waitSignal(dialog.accepted, timeout=20_000):
-            QTest.mouseClick(dialog.open_button, LEFT)
+            QTest.mouseClick(dialog.accept_button, LEFT)
         again = bss_gui.load(dialog.data.origin.paths, **asdict(dialog.data.origin.options))
         np.testing.assert_array_equal(again.values, dialog.data.values)
         return dialog.data
@@ -86,12 +86,12 @@ def study(tmp_path):
 def test_ticked_series_become_the_channels(tmp_path, study, dialog_for, settle, opened):
     dialog = dialog_for(tmp_path)
     series = dialog.boxes["series"].list
-    assert not dialog.open_button.isEnabled()
+    assert not dialog.accept_button.isEnabled()
     assert not series.item(0).icon().isNull()
     click_row(series, 0)
     click_row(series, 1)
     settle(dialog)
-    assert dialog.summary.text().startswith("2 channels of 4 × 5 × 2")
+    assert dialog.summary.text().startswith("2 channels of 5 × 4 × 2")
     assert "<b>Other: not chosen" in dialog.notes.toPlainText()
     click_row(dialog.channels.list, 1)
     assert set(dialog.preview.image.image.ravel()) == set(study[1, 1].ravel())
@@ -105,11 +105,11 @@ def test_an_error_shows_inline_and_goes_with_its_cause(tmp_path, study, dialog_f
     QTest.mouseClick(dialog.boxes["series"].all_button, LEFT)
     settle(dialog)
     assert "different patients" in dialog.status.text() and "--" not in dialog.status.text()
-    assert not dialog.open_button.isEnabled()
+    assert not dialog.accept_button.isEnabled()
     click_row(dialog.boxes["series"].list, 2)
     settle(dialog)
     assert "differ" not in dialog.status.text()
-    assert dialog.open_button.isEnabled()
+    assert dialog.accept_button.isEnabled()
 
 
 def test_a_guess_that_stands_is_not_read_again(tmp_path, dialog_for, settle, opened):
@@ -146,7 +146,7 @@ def test_image_size_is_typed(tmp_path, rng, dialog_for, settle, opened):
     dialog = dialog_for(tmp_path / "a.npy")
     type_in(dialog, "image_size", "7, 7")
     settle(dialog)
-    assert "7 × 7" in dialog.status.text() and not dialog.open_button.isEnabled()
+    assert "7 × 7" in dialog.status.text() and not dialog.accept_button.isEnabled()
     type_in(dialog, "image_size", "4 60")
     settle(dialog)
     assert opened(dialog).grid == (4, 60)
@@ -162,7 +162,7 @@ def test_order_ticks_and_times(tmp_path, dialog_for, opened):
     QTest.keyClick(dialog.channels.list, Qt.Key.Key_Space)
     type_in(dialog, "channel_times", "1 2 3 4")
     assert "4 times for 3 channels" in dialog.status.text()
-    assert not dialog.open_button.isEnabled()
+    assert not dialog.accept_button.isEnabled()
     type_in(dialog, "channel_times", "7:7:21")
     QTest.keyClicks(dialog.form.editors["axis_kind"], "Echo")
     data = opened(dialog)

@@ -14,8 +14,8 @@ from tests.workflow.test_sample_positions import AXES, write_spectra
 
 
 def accept(qtbot, window, dialog):
-    qtbot.waitUntil(dialog.open_button.isEnabled)
-    QTest.mouseClick(dialog.open_button, LEFT)
+    qtbot.waitUntil(dialog.accept_button.isEnabled)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     calm(qtbot, window)
 
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from benchmarks import quantities_cases as cases
 from bss_gui.core.dataset import Dataset
-from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
+from bss_gui.ui.dialogs.measure.dialog import MeasureDialog
 from bss_gui.ui.views.numbers import NumbersView
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.workspace import Workspace
@@ -47,7 +47,7 @@ def type_in(qtbot, dialog, name, text):
 
 
 def measure(qtbot, window, dialog):
-    QTest.mouseClick(dialog.start, LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     calm(qtbot, window)
     assert [box.text() for box in window.findChildren(QMessageBox)] == []
     return window.document.workspace.measurements
@@ -56,7 +56,7 @@ def measure(qtbot, window, dialog):
 def test_from_a_scan_to_ktrans_with_the_missing_constant_typed(qtbot, window, subject):
     dialog = ask(qtbot, window, "Extended Tofts")
     assert "from the files" in dialog.constants.editors["flip_angle"].placeholderText()
-    assert dialog.start.text() == "Separate and measure"
+    assert dialog.accept_button.text() == "Separate and measure"
     assert not measure(qtbot, window, dialog)
     assert "Repetition time" in dialog.problem.text()
     type_in(qtbot, dialog, "repetition_time", "0.004")
@@ -128,7 +128,7 @@ def test_models_are_offered_for_the_kept_channels_only(qtbot, window):
         window.menus.actions["Measure"].trigger()
         dialog = shown(window, MeasureDialog)
         assert [dialog.model.itemText(i) for i in range(dialog.model.count())] == labels
-        assert dialog.start.isEnabled() == bool(labels)
+        assert dialog.accept_button.isEnabled() == bool(labels)
         assert ("Tick more" in dialog.problem.text()) == (not labels)
         dialog.reject()
 

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QMessageBox
 
-from bss_gui.ui.dialogs.mixing.dialog import MixingDialog
+from bss_gui.ui.dialogs.mixing_dialog import MixingDialog
 from bss_gui.workflow.mixing.experiment import mix
 from bss_gui.workflow.storage.project import open_project, save_project
 
@@ -38,7 +38,7 @@ def test_a_setting_that_is_still_being_typed_reaches_the_result(qtbot, dialog):
     dialog.form.editors["n_mixtures"].setValue(9)
     dialog.form.editors["snr_db"].setFocus()
     QTest.keyClicks(dialog.form.editors["snr_db"], "25")
-    QTest.mouseClick(dialog.separate, LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     qtbot.waitUntil(lambda: dialog.result() == QDialog.DialogCode.Accepted, timeout=30_000)
     expected = mix(["astronaut", "camera", "cat", "coffee"], n_mixtures=9, snr_db=25)
     assert np.array_equal(dialog.workspace.data.values, expected.values)
@@ -50,7 +50,7 @@ def test_the_window_separates_and_scores_the_mixtures(qtbot, window):
     QTest.mouseClick(window.welcome.mix_button, LEFT)
     dialog = window.findChild(MixingDialog)
     wait(qtbot, dialog)
-    QTest.mouseClick(dialog.separate, LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     qtbot.waitUntil(lambda: window.document.result is not None, timeout=60_000)
     qtbot.waitUntil(lambda: window.document.scores.of(window.document.result) is not None)
     assert window.document.scores.of(window.document.result) > 0.99
@@ -65,10 +65,10 @@ def test_enter_accepts_the_default_choice(dialog):
 def test_an_impossible_choice_is_explained_until_it_is_corrected(qtbot, dialog):
     QTest.keyClicks(dialog.form.editors["nonlinearity"], "Sp")
     wait(qtbot, dialog)
-    assert "exactly two" in dialog.status.text() and not dialog.separate.isEnabled()
+    assert "exactly two" in dialog.status.text() and not dialog.accept_button.isEnabled()
     toggle(dialog.pictures, 0)
     wait(qtbot, dialog)
-    assert dialog.separate.isEnabled() and dialog.workspace.method == "kernel-mcca"
+    assert dialog.accept_button.isEnabled() and dialog.workspace.method == "kernel-mcca"
 
 
 def test_mixed_sounds_survive_in_a_project(qtbot, dialog, tmp_path):
@@ -97,4 +97,4 @@ def test_an_unreadable_file_leaves_the_choice_alone(qtbot, dialog, tmp_path, ans
     QTest.mouseClick(dialog.add_button, LEFT)
     wait(qtbot, dialog)
     assert "broken.png" in dialog.findChild(QMessageBox).text()
-    assert dialog.separate.isEnabled() and len(dialog.workspace.reference) == 3
+    assert dialog.accept_button.isEnabled() and len(dialog.workspace.reference) == 3

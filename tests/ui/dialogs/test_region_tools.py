@@ -2,17 +2,14 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QDialogButtonBox
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox
 
-from bss_gui.ui.dialogs.regions.form import METHODS, choose
-from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
-from bss_gui.ui.dialogs.regions.tool import HEIGHT, ToolDialog
+from bss_gui.ui.dialogs.regions.form import METHODS
+from bss_gui.ui.dialogs.regions.region_dialog import HEIGHT, RegionDialog
 from bss_gui.ui.state.region_editor import MASK
 from bss_gui.workflow.regions.steps import FillHoles, LargestPart, Threshold
 from tests.ui.windows import LEFT, PLAIN, calm, press, shown
 from tests.workflow.regions.scenes import CORE, GRID, RIM, SPECK, separated, with_region
-
-OK = QDialogButtonBox.StandardButton.Ok
 
 
 @pytest.fixture
@@ -28,7 +25,7 @@ def dialog(qtbot, window, document):
     QTest.mouseClick(window.workbench.regions.from_map, LEFT)
     calm(qtbot, window)
     dialog = shown(window, RegionDialog)
-    choose(dialog.form.map, "source/1")
+    dialog.form.map.select("source/1")
     calm(qtbot, window)
     return dialog
 
@@ -44,8 +41,8 @@ def previewed(document):
 
 
 def finish(qtbot, window, dialog):
-    QTest.mouseClick(dialog.buttons.button(OK), LEFT)
-    qtbot.waitUntil(lambda: not any(tool.is_open for tool in window.findChildren(ToolDialog)))
+    QTest.mouseClick(dialog.accept_button, LEFT)
+    qtbot.waitUntil(lambda: not any(tool.is_open for tool in window.findChildren(RegionDialog)))
     calm(qtbot, window)
 
 
@@ -55,7 +52,7 @@ def test_a_typed_threshold_previews_and_can_be_undone(qtbot, window, document, d
     assert dialog.status.text() == "0.738 mL"
     retype(dialog.form.limits.low, "150,5")
     retype(dialog.form.name, "Tumour")
-    choose(dialog.form.parts, "largest")
+    dialog.form.parts.select("largest")
     dialog.form.fill.click()
     finish(qtbot, window, dialog)  # Before the preview has caught up.
     (region,) = document.workspace.regions
@@ -88,11 +85,11 @@ def test_a_useless_threshold_is_explained(qtbot, window, document, dialog, text,
     retype(dialog.form.limits.low, text)
     calm(qtbot, window)
     assert complaint in dialog.status.text()
-    assert not dialog.buttons.button(OK).isEnabled() and not document.view.highlights
+    assert not dialog.accept_button.isEnabled() and not document.view.highlights
 
 
 def test_a_click_grows_through_the_slices(qtbot, window, document, dialog):
-    choose(dialog.form.method, "click")
+    dialog.form.method.select("click")
     calm(qtbot, window)
     assert "Click" in dialog.status.text()
     document.view.picked.emit((2, 5, 5), False, "channel/3")
@@ -104,9 +101,9 @@ def test_a_click_grows_through_the_slices(qtbot, window, document, dialog):
 
 
 def test_regions_combine_with_the_mask(qtbot, window, document, dialog):
-    choose(dialog.form.method, "dominated")
-    choose(dialog.form.source, 1)
-    choose(dialog.form.outcome, "subtract")
+    dialog.form.method.select("dominated")
+    dialog.form.source.select(1)
+    dialog.form.outcome.select("subtract")
     finish(qtbot, window, dialog)
     np.testing.assert_array_equal(document.workspace.mask, ~(RIM | SPECK))
 
@@ -118,7 +115,7 @@ def test_refining_adds_to_the_steps(qtbot, window, document):
     calm(qtbot, window)
     QTest.mouseClick(window.workbench.regions.refine, LEFT)
     dialog = shown(window, RegionDialog)
-    choose(dialog.form.parts, "largest")
+    dialog.form.parts.select("largest")
     finish(qtbot, window, dialog)
     (region,) = document.workspace.regions
     assert (region.name, region.steps[1:]) == ("A", (LargestPart(),))
@@ -128,11 +125,11 @@ def test_refining_adds_to_the_steps(qtbot, window, document):
 def test_the_window_closes_with_its_data(qtbot, window, document, dialog):
     document.open(None)
     calm(qtbot, window)
-    assert not window.findChildren(ToolDialog)
+    assert not window.findChildren(RegionDialog)
 
 
 def test_growing_stops_at_the_distance_limit_as_it_is_typed(qtbot, window, document, dialog):
-    choose(dialog.form.method, "click")
+    dialog.form.method.select("click")
     document.view.set_slice_index(2)
     document.view.picked.emit((2, 5, 5), False, "channel/3")
     retype(dialog.form.max_distance, "4")
@@ -145,7 +142,7 @@ def test_growing_stops_at_the_distance_limit_as_it_is_typed(qtbot, window, docum
 
 def test_the_dialog_fits_a_small_screen_and_takes_the_keyboard(qtbot, window, document, dialog):
     for method in METHODS:
-        choose(dialog.form.method, method)
+        dialog.form.method.select(method)
         calm(qtbot, window)
         assert dialog.height() < HEIGHT
     fields = dialog.form.findChildren(QComboBox) + dialog.form.findChildren(QAbstractSpinBox)
@@ -178,11 +175,11 @@ def test_a_threshold_that_cuts_a_region_starts_from_that_regions_values(
         with_region(document.workspace, "A", Threshold("share/1", 50)).regions
     )
     calm(qtbot, window)
-    choose(dialog.form.target, 0)
-    choose(dialog.form.outcome, "intersect")
+    dialog.form.target.select(0)
+    dialog.form.outcome.select("intersect")
     calm(qtbot, window)
     assert dialog.form.limits.limits[0] == pytest.approx(205, abs=1)
     retype(dialog.form.limits.low, "150")
-    choose(dialog.form.outcome, "new")
+    dialog.form.outcome.select("new")
     calm(qtbot, window)
     assert dialog.form.limits.limits == (150, None)

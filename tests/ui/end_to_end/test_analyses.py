@@ -161,7 +161,7 @@ def measuring(driver):
     driver.separate(example("perfusion"), n_sources=3)
     dialog = driver.dialog("Measure")
     dialog.model.setCurrentIndex(dialog.model.findData("extended-tofts"))
-    dialog.start.click()
+    dialog.accept_button.click()
     driver.settle()
     workspace = driver.window.document.workspace
     require(workspace and workspace.measurements, "nothing was measured")

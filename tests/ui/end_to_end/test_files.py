@@ -81,7 +81,7 @@ def test_an_export_lies_on_the_grid_of_the_input(driver):
     _require_close(driver.result.data.values, values, 0, "the opened file")
     dialog = driver.dialog("Export")
     dialog.folder_edit.setText(str(driver.folder / "exported"))
-    dialog.export_button.click()
+    dialog.accept_button.click()
     driver.settle()
     exported = bss_gui.load(driver.folder / "exported" / "sources.nii.gz")
     _require_close(exported.values, driver.result.sources, 0, "the export")
@@ -129,7 +129,7 @@ def test_a_batch_runs_in_worker_processes(driver):
     dialog = driver.dialog("Batch")
     dialog.add(scans)
     dialog.form.folder.setText(str(out))
-    dialog.start.click()
+    dialog.accept_button.click()
     driver.paint(dialog, "The finished batch")
     dialog.reject()
     with (out / SUMMARY_NAME).open(encoding="utf-8-sig", newline="") as file:

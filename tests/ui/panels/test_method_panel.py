@@ -52,7 +52,7 @@ def test_a_step_is_automatic_on_or_off(document, panel):
     for _ in range(3):
         seen.append((combo.currentText(), document.workspace.complete_settings["correct_motion"]))
         QTest.keyClick(combo, Qt.Key.Key_Down)
-    assert seen == [("Auto", None), ("On", True), ("Off", False)]
+    assert seen == [("Automatic", None), ("On", True), ("Off", False)]
 
 
 def test_signatures_are_held_from_a_file_a_region_and_a_run(

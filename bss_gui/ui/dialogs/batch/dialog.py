@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.formats.registry import READABLE
+from bss_gui.ui.dialogs.base import Dialog, ProgressBar, resize_within_screen
 from bss_gui.ui.dialogs.batch.form import BatchForm
-from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import messages, paths
-from bss_gui.ui.widgets.controls import column, push_button, row
+from bss_gui.ui.widgets.controls import push_button
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.batch.inputs import BatchExists, Item, is_study, list_items
@@ -86,72 +88,50 @@ class BatchTable(QTreeWidget):
                 )
 
 
-class BatchDialog(QDialog):
+class BatchDialog(Dialog):
     study_requested = Signal(object)  # Carries the folder of results.
     # This passes an outcome from the worker thread to the GUI thread.
     _outcome_received = Signal(object)
 
     def __init__(self, work: Work | None, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Batch")
+        super().__init__("Batch", parent, "Start", "Close")
         self.setAcceptDrops(True)
         self._paths: list[Path] = []
         self._outcomes: dict[str, Outcome] = {}
-        self._closing = False
-        self.worker = Worker(self)
         self.table, self.form = BatchTable(), BatchForm(as_workspace(work) if work else None)
-        self.add_files = push_button("Add files…", "Each file is one data set.")
-        self.add_folder = push_button("Add folder…", "The folder is one data set.")
-        self.add_subfolders = push_button("Add subfolders…", "Each folder within is one data set.")
-        self.remove = push_button("Remove", "Remove the selected data sets from the list.")
-        self.start, self.show_results = push_button("Start"), push_button("Show study")
-        self.close_button = push_button("Close")
-        self.progress_bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
-        self._lay_out()
-        self._connect()
+        self.add_files = push_button("Add files…", self._ask_for_files, "Each file is a data set")
+        self.add_folder = push_button("Add folder…", self._ask_for_folder, "It is one data set")
+        tip = "Each folder within the chosen one is a data set"
+        self.add_subfolders = push_button("Add subfolders…", self._ask_for_subfolders, tip)
+        self.remove = push_button("Remove", self._remove_selected, "Remove the selected data sets")
+        self.show_results, self.status = push_button("Show study", self._open_results), caption()
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        header = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
+        footer = row(self.show_results, self.buttons)
+        parts = header, self.table, self.form, ProgressBar(self.worker), self.status, footer
+        self.setLayout(column(*parts, margin=12, spacing=8, grow=self.table))
+        resize_within_screen(self, 820, 610)
+        self.form.changed.connect(self._on_edited)
+        self.table.itemSelectionChanged.connect(self._on_selection_changed)
+        self.worker.progressed.connect(lambda _, step: self.status.setText(step))
+        self.worker.busy_changed.connect(self._on_busy_changed)
+        self._outcome_received.connect(self._on_outcome)
         self._on_edited()
 
     def add(self, new_paths: Iterable[Path]) -> None:
         self._paths += new_paths
         self._on_edited()
 
-    def done(self, code: int) -> None:
+    def done(self, result: int) -> None:
         """Stop a running batch before closing. Finished datasets are kept, so it can be resumed."""
-        if self.worker.busy:
-            self._closing = True
-            self.worker.cancel()
-        else:
-            super().done(code)
+        self.worker.cancel()
+        self.worker.when_idle(partial(super().done, result))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasUrls() and not self.worker.busy)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.add(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
-
-    def _lay_out(self) -> None:
-        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        top_row = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
-        bottom_row = row(self.show_results, None, self.start, self.close_button)
-        parts = top_row, self.table, self.form, self.progress_bar, self.status, bottom_row
-        layout = column(*parts, margin=12, grow=self.table)
-        layout.setSpacing(8)
-        self.setLayout(layout)
-        self.resize(820, 610)
-
-    def _connect(self) -> None:
-        self.add_files.clicked.connect(self._ask_for_files)
-        self.add_folder.clicked.connect(self._ask_for_folder)
-        self.add_subfolders.clicked.connect(self._ask_for_subfolders)
-        self.remove.clicked.connect(self._remove_selected)
-        self.start.clicked.connect(self._start_or_stop)
-        self.show_results.clicked.connect(self._open_results)
-        self.close_button.clicked.connect(self.reject)
-        self.form.changed.connect(self._on_edited)
-        self.table.itemSelectionChanged.connect(self._on_selection_changed)
-        self.worker.progressed.connect(self._on_progress)
-        self.worker.busy_changed.connect(self._on_busy_changed)
-        self._outcome_received.connect(self._on_outcome)
+        self.add(paths.dropped_paths(event))
 
     def _ask_for_files(self) -> None:
         self.add(paths.ask_files(self, "Add one file for each data set", READABLE))
@@ -193,12 +173,11 @@ class BatchDialog(QDialog):
             widget.setEnabled(not busy)
         self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
         self.show_results.setEnabled(not busy and out is not None and is_study(out))
-        self.progress_bar.setVisible(busy)
         has_unfinished = any(outcome.status != "done" for outcome in self._outcomes.values())
-        self.start.setText("Stop" if busy else "Resume" if has_unfinished else "Start")
-        self.start.setEnabled(not missing)
+        self.accept_button.setText("Stop" if busy else "Resume" if has_unfinished else "Start")
+        self.accept_button.setEnabled(not missing)
         finished = bool(self._outcomes) and not has_unfinished and not busy
-        (self.show_results if finished else self.start).setDefault(True)
+        (self.show_results if finished else self.accept_button).setDefault(True)
         if not busy:
             self.status.setText(missing or self._summary_text() or self._notice_text())
 
@@ -228,13 +207,13 @@ class BatchDialog(QDialog):
         text = ", ".join(f"{count} {status}" for status, count in parts.items() if count)
         return f"{text}. “Show study” puts them side by side." if text else ""
 
-    def _start_or_stop(self) -> None:
+    def submit(self) -> None:
         if self.worker.busy:
             self.worker.cancel()
         else:
             self._run(overwrite=False)
 
-    def _run(self, overwrite: bool) -> None:
+    def _run(self, *, overwrite: bool) -> None:
         source, out, options = self.form.source, self.form.out, self.form.keywords
         inputs = [item.path for item in self.table.items]
         watch = self._outcome_received.emit
@@ -260,15 +239,8 @@ class BatchDialog(QDialog):
         self._outcomes[outcome.name] = outcome
         self.table.show_outcome(outcome)
 
-    def _on_progress(self, fraction: float, step: str) -> None:
-        self.progress_bar.setValue(round(1000 * fraction))
-        self.status.setText(step)
-
     def _on_busy_changed(self, busy: bool) -> None:
         for outcome in list(self._outcomes.values()):
             if outcome.status == "running":
                 self._on_outcome(replace(outcome, status="waiting"))
         self._refresh()
-        if self._closing and not busy:
-            self._closing = False
-            self.reject()

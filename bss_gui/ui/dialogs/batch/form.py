@@ -1,19 +1,27 @@
-"""The form of batch options: the recipe, the masks and the output."""
+"""The form of batch options: the recipe, each data set's own files, and the output."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QSpinBox, QWidget
 
 from bss_gui.core.formatting import counted
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import push_button, row
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.controls import (
+    ComboBox,
+    check_box,
+    forward_edits,
+    menu_button,
+    push_button,
+    with_properties,
+)
+from bss_gui.ui.widgets.layout import form_layout, row
 from bss_gui.workflow.batch.inputs import BatchOptions
 from bss_gui.workflow.workspace import Workspace
 
@@ -21,6 +29,15 @@ SIGNATURE_MODES = {
     "joint": "Joint: fit one set of signatures to all subjects",
     "each": "Separate: fit each subject, and put its sources in the same order",
     "fixed": "Fixed: apply the recipe's signatures to all",
+}
+# The files that each subject can have: the keyword of `run_batch`, a label and an example pattern.
+SUBJECT_FILES = {
+    "mask": ("Mask", "{name}_mask.nii.gz"),
+    "fit_mask": ("Mask to fit on", "lesion_mask.*"),
+    "regions": ("Regions", "{name}_lesion.nii.gz; labels.*"),
+    "t10": ("T1 map", "{name}_T1map.nii.gz"),
+    "b1": ("B1 map", "{name}_B1map.nii.gz"),
+    "artery": ("Artery mask or AIF", "{name}_aorta.nii.gz"),
 }
 PATTERN_HELP = (
     "A file inside each data set's folder, or beside its file. {name} stands for the data set's "
@@ -34,31 +51,49 @@ class BatchForm(QWidget):
     def __init__(self, workspace: Workspace | None) -> None:
         super().__init__()
         self._workspace = workspace
-        self.recipe, self.signatures = QComboBox(), QComboBox()
-        self.recipe.addItem("None: choose everything automatically")
-        self.choose_recipe, self.choose_folder = push_button("Choose…"), push_button("Choose…")
-        self.n_sources = QSpinBox(maximum=MAX_SOURCES)
-        self.n_sources.setSpecialValueText("Automatic number")
-        self.n_sources.setAccessibleName("Number of sources")
-        self.mask_pattern = _pattern_field("None, or a pattern such as {name}_mask.nii.gz")
-        self.fit_pattern = _pattern_field("Automatic, or a pattern such as lesion_mask.*")
-        self.region_patterns = _pattern_field(
-            "None, or patterns such as {name}_lesion.nii.gz; labels.*"
+        self.recipe = ComboBox(
+            entries={None: "None: choose everything automatically"}, min_characters=20
         )
-        self.reuse_masks = QCheckBox("The data sets are aligned: use the recipe's masks on all")
-        self.folder = QLineEdit(placeholderText="The folder for the results")
-        self.format = QComboBox()
-        self.format.addItem("Automatic format", None)
-        for key, output in OUTPUTS.items():
-            if workspace is None or output.suits(workspace.data):
-                self.format.addItem(output.label, key)
-        self.shares, self.report = QCheckBox("Maps as shares"), QCheckBox("A report for each")
         if workspace and (workspace.run or workspace.measurements):
             self.recipe.addItem(_description(workspace))
             self.recipe.setCurrentIndex(1)
-        self._lay_out()
+        self.choose_recipe = push_button("Choose…", self._ask_for_recipe)
+        self.signatures = ComboBox()
+        self.n_sources = QSpinBox(maximum=MAX_SOURCES)
+        self.n_sources.setSpecialValueText("Automatic number")
+        self.n_sources.setAccessibleName("Number of sources")
+        self.patterns = {
+            keyword: with_properties(
+                QLineEdit(), placeholderText=f"A pattern, such as {example}", toolTip=PATTERN_HELP
+            )
+            for keyword, (_, example) in SUBJECT_FILES.items()
+        }
+        tip = "Name a file that each data set has, such as its mask, regions or T1 map"
+        self.add_pattern = menu_button("Add a file for each data set", tip, self._offer_patterns)
+        self.add_pattern.setAutoRaise(False)
+        self.reuse_masks = check_box("The data sets are aligned: use the recipe's masks on all")
+        self.folder = QLineEdit(placeholderText="The folder for the results")
+        formats = {
+            key: output.label
+            for key, output in OUTPUTS.items()
+            if not workspace or output.suits(workspace.data)
+        }
+        self.format = ComboBox("Format of the maps", {None: "Automatic format"} | formats)
+        self.shares, self.report = check_box("Maps as shares"), check_box("A report for each")
+        self._rows = form_layout(
+            ("Recipe", row(self.recipe, self.choose_recipe, grow=self.recipe)),
+            ("Sources", row(self.signatures, self.n_sources, grow=self.signatures)),
+            *((SUBJECT_FILES[keyword][0], field) for keyword, field in self.patterns.items()),
+            ("", row(self.add_pattern, self.reuse_masks, None, spacing=14)),
+            ("Results", row(self.folder, push_button("Choose…", self._ask_for_folder))),
+            ("", row(self.format, self.shares, self.report, None, spacing=14)),
+        )
+        self.setLayout(self._rows)
+        for field in self.patterns.values():
+            self._rows.setRowVisible(field, False)
         self._update_for_recipe()
-        self._connect()
+        self.recipe.currentIndexChanged.connect(self._update_for_recipe)
+        forward_edits(self, self.changed)
 
     @property
     def source(self) -> Workspace | Path | None:
@@ -74,12 +109,13 @@ class BatchForm(QWidget):
 
     @property
     def options(self) -> BatchOptions:
-        patterns = self.region_patterns.text().split(";")
+        patterns: dict[str, Any] = {
+            key: field.text().strip() for key, field in self.patterns.items()
+        }
+        patterns["regions"] = tuple(filter(None, map(str.strip, patterns["regions"].split(";"))))
         return BatchOptions(
+            **patterns,
             joint=self.signatures.currentData() == "joint",
-            regions=tuple(filter(None, map(str.strip, patterns))),
-            mask=self.mask_pattern.text().strip(),
-            fit_mask=self.fit_pattern.text().strip(),
             reuse_masks=self.reuse_masks.isChecked() and self.source is not None,
             format=self.format.currentData(),
             shares=self.shares.isChecked(),
@@ -94,20 +130,13 @@ class BatchForm(QWidget):
             keywords["n_sources"] = count
         return keywords
 
-    def _lay_out(self) -> None:
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.addRow("Recipe", row(self.recipe, self.choose_recipe, grow=self.recipe))
-        form.addRow("Sources", row(self.signatures, self.n_sources, grow=self.signatures))
-        form.addRow("Mask", self.mask_pattern)
-        form.addRow("Fit on", self.fit_pattern)
-        form.addRow("", self.reuse_masks)
-        form.addRow("Regions", self.region_patterns)
-        form.addRow("Results", row(self.folder, self.choose_folder, grow=self.folder))
-        extras = row(self.format, self.shares, self.report, None)
-        extras.setSpacing(14)
-        form.addRow("", extras)
+    def _offer_patterns(self, menu: QMenu) -> None:
+        for keyword, (label, _) in SUBJECT_FILES.items():
+            menu.addAction(label, partial(self._show_pattern, self.patterns[keyword]))
+
+    def _show_pattern(self, field: QLineEdit) -> None:
+        self._rows.setRowVisible(field, True)
+        field.setFocus()
 
     def _update_for_recipe(self) -> None:
         source = self.source
@@ -120,25 +149,9 @@ class BatchForm(QWidget):
             modes = {"each": "None: only measure", "joint": modes["joint"]}
         elif isinstance(source, Workspace) and source.run and source.run.result.adjusted:
             default_mode = "fixed"  # Fitting again would discard the manual adjustments.
-        self.signatures.clear()
-        for key, label in modes.items():
-            self.signatures.addItem(label, key)
-        self.signatures.setCurrentIndex(self.signatures.findData(default_mode))
+        self.signatures.set_entries(modes, default_mode)
         self.n_sources.setVisible(source is None)
         self.reuse_masks.setEnabled(source is not None)
-
-    def _connect(self) -> None:
-        self.recipe.currentIndexChanged.connect(self._update_for_recipe)
-        line_edits = self.mask_pattern, self.fit_pattern, self.region_patterns, self.folder
-        self.choose_recipe.clicked.connect(self._ask_for_recipe)
-        self.choose_folder.clicked.connect(self._ask_for_folder)
-        for signal in (
-            *(box.currentIndexChanged for box in (self.recipe, self.signatures, self.format)),
-            *(line.textChanged for line in line_edits),
-            self.n_sources.valueChanged,
-            *(box.toggled for box in (self.reuse_masks, self.shares, self.report)),
-        ):
-            signal.connect(self.changed)
 
     def _ask_for_recipe(self) -> None:
         for path in paths.ask_files(self, "Choose a recipe", {"Recipes": [".json"]})[:1]:
@@ -153,12 +166,7 @@ class BatchForm(QWidget):
 def _description(workspace: Workspace) -> str:
     parts = [measurement.label for measurement in workspace.measurements]
     if run := workspace.run:
-        sources = counted(len(run.result.sources), "source")
+        noun = "tissue" if run.result.fit.model.gives_memberships else "source"
+        sources = counted(len(run.result.sources), noun)
         parts.insert(0, f"{METHODS[run.result.method].label}, {sources}")
     return f"Current analysis: {', '.join(parts)}"
-
-
-def _pattern_field(hint: str) -> QLineEdit:
-    field = QLineEdit(placeholderText=hint)
-    field.setToolTip(escape_html(PATTERN_HELP))
-    return field

@@ -1,18 +1,21 @@
 """The dialog that lays out a publication figure, previewed by the code that draws the file."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap, QResizeEvent
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from bss_gui.core.errors import BssError
+from bss_gui.ui.dialogs.base import Dialog, ProgressBar
 from bss_gui.ui.dialogs.figure.form import FigureForm, PanelPicker
-from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.controls import column, row, with_properties
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.layout import column, container, row
 from bss_gui.ui.widgets.paths import ask_new_file
-from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.text import ElidedCaption
 from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.figure.layout import FORMATS, FigureLayout
 from bss_gui.workflow.figure.panels import available_panels, default_layout, drawable_layout
@@ -22,46 +25,31 @@ DEBOUNCE_MILLISECONDS = 120
 PREVIEW_MARGIN = 16  # Pixels.
 POINTS_PER_INCH = 72
 MIN_PREVIEW_SCALE = 0.3  # Pixels per point.
-SIDEBAR_WIDTH_IN_CHARACTERS = 44
+SIDEBAR_CHARACTERS = 44
 COLOURS_NOTE = "To change limits, thresholds or colour maps, use the main window's Colours button."
 FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif", ".tiff"]}
 
 
-class FigureDialog(QDialog):
-    layout_edited = Signal(object)  # The layout to store in the workspace.
-    save_requested = Signal(object, object)  # The layout and the path to save to.
-
-    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+class FigureDialog(Dialog):
+    def __init__(self, document: Document, parent: QWidget) -> None:
+        workspace = document.workspace_with_display()
         initial_layout = drawable_layout(workspace) or default_layout(workspace)
-        super().__init__(parent)
-        self.setWindowTitle("Figure")
-        self._workspace = workspace
+        super().__init__("Figure", parent, "&Save…", "Close")
+        self._document, self._workspace = document, workspace
         self.picker = PanelPicker(available_panels(workspace), initial_layout.panels)
         self.form = FigureForm(initial_layout, workspace)
         self._initial_layout = self.current_layout()
-        self.preview, self.size_note = _preview_label(), caption(wrap=False)
-        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
-        # The worker outlives the dialog, so that closing never has to wait for a job.
-        self.worker = Worker(parent)
+        self.preview, self.size_note = _preview_label(), ElidedCaption()
         self.timer = QTimer(self, singleShot=True, interval=DEBOUNCE_MILLISECONDS)
-        sidebar = QWidget()
-        sidebar.setFixedWidth(
-            SIDEBAR_WIDTH_IN_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
-        )
-        sidebar.setLayout(column(self.picker, self.form))
-        body, footer = (
-            row(sidebar, self.preview, grow=self.preview),
-            row(self.size_note, self.buttons),
-        )
-        body.setSpacing(12)
+        sidebar = container(column(self.picker, self.form))
+        sidebar.setFixedWidth(SIDEBAR_CHARACTERS * self.fontMetrics().horizontalAdvance("0"))
+        body = row(sidebar, self.preview, spacing=12, grow=self.preview)
+        footer = row(self.size_note, ProgressBar(self.worker), self.buttons, grow=self.size_note)
         self.setLayout(column(body, footer, margin=12, grow=body))
         self.resize((parent.size() * 0.92).boundedTo(QSize(1400, 900)))
         self.timer.timeout.connect(self._draw_preview)
         self.picker.changed.connect(self.timer.start)
         self.form.changed.connect(self.timer.start)
-        self.buttons.accepted.connect(self._save)
-        self.buttons.rejected.connect(self.reject)
 
     def current_layout(self) -> FigureLayout:
         return self.form.layout_with_panels(self.picker.panels)
@@ -71,18 +59,10 @@ class FigureDialog(QDialog):
 
     def done(self, result: int) -> None:
         self.timer.stop()
-        self.worker.cancel()
-        self.worker.busy_changed.connect(self.worker.deleteLater)
-        if not self.worker.busy:
-            self.worker.deleteLater()
-        # The Close button rejects the dialog, but the edits are kept for the next time it opens.
-        # An accepted dialog has already emitted its layout in `_save`.
-        if (
-            result == self.DialogCode.Rejected
-            and self.picker.panels
-            and self.current_layout() != self._initial_layout
-        ):
-            self.layout_edited.emit(self.current_layout())
+        # Edits are kept for the next time, even if the dialog is closed without saving a file.
+        is_edited = self.picker.panels and self.current_layout() != self._initial_layout
+        if is_edited and result == self.DialogCode.Rejected:
+            self._document.update(figure=self.current_layout())
         super().done(result)
 
     def _draw_preview(self) -> None:
@@ -93,9 +73,7 @@ class FigureDialog(QDialog):
             self._show_problem(error)
             return
         workspace, pixel_ratio = self._workspace, self.devicePixelRatioF()
-        available = (
-            self.preview.size() - QSize(2 * PREVIEW_MARGIN, 2 * PREVIEW_MARGIN)
-        ) * pixel_ratio
+        available = (self.preview.size() - QSize(PREVIEW_MARGIN, PREVIEW_MARGIN) * 2) * pixel_ratio
 
         def render() -> tuple[bytes, float]:
             from bss_gui.workflow.figure.drawing import draw_figure
@@ -113,21 +91,27 @@ class FigureDialog(QDialog):
             self.preview.setPixmap(picture)
             size = f"{layout.width:g} × {layout.width * height_to_width:.0f} mm"
             self.size_note.setText(size if workspace.data.is_signal else f"{size}. {COLOURS_NOTE}")
-            self.save.setEnabled(True)
+            self.accept_button.setEnabled(True)
 
         self.worker.start("Drawing the figure", render, show, self._show_problem)
 
     def _show_problem(self, error: Exception) -> None:
         self.preview.setText(str(error))
-        self.save.setEnabled(False)
+        self.accept_button.setEnabled(False)
         if not isinstance(error, BssError):
             raise error
 
-    def _save(self) -> None:
+    def submit(self) -> None:
+        def write(workspace: Workspace, layout: FigureLayout, path: Path) -> None:
+            from bss_gui.workflow.figure.drawing import save_figure
+
+            save_figure(workspace, layout, path)
+
         if self.picker.panels and (path := ask_new_file(self, "Save figure", "figure", FILE_KINDS)):
             layout = replace(self.current_layout(), format=_format_of(path))
-            self.layout_edited.emit(layout)
-            self.save_requested.emit(layout, path)
+            self._document.update(figure=layout)
+            job = partial(write, self._workspace, layout, path)
+            self._document.write_file("Saving the figure", path, job)
             self.accept()
 
 

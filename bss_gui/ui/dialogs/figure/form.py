@@ -6,11 +6,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
     QDoubleSpinBox,
     QFormLayout,
-    QHeaderView,
     QLabel,
     QSpinBox,
     QTreeWidget,
@@ -19,8 +16,16 @@ from PySide6.QtWidgets import (
 )
 
 from bss_gui.core.planes import acquired_normal, plane_of
-from bss_gui.ui.widgets.controls import row, with_properties
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.controls import (
+    ComboBox,
+    check_box,
+    check_state,
+    forward_edits,
+    stretch_first_column,
+    with_properties,
+)
+from bss_gui.ui.widgets.layout import form_layout, row
+from bss_gui.ui.widgets.text import channel_labels, escape_html
 from bss_gui.workflow.figure.layout import (
     BACKGROUNDS,
     FONT_SIZES,
@@ -64,9 +69,7 @@ class PanelPicker(QTreeWidget):
         self.setSelectionMode(self.SelectionMode.NoSelection)
         self.setIndentation(12)
         self._fill(available)
-        self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        stretch_first_column(self)
         self._update_checks()
         self.itemChanged.connect(self._toggle)
 
@@ -82,17 +85,12 @@ class PanelPicker(QTreeWidget):
                 rows[key].setToolTip(0, escape_html(name))
             column = 1 + (list(COLUMNS).index(panel.kind) if panel.kind in COLUMNS else 0)
             self.cells[panel] = rows[key], column
+        used_columns = {column for _, column in self.cells.values()}
         for column in range(2, self.columnCount()):
-            self.setColumnHidden(
-                column, all(cell_column != column for _, cell_column in self.cells.values())
-            )
+            self.setColumnHidden(column, column not in used_columns)
 
     def _toggle(self, item: QTreeWidgetItem, column: int) -> None:
-        panel = next(
-            p
-            for p, (row, cell_column) in self.cells.items()
-            if row is item and cell_column == column
-        )
+        panel = next(panel for panel, cell in self.cells.items() if cell == (item, column))
         if panel in self.panels:
             self.panels.remove(panel)
         else:
@@ -104,8 +102,7 @@ class PanelPicker(QTreeWidget):
         letters = {panel: letter_of(i) for i, panel in enumerate(self.panels)}
         with QSignalBlocker(self):
             for panel, (item, column) in self.cells.items():
-                state = Qt.CheckState.Checked if panel in letters else Qt.CheckState.Unchecked
-                item.setCheckState(column, state)
+                item.setCheckState(column, check_state(panel in letters))
                 item.setText(column, letters.get(panel, ""))
 
 
@@ -113,15 +110,9 @@ def _group_of(panel: FigurePanel) -> str:
     return panel.layer.partition("/")[0] if panel.kind in COLUMNS else panel.kind
 
 
-def _spin_box(limits: tuple[int, int], value: int, **properties: object) -> QSpinBox:
-    return with_properties(
-        QSpinBox(), minimum=limits[0], maximum=limits[1], value=value, **properties
-    )
-
-
-def _double_spin_box(limits: tuple[int, int], value: float, suffix: str) -> QDoubleSpinBox:
-    box = with_properties(QDoubleSpinBox(), decimals=1, suffix=suffix)
-    return with_properties(box, minimum=limits[0], maximum=limits[1], value=value)
+def _spin_box(limits: tuple[int, int], value: float, suffix: str, decimals: int) -> QDoubleSpinBox:
+    low, high = limits
+    return QDoubleSpinBox(decimals=decimals, minimum=low, maximum=high, value=value, suffix=suffix)
 
 
 class FigureForm(QWidget):
@@ -132,50 +123,33 @@ class FigureForm(QWidget):
     def __init__(self, initial: FigureLayout, workspace: Workspace) -> None:
         super().__init__()
         self._initial_layout, self._data = initial, workspace.data
-        self.page_width = _double_spin_box(WIDTHS, initial.width, " mm")
+        self.page_width = _spin_box(WIDTHS, initial.width, " mm", decimals=1)
         self.page_width.setToolTip("In most journals, one column is about 88 mm and two are 180")
-        self.font_size = _double_spin_box(FONT_SIZES, initial.font_size, " pt")
-        self.columns = _spin_box(
-            (0, MAX_COLUMNS), initial.columns or 0, specialValueText="Automatic"
-        )
-        self.resolution = _spin_box(RESOLUTIONS, initial.resolution, suffix=" dpi", singleStep=150)
-        self.background = QComboBox()
-        self.background.addItems([background.capitalize() for background in BACKGROUNDS])
-        self.background.setCurrentIndex(BACKGROUNDS.index(initial.background))
-        self.letters = with_properties(QCheckBox("Panel letters"), checked=initial.letters)
-        self.outlines = with_properties(QCheckBox("Outline the regions"), checked=initial.outlines)
-        self.plane, self.anatomy = QComboBox(), QComboBox(minimumContentsLength=8)
-        self.anatomy.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.slice = with_properties(QSpinBox(), specialValueText="Automatic")
+        self.font_size = _spin_box(FONT_SIZES, initial.font_size, " pt", decimals=1)
+        self.resolution = _spin_box(RESOLUTIONS, initial.resolution, " dpi", decimals=0)
+        self.resolution.setSingleStep(150)
+        self.columns = QSpinBox(maximum=MAX_COLUMNS, value=initial.columns or 0)
+        self.slice = QSpinBox()
+        for box in (self.columns, self.slice):
+            box.setSpecialValueText("Automatic")
+        self.background = ComboBox(entries={name: name.capitalize() for name in BACKGROUNDS})
+        self.background.select(initial.background)
+        self.letters = check_box("Panel letters", checked=initial.letters)
+        self.outlines = check_box("Outline the regions", checked=initial.outlines)
+        self.plane, self.anatomy = ComboBox("Plane"), ComboBox(min_characters=8)
         self.range_start, self.range_end = QDoubleSpinBox(), QDoubleSpinBox()
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 6, 0, 0)
+        self.setLayout(form := form_layout())
         if self._data.is_signal:
             self._add_sample_range(form)
         else:
             self._add_image_rows(form)
-        form.addRow("", self.outlines)
-        form.setRowVisible(self.outlines, bool(workspace.regions))
+        if workspace.regions:
+            form.addRow("", self.outlines)
         form.addRow("Width", self.page_width)
-        form.addRow("Text", self.font_size)
+        form.addRow("Font size", self.font_size)
         form.addRow("Background", row(self.background, self.letters, grow=self.background))
         form.addRow("PNG and TIFF", self.resolution)
-        for box in (
-            self.page_width,
-            self.font_size,
-            self.columns,
-            self.slice,
-            self.resolution,
-            self.range_start,
-            self.range_end,
-        ):
-            box.valueChanged.connect(self.changed)
-        for combo_box in (self.background, self.plane, self.anatomy):
-            combo_box.currentIndexChanged.connect(self.changed)
-        for check_box in (self.letters, self.outlines):
-            check_box.toggled.connect(self.changed)
+        forward_edits(self, self.changed)
 
     def layout_with_panels(self, panels: list[FigurePanel]) -> FigureLayout:
         return replace(
@@ -184,10 +158,10 @@ class FigureForm(QWidget):
             width=self.page_width.value(),
             columns=self.columns.value() or None,
             font_size=self.font_size.value(),
-            background=BACKGROUNDS[self.background.currentIndex()],
+            background=self.background.currentData(),
             letters=self.letters.isChecked(),
             slice=self.slice.value() - 1 if self.slice.value() else None,
-            resolution=self.resolution.value(),
+            resolution=round(self.resolution.value()),
             normal=self.plane.currentData(),
             anatomy=max(self.anatomy.currentIndex(), 0),
             outlines=self.outlines.isChecked(),
@@ -197,17 +171,14 @@ class FigureForm(QWidget):
     def _add_image_rows(self, form: QFormLayout) -> None:
         data, initial = self._data, self._initial_layout
         if len(data.grid) == 3 and min(data.grid) > 1:
-            for normal in range(3):
-                self.plane.addItem(plane_of(data, normal).name or f"Plane {normal + 1}", normal)
-            self.plane.setCurrentIndex(
-                initial.normal if initial.normal in (0, 1, 2) else acquired_normal(data) or 0
-            )
+            names = [plane_of(data, normal).name or f"Plane {normal + 1}" for normal in range(3)]
+            self.plane.set_entries(names, acquired_normal(data))
+            self.plane.select(initial.normal)
             self.plane.currentIndexChanged.connect(self._reset_slice_range)
             self._reset_slice_range()
             self.slice.setValue(0 if initial.slice is None else initial.slice + 1)
             form.addRow("Slice", row(self.plane, self.slice))
-        self.anatomy.addItems([data.channel_label(i) for i in range(data.n_channels)])
-        self.anatomy.setCurrentIndex(min(initial.anatomy, data.n_channels - 1))
+        self.anatomy.set_entries(channel_labels(data), min(initial.anatomy, data.n_channels - 1))
         form.addRow("Under overlays", self.anatomy)
         form.addRow("Maps in a row", self.columns)
 
@@ -222,10 +193,8 @@ class FigureForm(QWidget):
         for box, value in zip((self.range_start, self.range_end), initial_range, strict=True):
             with_properties(box, decimals=decimals, minimum=low, maximum=high, value=value)
         self._initial_range = self.range_start.value(), self.range_end.value()
-        form.addRow(
-            QLabel(axis.label, textFormat=Qt.TextFormat.PlainText),
-            row(self.range_start, QLabel("to"), self.range_end),
-        )
+        label = QLabel(axis.label, textFormat=Qt.TextFormat.PlainText)
+        form.addRow(label, row(self.range_start, QLabel("to"), self.range_end, None))
 
     def _sample_range(self) -> tuple[float, float] | None:
         ends = self.range_start.value(), self.range_end.value()

@@ -7,103 +7,84 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QPalette
-from PySide6.QtWidgets import (
-    QAbstractSpinBox,
-    QDialog,
-    QDialogButtonBox,
-    QLineEdit,
-    QPlainTextEdit,
-    QProgressBar,
-    QWidget,
-)
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.summary import describe_acquisition
 from bss_gui.methods.exam import is_exam
+from bss_gui.ui.dialogs.base import Dialog, ProgressBar, resize_within_screen
 from bss_gui.ui.dialogs.importing.choices import ChannelList, ChoiceBox
 from bss_gui.ui.dialogs.importing.fields import ImportFields
-from bss_gui.ui.dialogs.importing.preview import Preview, summary_of
-from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.dialogs.importing.preview import Preview
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.messages import show_error
-from bss_gui.ui.widgets.text import caption, set_coloured_text
-from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.ui.widgets.text import caption, describe_size, show_note
 
 # These options change what is read. Changing one resets those that come after it.
 _READING_OPTIONS = (
     "exam", "decimal_mark", "series", "variable", "component", "channel_axis", "image_size",
     "first_column", "triggers", "reference",
 )  # fmt: skip
-# These options only relabel the data, so the preview does not have to read the files again.
-_LABELLING_OPTIONS = ("channel_times", "axis_kind", "sample_rate")
+# These options only reorder or relabel the data, so the preview need not read the files again.
+_LABELLING_OPTIONS = ("channel_order", "channel_times", "axis_kind", "sample_rate")
 _DEBOUNCE_MILLISECONDS = 250
 _MAX_SKIPPED_SHOWN = 500
 
 
-class ImportDialog(QDialog):
-    """After the dialog is accepted, `data` is the dataset, or the original if nothing changed."""
+class ImportDialog(Dialog):
+    """After the dialog is accepted, `data` is the dataset, or the original if nothing changed.
+
+    `first_attempt` is what reading the files has given so far: data, or a request for choices.
+    """
+
+    has_preview = True
 
     def __init__(
         self,
         paths: Sequence[Path],
-        options: LoadOptions,
-        choices: Sequence[Choice],
-        data: Dataset | None,
+        first_attempt: Dataset | AmbiguousInput,
         parent: QWidget | None = None,
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"Import {paths[0].name}" if len(paths) == 1 else "Import")
-        self.data = data
+        super().__init__(f"Import {paths[0].name}" if len(paths) == 1 else "Import", parent, "Open")
+        self.data = data = first_attempt if isinstance(first_attempt, Dataset) else None
         self.boxes: dict[str, ChoiceBox] = {}
-        self.worker = Worker(self)
-        self._paths, self._values = tuple(paths), asdict(options)
-        # The previewed data, with all channels in file order.
-        self._preview_data: Dataset | None = None
+        self._paths = tuple(paths)
+        self._values = asdict(data.origin.options if data else LoadOptions())
+        self._preview_data: Dataset | None = None  # It has all channels, in file order.
         self._error = ""
         self._build_widgets()
-        self._add_choices(choices)
-        if data is None:  # Try the most likely choices immediately.
-            self._values |= {choice.option: choice.chosen for choice in choices}
-        if data is None or any(
-            self._values[name] for name in ("channel_order", *_LABELLING_OPTIONS)
-        ):
-            self._reload()
-        else:
+        if isinstance(first_attempt, Dataset):
+            self._add_choices(first_attempt.origin.choices)
+        else:  # Try the most likely choices immediately.
+            self._add_choices(first_attempt.choices)
+            self._values |= {choice.option: choice.chosen for choice in first_attempt.choices}
+        if data and not any(self._values[name] for name in _LABELLING_OPTIONS):
             self._show_data(data)
-        self.resize(1040 if self._has_choice_column else 760, 600)
-        first_box = next(iter(self.boxes.values()), self.channels)
-        first_box.list.setFocus()
+        else:
+            self._reload()
+        resize_within_screen(self, 1040 if self._has_choice_column else 760, 600)
+        next(iter(self.boxes.values()), self.channels).list.setFocus()
 
     def accept(self) -> None:
-        if not self.open_button.isEnabled():
+        if not self.accept_button.isEnabled():
             return
-        options = LoadOptions(**self._values)
-        loaded = [
-            data
-            for data in (self.data, self._preview_data)
-            if data and data.origin.options == options
-        ]
-        if loaded:
-            self._finish(loaded[0])
-        else:
-            self._load(self._values, self._finish)
+        for data in (self.data, self._preview_data):
+            if data and data.origin.options == LoadOptions(**self._values):
+                self._finish(data)
+                return
+        self._load(self._values, self._finish)
 
     def done(self, result: int) -> None:
         self._debounce.stop()
-        self.worker.stop()
         self._preview_data = None
         super().done(result)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Make Enter in a field update the preview instead of accepting the dialog."""
-        is_typing = isinstance(self.focusWidget(), QLineEdit | QAbstractSpinBox)
-        if not (is_typing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
-            super().keyPressEvent(event)
 
     @property
     def _has_choice_column(self) -> bool:
@@ -116,34 +97,24 @@ class ImportDialog(QDialog):
         self.notes = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.notes.setAccessibleName("Notes")
         self.notes.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 12)
-        self.progress = QProgressBar(textVisible=False)
-        self.progress.setMaximumWidth(160)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.open_button = buttons.addButton("Open", buttons.ButtonRole.AcceptRole)
-        self._choice_column = column(None)
-        self._choice_column.setSpacing(10)
-        middle = self._channel_column = column(self.channels, self.form, grow=self.channels)
-        right = column(self.summary, self.preview, grow=self.preview)
-        self._columns = row(self._choice_column, middle, right)
-        footer = row(self.status, buttons, grow=self.status)
-        outer = column(self._columns, self.notes, footer, margin=14, grow=self._columns)
-        for layout in (middle, self._columns, footer, outer):
-            layout.setSpacing(12)
-        self._columns.setStretch(1, 3)
-        self._columns.setStretch(2, 5)
-        self.setLayout(outer)
-        self.open_button.setDefault(True)
+        self.progress = with_properties(ProgressBar(self.worker), maximumWidth=160)
+        self._choice_column = column(None, spacing=10)
+        self._channel_column = column(self.channels, self.form, spacing=12, grow=self.channels)
+        preview = column(self.summary, self.preview, grow=self.preview)
+        body = self._columns = row(self._choice_column, self._channel_column, preview, spacing=12)
+        body.setStretch(1, 3)
+        body.setStretch(2, 5)
+        footer = row(self.status, self.progress, self.buttons, spacing=12, grow=self.status)
+        self.setLayout(column(body, self.notes, footer, margin=14, spacing=12, grow=body))
         self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MILLISECONDS)
         self._debounce.timeout.connect(self._reload)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         self.channels.changed.connect(self._reorder)
         self.channels.picked.connect(self._draw_preview)
         self.channels.reference_chosen.connect(partial(self._set_option, "reference"))
         self.form.changed.connect(self._set_option)
         self.form.refused.connect(self._show_invalid)
         self.worker.busy_changed.connect(self._refresh)
-        self.worker.progressed.connect(self._show_progress)
+        self.worker.progressed.connect(lambda _, step: show_note(self.status, f"{step}…"))
 
     def _add_choices(self, choices: Sequence[Choice]) -> None:
         for choice in choices:
@@ -165,9 +136,7 @@ class ImportDialog(QDialog):
             self.boxes[name].select(value)
         if name in _READING_OPTIONS:
             later_options = _READING_OPTIONS[_READING_OPTIONS.index(name) + 1 :]
-            if (
-                later_options
-            ):  # The last option, the reference, leaves the list of channels as it is.
+            if later_options:  # The last option, the reference, keeps the list of channels.
                 self._values |= dict.fromkeys([*later_options, "channel_order", "channel_times"])
             for box in [self.boxes.pop(option) for option in later_options if option in self.boxes]:
                 box.hide()
@@ -183,9 +152,9 @@ class ImportDialog(QDialog):
         self._set_option("channel_order", None if is_file_order else order)
 
     def _show_invalid(self, message: str) -> None:
-        self._show_status(message, is_error=True)
+        show_note(self.status, message, is_warning=True)
         # The click on Open that ended the edit must not open the data without the rejected value.
-        self.open_button.setEnabled(False)
+        self.accept_button.setEnabled(False)
         QTimer.singleShot(2 * _DEBOUNCE_MILLISECONDS, self, self._update_open_button)
 
     def _reload(self) -> None:
@@ -196,10 +165,7 @@ class ImportDialog(QDialog):
     def _load(self, values: dict[str, Any], on_loaded: Callable[[Dataset], None]) -> None:
         paths, options = self._paths, dict(values)
         self.worker.start(
-            "Reading",
-            lambda: bss_gui.load(paths, **options),
-            on_loaded,
-            self._show_failure,
+            "Reading", lambda: bss_gui.load(paths, **options), on_loaded, self._show_failure
         )
 
     def _show_data(self, data: Dataset) -> None:
@@ -221,10 +187,6 @@ class ImportDialog(QDialog):
             self._error = "The files could not be read this way."
             show_error(self, "Opening", error)
 
-    def _show_progress(self, fraction: float, step: str) -> None:
-        self.progress.setValue(round(100 * fraction))
-        self._show_status(f"{step}…")
-
     def _finish(self, data: Dataset) -> None:
         self.data = data
         super().accept()
@@ -240,17 +202,16 @@ class ImportDialog(QDialog):
         self.form.show_values(self._values)
         self._update_open_button()
         if busy:
-            self._show_status("Reading…")
+            show_note(self.status, "Reading…")
         else:
             self.form.show_for(self._preview_data, self._values, self.boxes)
             self._draw_preview()
-            self._show_status(
-                self._blocking_reason() or self._hint(), is_error=bool(self._blocking_reason())
-            )
+            problem = self._blocking_reason()
+            show_note(self.status, problem or self._hint(), is_warning=bool(problem))
 
     def _update_open_button(self) -> None:
         ready = self._preview_data is not None and not self.worker.busy
-        self.open_button.setEnabled(ready and not self._blocking_reason())
+        self.accept_button.setEnabled(ready and not self._blocking_reason())
 
     def _blocking_reason(self) -> str:
         count, times = len(self.channels.order), self._values["channel_times"]
@@ -263,22 +224,18 @@ class ImportDialog(QDialog):
         return ""
 
     def _hint(self) -> str:
-        if self._preview_data is None:
+        data, times, kind = (
+            self._preview_data,
+            self._values["channel_times"],
+            self._values["axis_kind"],
+        )
+        if data is None:
             return "Choose from the list on the left."
         if len(self.channels.order) == 1:
             return "One channel can be viewed, but separation needs at least two."
-        has_channel_axis = (
-            self._preview_data.axis or self._preview_data.is_signal or self._values["channel_times"]
-        )
-        if not (
-            has_channel_axis
-            or self._values["axis_kind"] == "contrast"
-            or is_exam(self._preview_data)
-        ):
+        if not (data.axis or data.is_signal or times or kind == "contrast" or is_exam(data)):
             return "Channel times are optional. Type a range as first:step:last, such as 7:7:392."
-        if self._values["channel_times"] and not (
-            self._preview_data.axis or self._values["axis_kind"]
-        ):
+        if times and not (data.axis or kind):
             return "These are taken as seconds. For echo times, change “Channels differ in”."
         return ""
 
@@ -290,13 +247,10 @@ class ImportDialog(QDialog):
         rate = self._values["sample_rate"] or self._preview_data.sample_rate
         data = replace(self._preview_data, sample_rate=rate)
         self.preview.show_channel(data, self.channels.current)
-        self.summary.setText(summary_of(data, len(self.channels.order)))
+        channels = counted(len(self.channels.order), "channel")
+        self.summary.setText(f"{channels} of {describe_size(data)}")
         if data.axis or data.origin.skipped_components:
             self.summary.setText(f"{self.summary.text()}\n{describe_acquisition(data)}")
-
-    def _show_status(self, text: str, *, is_error: bool = False) -> None:
-        theme = theme_of(self)
-        set_coloured_text(self.status, text, theme.warning if is_error else theme.muted)
 
 
 def _without_flags(message: str) -> str:

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QFormLayout
-
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
@@ -31,10 +29,7 @@ class ImportFields(SettingsForm):
         # The list of image sizes offers only the most likely ones, so its field stays visible.
         if "image_size" in listed_options:
             shown.add("image_size")
-        layout = self.layout()
-        assert isinstance(layout, QFormLayout)
-        for name, editor in self.editors.items():
-            layout.setRowVisible(editor, name in shown)
+        self.show_only(shown)
         for name, text in _placeholders(data).items() if data else ():
             self.editors[name].setProperty("placeholderText", text)
 
@@ -52,11 +47,8 @@ def _applicable_options(data: Dataset | None) -> set[str]:
         names.add("sample_rate")
     if data.origin.format == "Table":
         names |= {"first_column", "channel_axis", "decimal_mark"}
-    if (
-        data.origin.format in _ARRAY_FORMATS
-        and data.affine is None
-        and not data.origin.channel_files
-    ):
+    is_plain_array = data.affine is None and not data.origin.channel_files
+    if data.origin.format in _ARRAY_FORMATS and is_plain_array:
         names |= {"channel_axis", "image_size"} if data.is_signal else {"channel_axis"}
     return names
 

@@ -7,11 +7,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.planes import plane_of
 from bss_gui.core.rendering import display_limits
-from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.plots import Figure, label_axes
 
 _MAX_TRACES = 8
 _MAX_SAMPLES = 2500
@@ -23,7 +21,6 @@ class Preview(Figure):
     def __init__(self) -> None:
         super().__init__("Preview")
         self.plot = self.add_plot()
-        self.plot.setMouseEnabled(False, False)
         self.plot.invertY()
         self.image = pg.ImageItem(autoDownsample=True)
         self.setMinimumSize(280, 220)
@@ -68,20 +65,5 @@ class Preview(Figure):
             ticks.append((lane, data.channel_names[first + lane][:_MAX_NAME_LENGTH]))
         self.plot.showAxes((True, False, False, True))  # Left, top, right and bottom.
         self.plot.getAxis("left").setTicks([ticks])
-        self.plot.setLabel("bottom", escape_html(axis.label))
-        self.plot.getAxis("bottom").enableAutoSIPrefix(False)
+        label_axes(self.plot, axis.label)
         self.plot.setRange(xRange=x[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
-
-
-def summary_of(data: Dataset, n_channels: int) -> str:
-    channels = counted(n_channels, "channel")
-    if data.is_signal:
-        rate = data.sample_rate
-        timing = f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)" if rate else ""
-        return f"{channels} of {data.n_samples:,} samples{timing}"
-    sizes = (*data.grid[-2:], *data.grid[:-2])
-    text = f"{channels} of {size_text(sizes)}"
-    if data.spacing:
-        steps = (*data.spacing[-2:], *data.spacing[:-2])
-        text += f", {size_text(steps, '.3g')} mm"
-    return text

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QDialogButtonBox, QLayout, QWidget
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import Qt
+from PySide6.QtWidgets import QLayout, QWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.ui.dialogs.regions.form import MASK, RegionForm, choose
-from bss_gui.ui.dialogs.regions.tool import WIDTH, ToolDialog
+from bss_gui.ui.dialogs.base import Dialog
+from bss_gui.ui.dialogs.regions.form import MASK, RegionForm
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import MASK_COLOUR, PICK
 from bss_gui.ui.state.view_state import Highlight, Position
-from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.controls import column
+from bss_gui.ui.widgets.layout import column
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
@@ -30,7 +30,7 @@ from bss_gui.workflow.regions.table import maps_identity
 from bss_gui.workflow.styles import MEMBERSHIP_THRESHOLD
 from bss_gui.workflow.workspace import Workspace
 
-Button = QDialogButtonBox.StandardButton
+WIDTH, HEIGHT = 264, 470  # The largest size of the dialog, including its frame.
 Job = Callable[[], Region]
 
 
@@ -50,12 +50,18 @@ def _identity(workspace: Workspace) -> tuple[object, ...]:
     return workspace.inputs.corrected, *maps_identity(workspace)
 
 
-class RegionDialog(ToolDialog):
-    """Recomputes the region in the background whenever a field or the workspace changes."""
+class RegionDialog(Dialog):
+    """A floating tool that receives the clicks on the images. Only one is open at a time.
+
+    It recomputes the region in the background whenever a field or the workspace changes.
+    """
 
     def __init__(self, document: Document, window: QWidget, *, refining: bool = False) -> None:
-        super().__init__("Refine region" if refining else "Region from a map", document, window)
-        self.worker = Worker(self)
+        for other in window.findChildren(RegionDialog):
+            other.reject()
+        super().__init__("Refine region" if refining else "Region from a map", window, "OK")
+        self.setWindowFlag(Qt.WindowType.Tool)
+        self.document, self.is_open = document, True
         self._map: _LoadedMap | None = None
         self._clicked: list[Position] = []
         self._preview: Region | None = None
@@ -66,9 +72,6 @@ class RegionDialog(ToolDialog):
         self.form.setFixedWidth(WIDTH - 16)
         self.status.setForegroundRole(Role.WindowText)
         self.status.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
-        self.buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
-        for button in self.buttons.buttons():
-            button.setIcon(QIcon())  # Qt's stock icons do not follow the theme.
         self.setLayout(layout := column(self.form, self.status, self.buttons, margin=8))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self._refresher = Refresher(self, self._advance, self.worker.busy_changed)
@@ -78,36 +81,57 @@ class RegionDialog(ToolDialog):
         self.form.parts.activated.connect(self._activate_pick_tool)
         self.form.map.activated.connect(self._show_map)
         self.worker.failed.connect(document.worker.failed)
-        self.buttons.accepted.connect(self._accept_when_ready)
-        self.buttons.rejected.connect(self.reject)
-        self.finished.connect(self.worker.stop)
+        document.view.picked.connect(self._pick)
+        document.changed.connect(self._on_workspace_changed)
+        document.data_changed.connect(self.reject)
+        document.worker.replacing_changed.connect(self.setDisabled)
+        self._activate_pick_tool()
+        # Placed over the settings column, the dialog leaves the images visible.
+        self.move(window.mapToGlobal(QPoint(0, max(window.height() - HEIGHT, 0))))
 
-    def on_workspace_changed(self) -> None:
-        self.form.list_choices(self.workspace)
-        self._invalidate()
+    @property
+    def workspace(self) -> Workspace:
+        return self.document.open_workspace
 
-    def pick(self, position: Position, with_shift: bool, layer: str) -> None:
+    def done(self, result: int) -> None:
+        if self.is_open:
+            self.is_open = False
+            self._set_highlight(None)
+            if self.document.region_editor.tool == PICK:
+                self.document.region_editor.set_tool("cursor")
+            super().done(result)
+            self.delete_when_idle()
+
+    def _set_highlight(self, highlight: Highlight | None) -> None:
+        self.document.view.set_highlight("region tool", highlight)
+
+    def _on_workspace_changed(self) -> None:
+        if self.is_open:
+            self.form.list_choices(self.workspace)
+            self._invalidate()
+
+    def _pick(self, position: Position, with_shift: bool, layer: str) -> None:
         self._clicked = [*(self._clicked if with_shift else ()), tuple(map(int, position))]
         if len(self._clicked) == 1 and self.form.method.currentData() == "click":
             self._needs_new_limits = True
-            choose(self.form.map, layer)
+            self.form.map.select(layer)
         self._invalidate()
 
     def _set_defaults(self, refining: bool) -> None:
         form, view, editor = self.form, self.document.view, self.document.region_editor
         form.list_choices(self.workspace)
         form.name.setPlaceholderText(self.document.region_editor.blank_region().name)
-        choose(form.map, "source/0" if self.workspace.run else f"channel/{view.channel}")
-        choose(form.map, view.display_options.enlarged)
+        form.map.select("source/0" if self.workspace.run else f"channel/{view.channel}")
+        form.map.select(view.display_options.enlarged)
         if tissue := self.document.tissue_editor.selected_class:
-            choose(form.map, f"source/{tissue.clusters[0] - 1}")
-            choose(form.source, tissue.clusters[0] - 1)
+            form.map.select(f"source/{tissue.clusters[0] - 1}")
+            form.source.select(tissue.clusters[0] - 1)
         is_mask = editor.selection and editor.selection.kind == "mask"
         for box in (form.region, form.target):
-            choose(box, MASK if is_mask else editor.target)
+            box.select(MASK if is_mask else editor.target)
         if refining:
-            choose(form.method, "region")
-            choose(form.outcome, "replace")
+            form.method.select("region")
+            form.outcome.select("replace")
 
     def _activate_pick_tool(self) -> None:
         self.document.region_editor.set_tool(PICK)
@@ -119,7 +143,7 @@ class RegionDialog(ToolDialog):
         self._stale = True
         self._refresher.request()
 
-    def _accept_when_ready(self) -> None:
+    def submit(self) -> None:
         self._accept_pending = True
         self._refresher.request()
 
@@ -142,12 +166,9 @@ class RegionDialog(ToolDialog):
 
     def _has_map(self) -> bool:
         required = self.form.map.currentData(), _identity(self.workspace)
-        cached = self._map
-        return bool(
-            cached
-            and (cached.key, cached.identity) == required
-            and cached.within is self._region_to_split()
-        )
+        if self._map is None or (self._map.key, self._map.identity) != required:
+            return False
+        return self._map.within is self._region_to_split()
 
     def _region_to_split(self) -> np.ndarray | None:
         """Return the region that the threshold will split, to which the histogram is limited."""
@@ -158,11 +179,8 @@ class RegionDialog(ToolDialog):
         return self.workspace.mask if index == MASK else self.workspace.regions[index].voxels
 
     def _read_map(self) -> None:
-        workspace, key, within = (
-            self.workspace,
-            self.form.map.currentData(),
-            self._region_to_split(),
-        )
+        workspace, key = self.workspace, self.form.map.currentData()
+        within = self._region_to_split()
 
         def read() -> _LoadedMap:
             values = whole_map(workspace, key)
@@ -190,16 +208,12 @@ class RegionDialog(ToolDialog):
 
     def _region_job(self) -> Job:
         workspace, outcome = self.workspace, self.form.outcome.currentData()
-        make_initial_region, steps = (
-            self._initial_job(),
-            self.form.refinements(workspace, self._clicked),
-        )
-        is_new = outcome == "new"
-        target = (
-            self.document.region_editor.blank_region()
-            if is_new
-            else self._region(self.form.target.currentData())
-        )
+        make_initial_region = self._initial_job()
+        steps = self.form.refinements(workspace, self._clicked)
+        if outcome == "new":
+            target = self.document.region_editor.blank_region()
+        else:
+            target = self._region(self.form.target.currentData())
 
         def job() -> Region:
             region = make_initial_region()
@@ -227,9 +241,8 @@ class RegionDialog(ToolDialog):
         if method == "dominated":
             if form.source.currentData() is None:
                 raise BssError("There are no sources yet. Press Separate first.")
-            return partial(
-                with_steps, blank, (Dominated(form.source.currentData()),), self.workspace
-            )
+            steps = (Dominated(form.source.currentData()),)
+            return partial(with_steps, blank, steps, self.workspace)
         assert self._map is not None
         values = self._map.values
         if method == "click" and self._clicked and self._needs_new_limits:
@@ -251,15 +264,17 @@ class RegionDialog(ToolDialog):
 
     def _show(self, region: Region) -> None:
         self._preview = region
-        self.set_highlight(Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4))
+        self._set_highlight(
+            Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4)
+        )
         self.status.setText(extent_text(self.workspace, int(np.count_nonzero(region.voxels))))
-        self.buttons.button(Button.Ok).setEnabled(True)
+        self.accept_button.setEnabled(True)
 
     def _show_error(self, error: Exception) -> None:
         self._preview, self._accept_pending = None, False
-        self.set_highlight(None)
+        self._set_highlight(None)
         self.status.setText(str(error))
-        self.buttons.button(Button.Ok).setEnabled(False)
+        self.accept_button.setEnabled(False)
         if not isinstance(error, BssError):
             self.document.worker.failed.emit("Making the region", error)
 

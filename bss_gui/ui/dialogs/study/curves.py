@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGraphicsPathItem
 
 from bss_gui.core.formatting import strip_common_words
-from bss_gui.ui.views.plot_parts import CompactAxis, Line, use_compact_axes
-from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import escape_html, smaller_font
+from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plot_items import Band, Line
+from bss_gui.ui.widgets.plots import Figure, label_axes
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.batch.curves import StudyCurves
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
@@ -32,22 +31,18 @@ class StudyFigure(Figure):
         self._curves, self._colours = curves, study.typical.colours
         self._is_excluded = ~study.included
         self._highlighted_subject = -1
-        names, font = study.typical.names[:MAX_PLOTS], smaller_font(self.font())
+        names = study.typical.names[:MAX_PLOTS]
+        has_named_ticks = 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS
         rows = math.ceil(len(names) / MAX_COLUMNS)
         columns = math.ceil(len(names) / rows)
         self.plots: list[pg.PlotItem] = []
         self._highlights: list[Line] = []
         for i, name in enumerate(names):
-            plot = self.add_plot(
-                *divmod(i, columns),
-                x="" if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS else curves.x_label,
-                y="" if i % columns else "Peak = 1",
-                axisItems={"left": CompactAxis("left")},
-            )
+            plot = self.add_plot(*divmod(i, columns))
+            x_label = "" if has_named_ticks else curves.x_label
+            label_axes(plot, x_label, "" if i % columns else "Peak = 1")
             plot.setTitle(escape_html(name))
-            plot.setMouseEnabled(False, False)
-            use_compact_axes(plot, font)
-            if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS:
+            if has_named_ticks:
                 labels = (_abbreviate(name) for name in strip_common_words(curves.x_names))
                 ticks = zip(curves.x, labels, strict=True)
                 plot.getAxis("bottom").setTicks([list(ticks)])
@@ -58,11 +53,9 @@ class StudyFigure(Figure):
 
     def highlight(self, subject: int) -> None:
         self._highlighted_subject = subject
-        curves = self._curves
+        is_subject = np.arange(len(self._curves.values)) == subject
         for i, line in enumerate(self._highlights):
-            line.setData(
-                *curves.joined(np.arange(len(curves.values)) == subject, i), connect="finite"
-            )
+            line.setData(*self._curves.joined(is_subject, i), connect="finite")
 
     def _draw(self) -> None:
         curves, theme = self._curves, self.theme
@@ -76,15 +69,17 @@ class StudyFigure(Figure):
             plot.titleLabel.setText(plot.titleLabel.text, color=theme.foreground, size="10pt")
             dashes = pg.mkPen(OUTLIER_COLOUR, style=Qt.PenStyle.DashLine)
             self._highlights.append(line(pen=pg.mkPen(theme.foreground, width=1.6)))
+            edges = curves.mean[:, i] + np.outer([-1, 1], curves.deviation[:, i])
+            has_mean = np.isfinite(curves.mean[:, i])
+            low, high = edges[:, has_mean]
             for item in (
-                line(*curves.joined(~self._is_excluded, i), pen=_with_alpha(theme.muted, 70)),
-                _band(curves, i, colour),
+                line(*curves.joined(~self._is_excluded, i), pen=tint(theme.muted, 0.27)),
+                Band().set_data(curves.x[has_mean], low, high, tint(colour, 0.27)),
                 line(*curves.joined(self._is_excluded, i), pen=dashes),
                 line(curves.x, curves.mean[:, i], pen=pg.mkPen(colour, width=2.6)),
                 self._highlights[-1],
             ):
                 plot.addItem(item)
-            edges = curves.mean[:, i] + np.outer([-1, 1], curves.deviation[:, i])
             finite = np.nan_to_num(np.r_[curves.values[:, :, i], edges])
             plot.setRange(xRange=x_range, yRange=(min(finite.min(), 0), finite.max()), padding=0.04)
         self.highlight(self._highlighted_subject)
@@ -94,10 +89,7 @@ class StudyFigure(Figure):
         for i, plot in enumerate(self.plots):
             if plot.vb.sceneBoundingRect().contains(click.scenePos()):
                 point = plot.vb.mapSceneToView(click.scenePos())
-                heights = [
-                    np.interp(point.x(), curves.x, subject_curves[:, i])
-                    for subject_curves in curves.values
-                ]
+                heights = [np.interp(point.x(), curves.x, y) for y in curves.values[:, :, i]]
                 if np.isfinite(heights).any():
                     self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, point.y())))))
 
@@ -105,23 +97,3 @@ class StudyFigure(Figure):
 def _abbreviate(name: str) -> str:
     """Shorten a tick label, because pyqtgraph omits one that overlaps its neighbours."""
     return name if len(name) <= MAX_LABEL_LENGTH else f"{name[:3]}…{name.split()[-1][:3]}"
-
-
-def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:
-    finite = np.isfinite(curves.mean[:, source])
-    x, mean, spread = (
-        curves.x[finite],
-        curves.mean[finite, source],
-        curves.deviation[finite, source],
-    )
-    outline = pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[mean - spread, (mean + spread)[::-1]])
-    band = QGraphicsPathItem(outline)
-    band.setPen(pg.mkPen(None))
-    band.setBrush(_with_alpha(colour, 70))
-    return band
-
-
-def _with_alpha(colour: str, alpha: int) -> QColor:
-    faded = QColor(colour)
-    faded.setAlpha(alpha)
-    return faded

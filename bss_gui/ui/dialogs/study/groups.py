@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.result import colour_of
-from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.widgets.controls import ComboBox
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.paint import tint
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import caption
@@ -25,17 +26,12 @@ class GroupPlot(QWidget):
         super().__init__()
         self._study = study
         self._highlighted_subject = -1
-        self.measure, self.figure = QComboBox(), Figure("Measure by group")
-        self.measure.setAccessibleName("Measure")
+        self.measure = ComboBox("The measure to plot", min_characters=12)
         self.measure.setMaxVisibleItems(20)
-        self.measure.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.figure = Figure("Measure by group")
         self.plot = self.figure.add_plot()
-        self.plot.setMouseEnabled(False, False)
         self.points = pg.ScatterPlotItem(size=9)
-        legend = caption("Boxes: median and quartiles")
-        legend.setWordWrap(False)
+        legend = caption("Boxes: median and quartiles", wrap=False)
         controls = row(self.measure, legend, grow=self.measure)
         self.setLayout(column(controls, self.figure, margin=4, grow=self.figure))
         self.show_study(study)
@@ -47,10 +43,7 @@ class GroupPlot(QWidget):
         self._study, titles = study, list(study.measures)
         volumes = [title for title in titles if "Volume" in title]
         current = self.measure.currentText() or next(iter(volumes), "")
-        with QSignalBlocker(self.measure):
-            self.measure.clear()
-            self.measure.addItems(titles)
-            self.measure.setCurrentText(current)
+        self.measure.set_entries({title: title for title in titles}, current)
         self._draw()
 
     def highlight(self, subject: int) -> None:
@@ -63,7 +56,8 @@ class GroupPlot(QWidget):
             return
         groups = self._study.by_group(values)
         theme = self.figure.theme
-        spots = []
+        spots: list[dict[str, object]] = []
+        thin, thick = pg.mkPen(theme.background, width=0.8), pg.mkPen(theme.foreground, width=2)
         for group_index, members in enumerate(groups.values()):
             colour = colour_of(group_index)
             lower, median, upper = np.quantile(values[members], [0.25, 0.5, 0.75])
@@ -74,19 +68,11 @@ class GroupPlot(QWidget):
             ends = group_index + 1.2 * HALF_WIDTH * np.array([-1, 1])
             self.plot.addItem(pg.PlotCurveItem(ends, [median] * 2, pen=pg.mkPen(colour, width=2.5)))
             offsets = np.linspace(-HALF_WIDTH, HALF_WIDTH, len(members) + 2)[1:-1]
-            for subject, offset in zip(members.tolist(), offsets, strict=True):
+            brush = pg.mkBrush(colour)
+            for subject, x in zip(members.tolist(), group_index + offsets, strict=True):
+                spot = {"pos": (x, values[subject]), "data": subject, "brush": brush, "pen": thin}
                 is_highlighted = subject == self._highlighted_subject
-                outline = (
-                    pg.mkPen(theme.foreground, width=2)
-                    if is_highlighted
-                    else pg.mkPen(theme.background, width=0.8)
-                )
-                spot = {
-                    "pos": (group_index + offset, values[subject]),
-                    "data": subject,
-                    "pen": outline,
-                }
-                spots.append(spot | {"brush": tint(colour, 1), "size": 13 if is_highlighted else 9})
+                spots.append(spot | {"pen": thick, "size": 13} if is_highlighted else spot)
         self.points.setData(spots)
         self.plot.addItem(self.points)
         names = [f"{name or NO_GROUP} (n = {len(members)})" for name, members in groups.items()]

@@ -14,11 +14,13 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
+from PySide6.QtGui import QColor, QIcon, QImage, QKeyEvent, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from bss_gui.ui.views.tables import copy_table, format_cell
-from bss_gui.ui.widgets.text import escape_html, smaller_font
+from bss_gui.ui.views.tables import configure_table, format_cell
+from bss_gui.ui.widgets.icons import untinted_icon
+from bss_gui.ui.widgets.paint import KEEP_ASPECT, SMOOTH, tint
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
@@ -27,7 +29,7 @@ Index = QModelIndex | QPersistentModelIndex
 NAME, REVIEW, GROUP, FIRST_THUMBNAIL = range(4)
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
-OUTLIER_TINT = 36  # The alpha, out of 255, of the tint on the rows that are left out of the means.
+EXCLUDED_OPACITY = 0.14  # Of the tint on the rows that are left out of the means.
 OUTLIER_TOOLTIP = "Far from the other subjects' values."
 
 
@@ -82,9 +84,7 @@ class StudyModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         row, column = index.row(), index.column()
         if role == Role.BackgroundRole and not self.study.included[row]:
-            tint = QColor(OUTLIER_COLOUR)
-            tint.setAlpha(OUTLIER_TINT)
-            return tint
+            return tint(OUTLIER_COLOUR, EXCLUDED_OPACITY)
         if column > self.remark_column:
             return self._number_data(row, column - self.remark_column - 1, role)
         if column == self.remark_column:
@@ -111,25 +111,15 @@ class StudyModel(QAbstractTableModel):
 
     def _thumbnail(self, row: int, map_index: int) -> QIcon | None:
         overview, title = self.study.overviews[row], self.study.map_titles[map_index]
-        matches = [
-            thumbnail
-            for thumbnail in (overview.thumbnails if overview else ())
-            if thumbnail.title == title
-        ]
-        if not matches:
+        thumbnails = overview.thumbnails if overview else ()
+        png = next((image.png for image in thumbnails if image.title == title), None)
+        if png is None:
             return None
         if (row, map_index) not in self._thumbnails:
-            picture, pixel_ratio = QPixmap(), self._view.devicePixelRatioF()
-            picture.loadFromData(b64decode(matches[0].png))
-            picture = picture.scaled(
-                THUMBNAIL * pixel_ratio,
-                Qt.AspectRatioMode.KeepAspectRatio,
-                Qt.TransformationMode.SmoothTransformation,
-            )
+            pixel_ratio = self._view.devicePixelRatioF()
+            picture = decode_png(png).scaled(THUMBNAIL * pixel_ratio, KEEP_ASPECT, SMOOTH)
             picture.setDevicePixelRatio(pixel_ratio)
-            icon = self._thumbnails[row, map_index] = QIcon(picture)
-            # Qt would otherwise tint the thumbnails of the selected row.
-            icon.addPixmap(picture, QIcon.Mode.Selected)
+            self._thumbnails[row, map_index] = untinted_icon(picture)
         return self._thumbnails[row, map_index]
 
     def _remark_data(self, row: int, role: int) -> Any:
@@ -149,24 +139,25 @@ class StudyModel(QAbstractTableModel):
 
     def _number_data(self, row: int, column: int, role: int) -> Any:
         value = float(self.study.numbers[1][row, column])
+        is_extreme = self.study.extreme_values[row, column]
         if role == Role.DisplayRole:
             text = format_cell(None if np.isnan(value) else value)
-            return f"▲ {text}" if self.study.extreme_values[row, column] else text
+            return f"▲ {text}" if is_extreme else text
         if role == Role.TextAlignmentRole:
             return Align.AlignCenter
         if role == SORT_ROLE:
             return np.inf if np.isnan(value) else value
-        if role == Role.ForegroundRole and self.study.extreme_values[row, column]:
+        if role == Role.ForegroundRole and is_extreme:
             return QColor(theme_of(self._view).warning)
-        return (
-            OUTLIER_TOOLTIP
-            if role == Role.ToolTipRole and self.study.extreme_values[row, column]
-            else None
-        )
+        return OUTLIER_TOOLTIP if role == Role.ToolTipRole and is_extreme else None
 
 
 def _titles(study: Study) -> list[str]:
     return ["Subject", "Review", "Group", *study.map_titles, "Warnings", *study.numbers[0]]
+
+
+def decode_png(base64_text: str) -> QPixmap:
+    return QPixmap.fromImage(QImage.fromData(b64decode(base64_text)))
 
 
 class StudyTable(QTableView):
@@ -184,27 +175,18 @@ class StudyTable(QTableView):
         self.setModel(self._sort_proxy)
         self.keys: dict[int, Callable[[], object]] = {
             Qt.Key.Key_G: self._edit_group,
-            Qt.Key.Key_Return: self._open_current,
-            Qt.Key.Key_Enter: self._open_current,
+            Qt.Key.Key_Return: self.open_current,
+            Qt.Key.Key_Enter: self.open_current,
         }
         self.setEditTriggers(self.EditTrigger.DoubleClicked | self.EditTrigger.EditKeyPressed)
-        self.setAccessibleName("Subjects")
-        self.setFont(smaller_font(self.font()))
-        self.setShowGrid(False)
-        self.setAlternatingRowColors(True)
-        self.setTabKeyNavigation(False)
+        configure_table(self, "Subjects", lambda: self._model.study.summary())
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
-        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.setSortingEnabled(True)
         self.setIconSize(THUMBNAIL)
         self.sortByColumn(self._model.remark_column, Qt.SortOrder.AscendingOrder)
         self._size_sections(study)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        copy = self.addAction("Copy table")
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.triggered.connect(self._copy)
         self.selectionModel().currentRowChanged.connect(self._emit_chosen)
         self.doubleClicked.connect(self._open_unless_editing)
         self._model.group_typed.connect(self.group_typed)
@@ -234,32 +216,24 @@ class StudyTable(QTableView):
     def _emit_chosen(self) -> None:
         self.chosen.emit(self.subject)
 
-    def _open_current(self) -> None:
+    def open_current(self) -> None:
         if self.subject >= 0:
             self.opened.emit(self.subject)
 
     def _open_unless_editing(self, index: QModelIndex) -> None:
         if index.column() != GROUP:
-            self._open_current()
+            self.open_current()
 
     def _edit_group(self) -> None:
         self.setCurrentIndex(self.currentIndex().siblingAtColumn(GROUP))
         self.edit(self.currentIndex())
 
-    def _copy(self) -> None:
-        copy_table(self._model.study.summary)
-
     def _size_sections(self, study: Study) -> None:
-        metrics, horizontal, vertical = (
-            self.fontMetrics(),
-            self.horizontalHeader(),
-            self.verticalHeader(),
-        )
+        horizontal, vertical = self.horizontalHeader(), self.verticalHeader()
+        metrics = self.fontMetrics()
         char_width = metrics.averageCharWidth()
-        vertical.hide()
         vertical.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         vertical.setDefaultSectionSize(THUMBNAIL.height() + 6)
-        horizontal.setFont(self.font())
         horizontal.setHighlightSections(False)
         horizontal.setDefaultAlignment(Align.AlignCenter | Align(Qt.TextFlag.TextWordWrap.value))
         horizontal.setFixedHeight(3 * metrics.height() + 6)
@@ -267,9 +241,7 @@ class StudyTable(QTableView):
         for column, title in enumerate(self._model.titles):  # A header can wrap onto three lines.
             needed = min(metrics.horizontalAdvance(title) // 2, 30 * char_width)
             self.setColumnWidth(column, max(horizontal.defaultSectionSize(), needed + char_width))
-        longest = max(
-            (metrics.horizontalAdvance(outcome.name) for outcome in study.outcomes), default=0
-        )
+        longest = max((metrics.horizontalAdvance(item.name) for item in study.outcomes), default=0)
         self.setColumnWidth(NAME, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
         has_remarks = any(map(study.remark, range(len(study.outcomes))))
         self.setColumnWidth(self._model.remark_column, (40 if has_remarks else 14) * char_width)

@@ -1,32 +1,26 @@
 """The study window, in which the subjects of a batch are compared and reviewed."""
 
-from base64 import b64decode
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QPixmap
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QSplitter, QTabWidget, QWidget
 
+from bss_gui.ui.dialogs.base import resize_within_screen
 from bss_gui.ui.dialogs.study.curves import StudyFigure
 from bss_gui.ui.dialogs.study.groups import GroupPlot
-from bss_gui.ui.dialogs.study.table import StudyTable
-from bss_gui.ui.widgets.controls import clear_children, column, push_button, row
-from bss_gui.ui.widgets.text import (
-    caption,
-    escape_html,
-    scaled_font,
-    set_coloured_text,
-    single_line_caption,
-)
-from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.ui.dialogs.study.table import StudyTable, decode_png
+from bss_gui.ui.widgets.controls import push_button
+from bss_gui.ui.widgets.layout import WidgetList, column, container, row
+from bss_gui.ui.widgets.text import ElidedCaption, caption, escape_html, scaled_font, show_note
 from bss_gui.workflow.batch.curves import StudyCurves
 from bss_gui.workflow.batch.inputs import STUDY_REPORT_NAME
 from bss_gui.workflow.batch.review import Decision
 from bss_gui.workflow.batch.study import Study
-from bss_gui.workflow.batch.thumbnails import REGION_SIDE
+from bss_gui.workflow.batch.thumbnails import REGION_SIDE, Thumbnail
 
-PREFERRED_SIZE = QSize(1500, 1000)
 HINT = (
     "↑ and ↓ choose a subject. A accepts it, X excludes it, G types its group, and Enter opens it "
     "for correction."
@@ -48,99 +42,70 @@ class StudyView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self.table, self.groups = StudyTable(study), GroupPlot(study)
         self.figure: StudyFigure | None = None
-        self.tabs, self._curves_page, self.preview = QTabWidget(), QWidget(), QWidget()
-        self.tally, self.progress, self.remark = QLabel(), QLabel(), caption(HINT)
-        self.accept_button = push_button("Accept", "Mark the subject as checked (A).")
-        self.exclude_button = push_button("Exclude", "Leave the subject out of the results (X).")
-        self.open_button = push_button("Open subject", "Correct it in the main window (Enter).")
-        self.groups_button = push_button("Read groups…", "From a table such as participants.tsv.")
-        self.export_button = push_button("Export table…", "Save all the values as a table.")
-        self._report_button = push_button(
-            "Report", "One page about the study, with no subject's name."
-        )
-        self._folder_button = push_button("Show files", "The maps, summary.csv and values.csv.")
+        self._curves_page, self.preview = WidgetList(column()), WidgetList(row())
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._curves_page, "Curves")
+        self.tabs.addTab(self.groups, "By group")
+        self.tally, self.progress, self.remark = QLabel(), QLabel(), caption(HINT, lines=3)
+        accept, exclude = partial(self._decide, "accepted"), partial(self._decide, "excluded")
+        self.accept_button = push_button("Accept", accept, "Mark the subject as checked (A)")
+        self.exclude_button = push_button("Exclude", exclude, "Leave the subject out (X)")
+        tip = "Correct the subject in the main window (Enter)"
+        self.open_button = push_button("Open subject", self.table.open_current, tip)
+        tip = "Read each subject's group from a table such as participants.tsv"
+        self.groups_button = push_button("Read groups…", self.groups_requested.emit, tip)
+        self.export_button = push_button("Export table…", self.export_requested.emit)
         self._lay_out()
-        self._connect()
+        self.table.keys |= {Qt.Key.Key_A: accept, Qt.Key.Key_X: exclude}
+        self.table.opened.connect(self.subject_requested)
+        self.table.chosen.connect(self._show_subject)
+        self.table.group_typed.connect(self._set_group)
+        self.groups.clicked.connect(self.table.choose)
         self.show_study(study)
         self.table.setFocus()
         self.table.selectRow(0)
 
     def show_study(self, study: Study) -> None:
         """Show the same study after a review or a correction, keeping the chosen subject."""
-        curves_changed = self.figure is None or not np.array_equal(
-            study.included, self.study.included
-        )
-        curves_changed |= study.overviews is not self.study.overviews
+        has_same_subjects = np.array_equal(study.included, self.study.included)
+        has_same_curves = has_same_subjects and study.overviews is self.study.overviews
         self.study = study
         self.tally.setText(study.headline)
         self.progress.setText(study.review_summary)
         self.table.show_study(study)
         self.groups.show_study(study)
-        if curves_changed:
+        if self.figure is None or not has_same_curves:
             self._show_curves()
         self._show_subject(self.table.subject)
 
     def _show_curves(self) -> None:
-        layout, curves = clear_children(self._curves_page).layout(), self.study.curves
-        self.figure = StudyFigure(self.study, curves) if curves else None
+        self.figure = StudyFigure(self.study, curves) if (curves := self.study.curves) else None
         self.tabs.setTabVisible(0, self.figure is not None)
-        if self.figure and layout:
+        if self.figure:
             self.figure.clicked.connect(self.table.choose)
-            layout.addWidget(self.figure)
-            layout.addWidget(single_line_caption(StudyCurves.key))
+            self._curves_page.set_widgets([self.figure, ElidedCaption(StudyCurves.key)])
 
     def _lay_out(self) -> None:
+        study, report = self.study, self.study.folder / STUDY_REPORT_NAME
         self.tally.setFont(scaled_font(self.font(), 1.3, bold=True))
         self.remark.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.remark.setFixedHeight(3 * self.fontMetrics().lineSpacing())
-        description = caption(self.study.description)
-        if warnings := self.study.batch.warnings:
-            text = " ".join([self.study.description, *warnings])
-            set_coloured_text(description, text, theme_of(self).warning)
-        self._curves_page.setLayout(column())
-        self._preview_row = row()
-        self.preview.setLayout(self._preview_row)
-        self.tabs.addTab(self._curves_page, "Curves")
-        self.tabs.addTab(self.groups, "By group")
-        upper_pane, splitter = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        upper_pane.setLayout(row(self.preview, self.tabs, grow=self.tabs))
-        splitter.addWidget(upper_pane)
+        description, warnings = caption(), study.batch.warnings
+        show_note(description, " ".join([study.description, *warnings]), is_warning=bool(warnings))
+        splitter = QSplitter(Qt.Orientation.Vertical)
+        splitter.addWidget(container(row(self.preview, self.tabs, grow=self.tabs)))
         splitter.addWidget(self.table)
         splitter.setStretchFactor(1, 1)
         splitter.setSizes([REGION_SIDE + 50, 400])
-        file_buttons = (
-            self.groups_button,
-            self.export_button,
-            self._report_button,
-            self._folder_button,
-        )
+        tip = "Open a page about the study, which names no subject"
+        report_button = push_button("Report", partial(_open_externally, report), tip)
+        report_button.setEnabled(report.is_file())
+        folder_button = push_button("Show files", partial(_open_externally, study.folder))
+        file_buttons = self.groups_button, self.export_button, report_button, folder_button
         heading = row(self.tally, QLabel("  "), self.progress, None, *file_buttons)
         decision_buttons = self.accept_button, self.exclude_button, self.open_button
         footer = row(self.remark, *decision_buttons, grow=self.remark)
         self.setLayout(column(heading, description, splitter, footer, margin=10, grow=splitter))
-        self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE) * 0.92)
-
-    def _connect(self) -> None:
-        folder = self.study.folder
-        self._report_button.setEnabled((folder / STUDY_REPORT_NAME).is_file())
-        self._report_button.clicked.connect(lambda: _open_externally(folder / STUDY_REPORT_NAME))
-        self._folder_button.clicked.connect(lambda: _open_externally(folder))
-        self.groups_button.clicked.connect(self.groups_requested)
-        self.export_button.clicked.connect(self.export_requested)
-        self.accept_button.clicked.connect(self._accept)
-        self.exclude_button.clicked.connect(self._exclude)
-        self.open_button.clicked.connect(self._open_selected_subject)
-        self.table.keys |= {Qt.Key.Key_A: self._accept, Qt.Key.Key_X: self._exclude}
-        self.table.opened.connect(self.subject_requested)
-        self.table.chosen.connect(self._show_subject)
-        self.table.group_typed.connect(self._set_group)
-        self.groups.clicked.connect(self.table.choose)
-
-    def _accept(self) -> None:
-        self._decide("accepted")
-
-    def _exclude(self) -> None:
-        self._decide("excluded")
+        resize_within_screen(self, 1400, 920)
 
     def _decide(self, decision: Decision) -> None:
         """Record the decision and go to the next subject. Repeating a decision withdraws it."""
@@ -156,9 +121,6 @@ class StudyView(QWidget):
     def _set_group(self, subject: int, group: str) -> None:
         self.reviewed.emit(subject, {"group": group})
 
-    def _open_selected_subject(self) -> None:
-        self.subject_requested.emit(self.table.subject)
-
     def _show_subject(self, index: int) -> None:
         """Show the subject's regions at full size, and its warnings, which the table elides."""
         overview = self.study.overviews[index] if index >= 0 else None
@@ -170,16 +132,15 @@ class StudyView(QWidget):
         self.groups.highlight(index)
         if self.figure:
             self.figure.highlight(index)
-        clear_children(self.preview)
-        regions = [image for image in (overview.thumbnails if overview else ()) if image.is_region]
-        for thumbnail in regions:
-            picture, label = QPixmap(), QLabel()
-            picture.loadFromData(b64decode(thumbnail.png))
-            label.setPixmap(picture)
-            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            label.setFixedWidth(REGION_SIDE)
-            label.setToolTip(escape_html(thumbnail.title))
-            self._preview_row.addWidget(label)
+        images = overview.thumbnails if overview else ()
+        self.preview.set_widgets(_picture(image) for image in images if image.is_region)
+
+
+def _picture(image: Thumbnail) -> QLabel:
+    label = QLabel(pixmap=decode_png(image.png), alignment=Qt.AlignmentFlag.AlignCenter)
+    label.setFixedWidth(REGION_SIDE)
+    label.setToolTip(escape_html(image.title))
+    return label
 
 
 def _open_externally(path: Path) -> None:

@@ -5,18 +5,18 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import strip_common_words
+from bss_gui.ui.widgets.plot_items import Axis
 
 MAX_NAMED_CHANNELS = 64  # With more channels, the ticks show numbers instead of names.
 MIN_NAME_WIDTH = 40  # Pixels. If long names would have less room, only some of them are shown.
 
 
-class ChannelTicks(pg.AxisItem):
+class ChannelTicks(Axis):
     def __init__(self, font: QFont) -> None:
         super().__init__("bottom")
         self._metrics = QFontMetrics(font)
@@ -31,14 +31,9 @@ class ChannelTicks(pg.AxisItem):
         names_are_numbers = all(
             re.fullmatch(rf"\D*0*{i}", name) for i, name in enumerate(data.channel_names, 1)
         )
-        shows_names = (
-            self._shows_channel_numbers
-            and not names_are_numbers
-            and data.n_channels <= MAX_NAMED_CHANNELS
-        )
+        shows_names = not (data.axis or names_are_numbers) and data.n_channels <= MAX_NAMED_CHANNELS
         self._names = data.channel_names if shows_names else ()
-        self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
-        self.update()
+        self.invalidate()
         if data.axis:
             return data.axis.label
         return "" if shows_names else "Channel"
@@ -75,14 +70,10 @@ class ChannelTicks(pg.AxisItem):
 
     def _wrap(self, name: str) -> list[str]:
         """Keep a name on one line if it fits, and otherwise split it into two of similar width."""
-        separators = (
-            re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._label_width else ()
-        )
-        splits = [
-            [name[: separator.start()].rstrip(), name[separator.start() :]]
-            for separator in separators
-        ]
-        return min([[name], *splits], key=self._width)
+        if self._width([name]) <= self._label_width:
+            return [name]
+        breaks = (separator.end() for separator in re.finditer("[ _/-]", name))
+        return min([[name], *([name[:i].rstrip(), name[i:]] for i in breaks)], key=self._width)
 
     def _width(self, lines: list[str]) -> int:
         return max(map(self._metrics.horizontalAdvance, lines))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.fit_figure import FitFigure
-from bss_gui.ui.widgets.controls import column
+from bss_gui.ui.widgets.layout import column
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, smaller_font
 from bss_gui.workflow.measure import tables
@@ -15,7 +15,7 @@ from bss_gui.workflow.measure.curve_fits import fit_voxel
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Numbers
 
-MIN_PLOT_HEIGHT = 150  # Pixels.
+MIN_PLOT_HEIGHT = 100  # Pixels. A taller plot would leave no row of the table on a small screen.
 
 
 class ChosenFit(QWidget):
@@ -34,9 +34,7 @@ class ChosenFit(QWidget):
         self.summary.setFont(smaller_font(self.font()))
         self.summary.setContentsMargins(6, 2, 4, 0)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.setLayout(layout := column(self.summary, self.figure))
-        layout.setSpacing(0)
-        layout.setStretch(1, 1)
+        self.setLayout(column(self.summary, self.figure, spacing=0, grow=self.figure))
         self._refresher = Refresher(self, self._redraw, self.figure.theme_changed)
         document.view.cursor_changed.connect(self._on_cursor_changed)
         document.region_editor.changed.connect(self._on_target_changed)

@@ -3,24 +3,23 @@
 A vertical line marks the channel that the images show. Clicking or dragging selects another.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import strip_common_words
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.axis import ChannelTicks
 from bss_gui.ui.views.curves.legend import Curve, Entry, Legend
-from bss_gui.ui.views.plot_parts import CompactAxis, CursorLine, Dots, Line, use_compact_axes
-from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plot_items import Band, CursorLine, Dots, Line
+from bss_gui.ui.widgets.plots import Figure, label_axes
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.measure.curves import channel_positions
 
 MAX_FULL_NAMES = 12  # With more curves, the legend drops the words that all their names share.
@@ -37,22 +36,16 @@ class CurveFigure(Figure):
         self._curve_items: list[tuple[Any, Curve]] = []
         self._positions = np.empty(0)
         self._axes_state: tuple[object, ...] = ()
-        font = smaller_font(self.font())
-        self.legend, self._ticks = Legend(font), ChannelTicks(font)
+        self.legend, self._ticks = Legend(self.small_font), ChannelTicks(self.small_font)
         self.ci.setSpacing(3)
         self.addItem(self.legend, 0, 0)
-        axes = {"bottom": self._ticks, "left": CompactAxis("left")}
-        self.plot = self.add_plot(1, 0, axisItems=axes)
-        self.plot.setMouseEnabled(False, False)
+        self.plot = self.add_plot(1, 0, self._ticks)
         self.plot.disableAutoRange()
-        use_compact_axes(self.plot, font)
         self._zero = pg.InfiniteLine(0, angle=0)
         self.marker = CursorLine()
         for line in (self._zero, self.marker):
             self.plot.addItem(line)
-        self._pools: dict[Callable[[], Any], list[Any]] = {
-            item_type: [] for item_type in (QGraphicsPathItem, Line, Dots)
-        }
+        self._pools: dict[type, list[Any]] = {Band: [], Line: [], Dots: []}  # From back to front.
         Refresher(self, self._move_marker, document.view.channel_changed)
 
     def show_curves(
@@ -69,8 +62,7 @@ class CurveFigure(Figure):
 
         `x` overrides the channels' positions, as for a slice with its own inversion times.
         """
-        data = self._document.data
-        assert data is not None
+        data = self._document.open_workspace.data
         self.curves = curves
         self._curve_items = []
         self._update_axes(data, y_label)
@@ -94,18 +86,13 @@ class CurveFigure(Figure):
         self._move_marker()
 
     def _update_axes(self, data: Dataset, y_label: str) -> None:
-        state = (data.axis, data.channel_names, y_label, self.theme)
+        state = (data.axis, data.channel_names, y_label)
         if state == self._axes_state:
             return
         self._axes_state, self._positions = state, channel_positions(data)
-        x_label = self._ticks.set_channels(data)
-        for side, text in (("bottom", x_label), ("left", y_label)):
-            self.plot.setLabel(side, escape_html(text), color=self.theme.muted)
-        self.plot.showLabel("bottom", bool(x_label))
+        label_axes(self.plot, self._ticks.set_channels(data), y_label)
 
-    def _assign_items(
-        self, item_type: Callable[[], Any], curves: list[Curve]
-    ) -> list[tuple[Any, Curve]]:
+    def _assign_items(self, item_type: type, curves: list[Curve]) -> list[tuple[Any, Curve]]:
         """Pair each curve with a graphics item. Items are reused, as creating them is slow."""
         pool = self._pools[item_type]
         while len(pool) < len(curves):
@@ -120,25 +107,17 @@ class CurveFigure(Figure):
         return pairs
 
     def _draw_bands(self, x: np.ndarray, order: np.ndarray) -> None:
-        for item, curve in self._assign_items(
-            QGraphicsPathItem, [c for c in self.curves if c.band]
-        ):
-            assert curve.band is not None
-            low, high = curve.band
-            colour = QColor(curve.colour)
-            colour.setAlpha(190 if curve.style == "area" else 55)
-            item.setPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[low[order], high[order][::-1]]))
-            item.setPen(pg.mkPen(None))
-            item.setBrush(colour)
+        for item, curve in self._assign_items(Band, [c for c in self.curves if c.band]):
+            low, high = np.array(curve.band)[:, order]
+            item.set_data(x, low, high, tint(curve.colour, 0.75 if curve.style == "area" else 0.22))
 
     def _draw_lines(self, x: np.ndarray, order: np.ndarray) -> None:
         dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MAX_DOTS]
         lines = [c for c in self.curves if c.style != "area" and c not in dotted]
         use_wide_lines = len(lines) * len(x) <= MAX_WIDE_LINE_POINTS
         for item, curve in self._assign_items(Line, lines):
-            pen = pg.mkPen(
-                curve.colour, width=1.8 if use_wide_lines and curve.style == "line" else 1
-            )
+            width = 1.8 if use_wide_lines and curve.style == "line" else 1
+            pen = pg.mkPen(curve.colour, width=width)
             if curve.style == "dots":
                 pen.setStyle(Qt.PenStyle.DotLine)
             item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
@@ -146,15 +125,11 @@ class CurveFigure(Figure):
         for item, curve in self._assign_items(Dots, dotted):
             y = curve.values[order]
             finite = np.isfinite(y)
-            item.setData(
-                x[finite], y[finite], pen=pg.mkPen(curve.colour, width=size), antialias=True
-            )
+            item.set_points(x[finite], y[finite], curve.colour, size)
 
     def _update_y_range(self) -> None:
-        plotted_arrays = [
-            part for curve in self.curves for part in (curve.values, *(curve.band or ()))
-        ]
-        values = np.concatenate([[0.0], *plotted_arrays])
+        arrays = (part for curve in self.curves for part in (curve.values, *(curve.band or ())))
+        values = np.concatenate([[0.0], *arrays])
         values = values[np.isfinite(values)]
         low, high = values.min(), values.max()
         self.plot.setYRange(low, high if high > low else 1, padding=0.04)
@@ -182,12 +157,8 @@ class CurveFigure(Figure):
         named = [curve for curve in self.curves if curve.name]
         highlighted = named[entry] if entry is not None and entry < len(named) else None
         for item, curve in self._curve_items:
-            is_opaque = (
-                not highlighted
-                or curve is highlighted
-                or (not curve.name and curve.colour == highlighted.colour)
-            )
-            item.setOpacity(1 if is_opaque else FADED_OPACITY)
+            is_companion = highlighted and not curve.name and curve.colour == highlighted.colour
+            item.setOpacity(1 if highlighted in (None, curve) or is_companion else FADED_OPACITY)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}

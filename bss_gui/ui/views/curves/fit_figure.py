@@ -6,7 +6,6 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.images.overlays import AIF_COLOUR
-from bss_gui.ui.widgets.text import smaller_font
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.curve_fits import CurveFit
 from bss_gui.workflow.measure.curves import channel_positions, signal_title
@@ -17,8 +16,8 @@ class FitFigure(CurveFigure):
     def __init__(self, name: str, document: Document) -> None:
         super().__init__(name, document)
         self.aif_axis = self.plot.getAxis("right")
-        self.aif_axis.setTickFont(smaller_font(self.font()))
-        self.aif_axis.label.setFont(smaller_font(self.font()))
+        self.aif_axis.setTickFont(self.small_font)
+        self.aif_axis.label.setFont(self.small_font)
         self.aif_axis.setStyle(maxTickLevel=0)
 
     def show_fit(

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
 
 from bss_gui.core.formatting import format_number, strip_common_words
 from bss_gui.ui.views.curves.legend import Curve
+from bss_gui.ui.widgets.paint import pen, reports_errors, tint
+from bss_gui.ui.widgets.plot_items import band_path
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import smaller_font
 
 CELL_ASPECT = 1.6  # The preferred ratio of a plot's width to its height.
 MAX_WIDE_LINE_POINTS = 6000  # Qt draws wide antialiased lines many times more slowly than thin.
@@ -57,13 +58,14 @@ class _Cells(pg.GraphicsWidget):
         super().__init__()
         self._grid = grid
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         grid, order = self._grid, np.argsort(self._grid.positions, kind="stable")
         if not grid.curves:
             return
         x_fractions = (grid.positions[order] - grid.positions.min()) / (np.ptp(grid.positions) or 1)
-        use_wide_lines = len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS
-        painter.setFont(smaller_font(grid.font()))
+        line_width = 1.5 if len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS else 1
+        painter.setFont(grid.small_font)
         metrics, names = QFontMetrics(painter.font()), [curve.name for curve in grid.curves]
         boxes = grid.boxes()
         if max(map(metrics.horizontalAdvance, names)) > boxes[0].width() - 35:
@@ -78,31 +80,12 @@ class _Cells(pg.GraphicsWidget):
             )
             painter.setPen(QColor(grid.theme.muted))
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, peak)
-            plot = box.adjusted(0, metrics.height(), 0, 0)
-            self._paint_curve(
-                painter, curve, x_fractions, order, plot, 1.5 if use_wide_lines else 1
-            )
-
-    def _paint_curve(
-        self,
-        painter: QPainter,
-        curve: Curve,
-        x_fractions: np.ndarray,
-        order: np.ndarray,
-        box: QRectF,
-        width: float,
-    ) -> None:
-        rows = np.array([np.zeros(len(order)), curve.values, *(curve.band or ())])[:, order]
-        x = box.left() + box.width() * x_fractions
-        zero, y, *band = box.bottom() - box.height() * (rows - rows.min()) / (np.ptp(rows) or 1)
-        painter.setPen(QColor(self._grid.theme.line))
-        painter.drawLine(QPointF(x[0], zero[0]), QPointF(x[-1], zero[0]))
-        if band:
-            band_colour = QColor(curve.colour)
-            band_colour.setAlpha(55)
-            painter.fillPath(
-                pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]]), band_colour
-            )
-        painter.strokePath(
-            pg.arrayToQPath(x, y), pg.mkPen(curve.colour, width=width, cosmetic=False)
-        )
+            area = box.adjusted(0, metrics.height(), 0, 0)
+            lines = np.array([np.zeros(len(order)), curve.values, *(curve.band or ())])[:, order]
+            heights = (lines - lines.min()) / (np.ptp(lines) or 1)
+            x = area.left() + area.width() * x_fractions
+            zero, y, *band = area.bottom() - area.height() * heights
+            painter.strokePath(pg.arrayToQPath(x, zero), pen(grid.theme.line))
+            if band:
+                painter.fillPath(band_path(x, *band), tint(curve.colour, 0.22))
+            painter.strokePath(pg.arrayToQPath(x, y), pen(curve.colour, line_width))

@@ -9,6 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
+from bss_gui.ui.widgets.paint import reports_errors
+
 Style = Literal["line", "dots", "area"]
 SYMBOL_WIDTH, MAX_NAME_WIDTH = 16, 210  # Pixels.
 MAX_LINES = 3  # Further entries are left out, so that the legend leaves room for the plot.
@@ -70,6 +72,7 @@ class Legend(pg.GraphicsWidget):
             yield QRectF(x, line * height, width + 2, height), (name, colour, style)
             x += width + 10
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self._font)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -81,6 +84,4 @@ class Legend(pg.GraphicsWidget):
             painter.setBrush(QColor(colour))
             painter.drawRoundedRect(symbol, 2.5, 2.5)
             painter.setPen(QColor(self._text_colour))
-            painter.drawText(
-                box.adjusted(SYMBOL_WIDTH, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name
-            )
+            painter.drawText(box.translated(SYMBOL_WIDTH, 0), Qt.AlignmentFlag.AlignVCenter, name)

@@ -1,8 +1,8 @@
 """The Cursor tab: one voxel's curve, with a signal model's fit or its split into sources."""
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QSizePolicy
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSizePolicy
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.state.document import Document
@@ -10,7 +10,7 @@ from bss_gui.ui.views.curves.fit_figure import FitFigure, on_kept_channels
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.controls import ComboBox
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, smaller_font
 from bss_gui.workflow.derived_maps import shares_of
@@ -31,10 +31,7 @@ class ProbeView(Page):
         super().__init__(document)
         self.figure = FitFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
-        self.fit = with_properties(
-            QComboBox(), toolTip="Which fit to draw over the data", visible=False
-        )
-        self.fit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.fit = ComboBox("Which fit to draw over the data")
         self.summary = caption()
         self.summary.setFont(smaller_font(self.font()))
         self.summary.setFixedHeight(2 * self.summary.fontMetrics().lineSpacing())
@@ -42,9 +39,7 @@ class ProbeView(Page):
         self.summary.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.export = ExportButton(document, {"curve": self._table})
         self.figure.menu_opening.connect(self.export.add_entries)
-        self.tools.addWidget(self.fit)
-        self.tools.addWidget(self.summary, 1)
-        self.tools.addWidget(self.export)
+        self.add_tools(self.fit, self.summary, self.export, grow=self.summary)
         self.body.addWidget(self.figure, 1)
         self._measurements: tuple[Measurement, ...] = ()
         self._data: Dataset | None = None
@@ -92,15 +87,12 @@ class ProbeView(Page):
         measurements = workspace.measurements if workspace else ()
         if measurements is not self._measurements:
             self._measurements = measurements
-            with QSignalBlocker(self.fit):
-                self.fit.clear()
-                self.fit.addItems(["Sources", *(measurement.label for measurement in measurements)])
-                self.fit.setCurrentIndex(len(measurements))
+            self.fit.set_entries(
+                ["Sources", *(item.label for item in measurements)], len(measurements)
+            )
         self.fit.setVisible(len(measurements) + bool(self.document.run) > 1)
-        index = self.fit.currentIndex()
-        return (
-            measurements[index - 1] if index > 0 and not self.document.view.preview_model else None
-        )
+        index, is_dragging = self.fit.currentIndex(), self.document.view.preview_model
+        return measurements[index - 1] if index > 0 and not is_dragging else None
 
     def _show_model_fit(self, measurement: Measurement, values: np.ndarray) -> None:
         fit = fit_voxel(measurement, self.document.view.probe)
@@ -125,11 +117,9 @@ class ProbeView(Page):
         contributions = (model.mixing * abundances).T
         fit = model.rebuild(abundances[:, None])[:, 0]
         self._columns += [("Fit", fit), *((result.names[i], contributions[i]) for i in run.shown)]
-        shares = (
-            stored_abundances
-            if model.gives_memberships
-            else shares_of(abundances[:, None], model.mixing)[:, 0]
-        )
+        shares = stored_abundances
+        if not model.gives_memberships:
+            shares = shares_of(abundances[:, None], model.mixing)[:, 0]
         # Contributions can be stacked only if none of them is noticeably negative.
         stacked = model.gives_abundances and contributions.min() >= -0.02 * contributions.max()
         curves = [Curve("Fit", self.figure.theme.foreground, fit)]

@@ -1,14 +1,12 @@
 """The Curves tab, which plots the signature of each source."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox
-
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.grid import CurveGrid
 from bss_gui.ui.views.curves.legend import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.controls import ComboBox, check_box
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
 from bss_gui.workflow.measure.source_curves import SourceCurves, source_curves
@@ -28,20 +26,10 @@ class SignaturesView(Page):
         self._curves: SourceCurves | None = None
         self._is_crowded = False
         self.figure, self.grid = CurveFigure("Curves", document), CurveGrid("Curves")
-        self.scale = with_properties(
-            QComboBox(), toolTip="Each curve is scaled to the signal of its source's purest voxels"
-        )
-        self.scale.setAccessibleName("Scale of the curves")
-        for key, label in SCALES.items():
-            self.scale.addItem(label, key)
-        self.separate_plots = with_properties(
-            QCheckBox("One plot each"), toolTip="One small plot for each source"
-        )
+        self.scale = ComboBox("Each curve is scaled to the signal of its source's purest voxels")
+        self.separate_plots = check_box("One plot each", "One small plot for each source")
         self.export = ExportButton(document, {"curves": self._table})
-        for widget in (self.scale, self.separate_plots):
-            self.tools.addWidget(widget)
-        self.tools.addStretch()
-        self.tools.addWidget(self.export)
+        self.add_tools(self.scale, self.separate_plots, None, self.export)
         for figure in (self.figure, self.grid):
             figure.menu_opening.connect(self.export.add_entries)
             self.body.addWidget(figure, 1)
@@ -59,18 +47,16 @@ class SignaturesView(Page):
         result = run.result
         self.show_message("")
         self._update_tools(has_baseline(result.prepared), len(run.shown) > MAX_CURVES_IN_ONE_PLOT)
-        signatures = source_curves(
-            result, self.scale.currentData(), preview_model.mixing if preview_model else None
-        )
+        preview_mixing = preview_model.mixing if preview_model else None
+        signatures = source_curves(result, self.scale.currentData(), preview_mixing)
         assert signatures is not None
         self._curves = signatures
         low, high = signatures.low, signatures.high
         curves = []
         for i in (i for i in run.shown if i < signatures.values.shape[1]):
             band = None if low is None or high is None else (low[:, i], high[:, i])
-            curves.append(
-                Curve(result.names[i], result.colours[i], signatures.values[:, i], band=band)
-            )
+            values = signatures.values[:, i]
+            curves.append(Curve(result.names[i], result.colours[i], values, band=band))
         self.figure.setVisible(not self.separate_plots.isChecked())
         self.grid.setVisible(self.separate_plots.isChecked())
         if self.separate_plots.isChecked():
@@ -82,13 +68,8 @@ class SignaturesView(Page):
 
     def _update_tools(self, can_show_change: bool, is_crowded: bool) -> None:
         """Offer the change from baseline only for a dynamic series, and choose the layout."""
-        change_index = self.scale.findData("change")
-        if can_show_change and change_index < 0:
-            self.scale.insertItem(1, SCALES["change"], "change")
-        elif change_index >= 0 and not can_show_change:
-            if self.scale.currentIndex() == change_index:
-                self.scale.setCurrentIndex(0)
-            self.scale.removeItem(change_index)
+        scales = {key: label for key, label in SCALES.items() if key != "change" or can_show_change}
+        self.scale.set_entries(scales, self.scale.currentData())
         # The user's choice of layout is kept until the number of curves crosses the limit.
         if is_crowded != self._is_crowded:
             self._is_crowded = is_crowded

@@ -12,10 +12,10 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from bss_gui.core.formatting import format_number, strip_common_words
-from bss_gui.core.rendering import DisplayLimits, normalise_to_limits
-from bss_gui.ui.views.images.tiles import ColourBarSpec, Labels
-from bss_gui.ui.widgets.paint import as_image
-from bss_gui.ui.widgets.text import scaled_font, with_unit
+from bss_gui.core.rendering import DisplayLimits
+from bss_gui.ui.views.images.tiles import ColourBarSpec, Labels, Tile
+from bss_gui.ui.widgets.paint import as_image, reports_errors
+from bss_gui.ui.widgets.text import escape_html, scaled_font, with_unit
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 Align = Qt.AlignmentFlag
@@ -67,30 +67,23 @@ class Title(Caption):
     description = ""
     _description_height = 0
 
-    def show_labels(
-        self,
-        labels: Labels,
-        area: QRectF,
-        theme: Theme,
-        font: QFont,
-        description: str = "",
-        description_height: int = 0,
+    def show_tile(
+        self, tile: Tile | None, area: QRectF, theme: Theme, font: QFont, description_height: int
     ) -> None:
-        self.labels, self.description = labels, description
+        self.labels, self.description = (tile.labels, tile.description) if tile else ((), "")
         self._description_height = description_height
-        self._set_content(
-            area, theme, font, (labels, description, description_height) if labels else ()
-        )
+        self.setToolTip(escape_html(tile.tooltip) if tile and tile.tooltip else "")
+        content = self.labels, self.description, description_height
+        self._set_content(area, theme, font, content if self.labels else None)
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self.font)
         area, metrics = self.rect(), painter.fontMetrics()
         painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
         if self._description_height:
-            self._paint_description(
-                painter, area.adjusted(0, area.height() - self._description_height, 0, 0)
-            )
             area.setHeight(area.height() - self._description_height)
+            self._paint_description(painter, self.rect().adjusted(0, area.height(), 0, 0))
             painter.setFont(self.font)
         is_multiline = area.height() >= 2 * metrics.height()
         lines = wrap_labels(self.labels, area.width(), metrics) if is_multiline else [self.labels]
@@ -129,9 +122,8 @@ class Title(Caption):
         painter.setPen(QColor(self.theme.foreground))
         for (text, colour), width, indent in zip(labels, widths, indents, strict=True):
             if colour:
-                painter.fillRect(
-                    QRectF(x, middle - SWATCH_SIZE / 2, SWATCH_SIZE, SWATCH_SIZE), QColor(colour)
-                )
+                swatch = QRectF(x, middle - SWATCH_SIZE / 2, SWATCH_SIZE, SWATCH_SIZE)
+                painter.fillRect(swatch, QColor(colour))
             elided = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * shrink))
             painter.drawText(QPointF(x + indent, baseline), elided)
             x += indent + width * shrink + LABEL_GAP
@@ -154,9 +146,8 @@ class ColourBar(Caption):
 
     def show_bar(self, bar: ColourBarSpec | None, area: QRectF, theme: Theme, font: QFont) -> None:
         self.bar = bar
-        self._set_content(
-            area, theme, font, (bar.scale, bar.unit, bar.thresholded) if bar else None
-        )
+        content = (bar.scale, bar.unit, bar.thresholded) if bar else None
+        self._set_content(area, theme, font, content)
 
     def mouseDragEvent(self, event: Any) -> None:
         if self.bar:
@@ -168,6 +159,7 @@ class ColourBar(Caption):
             event.accept()
             self._on_click(self.bar)
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.bar is None:
             return
@@ -176,11 +168,9 @@ class ColourBar(Caption):
         low, high = scale.limits
         strip = QRectF(area.left(), area.top() + 1, area.width() - 1, STRIP_HEIGHT)
         visible_strip = QRectF(strip)
-        if self.bar.thresholded and scale.threshold > low:
+        if self.bar.thresholded and min(scale.threshold, high) > low:
             # Values below the threshold are transparent, so that part of the bar is left empty.
-            hidden_fraction = float(
-                normalise_to_limits(np.array([scale.threshold]), scale.limits)[0]
-            )
+            hidden_fraction = min((scale.threshold - low) / (high - low), 1)
             table = table[int(255 * hidden_fraction) :]
             visible_strip.setLeft(strip.left() + hidden_fraction * strip.width())
         painter.drawImage(visible_strip, as_image(table[None]))

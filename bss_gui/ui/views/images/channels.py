@@ -1,15 +1,21 @@
-"""Renders one channel as an image, either corrected or as loaded."""
+"""Renders one channel, corrected or as loaded, or a blend of the channels as an image."""
 
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane
+from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, ColourBarSpec
 from bss_gui.workflow.styles import channel_values
+
+NEGATIVE_COLOUR = "#ff3b30"
+# Negative values smaller than this fraction of the white level count as noise, and are not marked.
+NEGATIVE_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +33,7 @@ class ChannelImage:
 
 def channel_image(document: Document, channel: int) -> ChannelImage:
     """Return the displayed version of a channel, which is indexed among the loaded channels."""
-    workspace = document.workspace
-    assert workspace is not None
+    workspace = document.open_workspace
     loaded = workspace.data
     data, index = document.displayed_channel(channel)
     remark = "left out" if document.shows_corrected and data is loaded else ""
@@ -41,3 +46,14 @@ def channel_image(document: Document, channel: int) -> ChannelImage:
     name = "All channels" if loaded.axis else loaded.channel_names[channel]
     bar = ColourBarSpec(scale, unit, name, key, partial(channel_values, *scale_source))
     return ChannelImage(data, index, bar, remark)
+
+
+def render_blend(image: np.ndarray) -> tuple[np.ndarray, ColourScale]:
+    """Render a linear combination of channels in grey, with its negative pixels in red."""
+    white_level = max(map(abs, display_limits(image[::3, ::3])))
+    scale = ColourScale((0.0, white_level))
+    colours = scale.paint(image)
+    negative = image < -NEGATIVE_TOLERANCE * white_level
+    redness = np.minimum(0.35 - 2 * image[negative] / white_level, 1)
+    colours[negative] = redness[:, None] * rgb(NEGATIVE_COLOUR)
+    return colours, scale

@@ -28,7 +28,7 @@ from bss_gui.ui.views.images.tools import ImageTools
 from bss_gui.ui.widgets.paint import pen
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html, scaled_font
+from bss_gui.ui.widgets.text import scaled_font
 
 MAX_TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
 DESCRIPTION_LINES = 2
@@ -77,14 +77,8 @@ class ImageGrid(Figure):
         self.refresher = Refresher(self, self._rebuild, *changes, document.inputs_changed)
         self._deferred_arrange = Refresher(self, self._arrange)
         overlay_changes = document.regions_changed, view.selection_changed, view.highlights_changed
-        Refresher(
-            self,
-            self._update_overlays,
-            *overlay_changes,
-            view.options_changed,
-            document.measured,
-            document.run_changed,
-        )
+        result_changes = document.measured, document.run_changed, view.options_changed
+        Refresher(self, self._update_overlays, *overlay_changes, *result_changes)
         document.opening.connect(self._clear)
         document.region_editor.changed.connect(self._show_tool)
         document.region_editor.stroke_changed.connect(self._show_stroke)
@@ -128,9 +122,8 @@ class ImageGrid(Figure):
             self._arrange()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        event.setAccepted(
-            bool(self.boxes) and self.tools.press_key(event, self.boxes[0].tile.layer)
-        )
+        is_used = bool(self.boxes) and self.tools.press_key(event, self.boxes[0].tile.layer)
+        event.setAccepted(is_used)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         # On an image, the right button drags the contrast, so the menu opens on release instead.
@@ -156,9 +149,7 @@ class ImageGrid(Figure):
         planes = {tile.plane for tile in self.tiles if tile}
         if self.tools.drawing and self.tools.drawing.plane not in planes:
             self.tools.cancel_drawing()
-        self._overlays = {
-            plane: overlays for plane, overlays in self._overlays.items() if plane in planes
-        }
+        self._overlays = {plane: self._overlays[plane] for plane in planes & self._overlays.keys()}
         self._arrange()
 
     def _update_overlays(self) -> None:
@@ -172,45 +163,35 @@ class ImageGrid(Figure):
         legend_labels = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
         small_font = scaled_font(font, SMALL_FONT)
         small_line_height = QFontMetrics(small_font).height() if line_height else 0
-        title_height = line_height * len(
-            wrap_labels(legend_labels, self.width() - GAP, self.fontMetrics())
-        )
-        bar_height = (
-            small_line_height + BAR_HEIGHT if line_height and any(tile.bar for tile in tiles) else 0
-        )
+        title_lines = wrap_labels(legend_labels, self.width() - GAP, self.fontMetrics())
+        title_height = line_height * len(title_lines)
+        has_bars = line_height and any(tile.bar for tile in tiles)
+        bar_height = small_line_height + BAR_HEIGHT if has_bars else 0
         # Every tile reserves the same height for its description, so that the images line up.
-        description_height = (
-            DESCRIPTION_LINES * small_line_height if any(t.description for t in tiles) else 0
-        )
+        has_descriptions = line_height and any(tile.description for tile in tiles)
+        description_height = DESCRIPTION_LINES * small_line_height + 2 if has_descriptions else 0
         cells = self._cells(title_height + description_height, bar_height)
         if description_height and cells[0].title.width() < MIN_DESCRIPTION_WIDTH:
             cells, description_height = self._cells(title_height, bar_height), 0
         self._build_slots(len(tiles))
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
-            overlays = (
-                self._overlays_on(tile.plane)
-                if cell.frame.width() >= MIN_OVERLAY_WIDTH
-                else Overlays()
-            )
+            is_large = cell.frame.width() >= MIN_OVERLAY_WIDTH
+            overlays = self._overlays_on(tile.plane) if is_large else Overlays()
             slot.box.overlays.set_overlays(
                 tile, overlays, slot.box.childGroup.transform(), small_font
             )
-            slot.title.show_labels(
-                tile.labels, cell.title, theme, font, tile.description, description_height
-            )
-            slot.title.setToolTip(escape_html(tile.tooltip) if tile.tooltip else "")
+            slot.title.show_tile(tile, cell.title, theme, font, description_height)
             slot.bar.show_bar(tile.bar, cell.bar, theme, font)
         for slot in self._slots[len(tiles) : len(self.boxes)]:
             slot.box.release()
-            slot.title.show_labels((), QRectF(), theme, font)
+            slot.title.show_tile(None, QRectF(), theme, font, 0)
             slot.bar.show_bar(None, QRectF(), theme, font)
         if not (tiles and self.boxes):
             # The placeholder text is not an item, so the scene does not repaint it.
             self.viewport().update()
         self.boxes = [slot.box for slot in self._slots[: len(tiles)]]
-        # Magnified pixels are left sharp, but reducing an image without smoothing would drop
-        # pixels.
+        # Magnified pixels stay sharp, but reducing an image without smoothing would drop pixels.
         needs_smoothing = any(min(cell.magnification) < 1.5 for cell in cells)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, needs_smoothing)
         self._show_cursors()
@@ -230,9 +211,8 @@ class ImageGrid(Figure):
 
     def _build_slots(self, count: int) -> None:
         for _ in range(min(count - len(self._slots), MAX_BOXES_PER_PASS)):
-            slot = _Slot(
-                SliceViewBox(self.ci), Title(), ColourBar(self.tools.drag_contrast, self.edit_scale)
-            )
+            bar = ColourBar(self.tools.drag_contrast, self.edit_scale)
+            slot = _Slot(SliceViewBox(self.ci), Title(), bar)
             slot.title.setParentItem(self.ci)
             slot.bar.setParentItem(self.ci)
             self.tools.attach(slot.box)
@@ -246,9 +226,8 @@ class ImageGrid(Figure):
         return self._overlays[plane]
 
     def _show_tool(self) -> None:
-        self.viewport().setCursor(
-            CURSORS.get(self._document.region_editor.tool, Qt.CursorShape.CrossCursor)
-        )
+        tool = self._document.region_editor.tool
+        self.viewport().setCursor(CURSORS.get(tool, Qt.CursorShape.CrossCursor))
 
     def _show_cursors(self) -> None:
         view, current_box = self._document.view, None
@@ -270,8 +249,7 @@ class ImageGrid(Figure):
         stroke = self._document.region_editor.stroke
         image, corner = None, QPointF()
         if stroke and self.boxes and stroke.pixels.any():
-            # The image is cropped to the stroke's bounding box, so that only that part is
-            # repainted.
+            # Cropping the image to the stroke's bounding box limits the area that is repainted.
             rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
             covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             editor = self._document.region_editor

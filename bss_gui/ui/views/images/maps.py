@@ -69,7 +69,7 @@ def empty_message(workspace: Workspace, mode: str) -> str:
     if run is None:
         return "Press Separate to find the sources."
     if not is_offered(workspace, mode):
-        return "Tissue maps have no such view."
+        return "Tissue maps have neither shares of the signal nor a residual."
     if mode == "residual":
         return "" if run.result.mixing is not None else "A nonlinear model has no residual."
     return "" if run.shown else "All sources are hidden. Tick them under Runs to show them."
@@ -90,7 +90,10 @@ class MapTiles:
 
     def layers(self) -> list[Layer]:
         """Return the layers of the current mode, without the hidden sources."""
-        workspace, kind = self._workspace, KINDS.get(self._document.view.display_options.mode)
+        workspace, kind = (
+            self._document.open_workspace,
+            KINDS.get(self._document.view.display_options.mode),
+        )
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
             return [layers[i] for i in workspace.run.shown]
@@ -113,11 +116,6 @@ class MapTiles:
             self._layer_tile(plane, *pair, anatomy) for pair in zip(layers, values, strict=True)
         ]
 
-    @property
-    def _workspace(self) -> Workspace:
-        assert self._document.workspace is not None
-        return self._document.workspace
-
     def _anatomy(self, plane: Plane) -> np.ndarray:
         return channel_image(self._document, self._document.view.channel).render(plane)
 
@@ -139,7 +137,7 @@ class MapTiles:
         self, plane: Plane, layer: Layer, values: np.ndarray, anatomy: np.ndarray | None
     ) -> Tile:
         options = self._document.view.display_options
-        bar = layer_bar(self._document, self._workspace, layer)
+        bar = layer_bar(self._document, self._document.open_workspace, layer)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
             colours = bar.scale.paint(values)
@@ -189,7 +187,7 @@ class MapTiles:
     ) -> Tile:
         options = self._document.view.display_options
         colours = [layer.colour or "" for layer in layers]
-        bars = [layer_bar(self._document, self._workspace, layer) for layer in layers]
+        bars = [layer_bar(self._document, self._document.open_workspace, layer) for layer in layers]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
         labels = tuple((self._title(layer), layer.colour) for layer in layers)
         composite_bars = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
@@ -206,7 +204,11 @@ class MapTiles:
         return Tile(plane, image, labels, outlines=outlines, composite_bars=composite_bars)
 
     def _regions_tile(self, plane: Plane) -> Tile:
-        areas = [area for kind in AREA_KINDS for area in areas_on(self._workspace, kind, plane)]
+        areas = [
+            area
+            for kind in AREA_KINDS
+            for area in areas_on(self._document.open_workspace, kind, plane)
+        ]
         image = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 

@@ -4,28 +4,24 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
+from PySide6.QtWidgets import QSlider, QWidget
 
-from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
-from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import PICK, TISSUE
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.alignment import CHECKERBOARD, EDGES, alignment_tiles, can_compare
-from bss_gui.ui.views.images.channels import channel_image
+from bss_gui.ui.views.images.channels import NEGATIVE_COLOUR, channel_image, render_blend
 from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.tiles import ColourBarSpec, Tile
-from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
+from bss_gui.ui.widgets.controls import ComboBox, check_box, tool_button, with_properties
 from bss_gui.ui.widgets.icons import set_icon
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 
 CINE_FRAME_MILLISECONDS = 110
-NEGATIVE_COLOUR = "#ff3b30"
-# Negative values smaller than this fraction of the white level count as noise, and are not marked.
-NEGATIVE_TOLERANCE = 0.03
 MONTAGE_PIXELS = 600_000  # A montage is subsampled to about this many pixels in total.
 MONTAGE_PAGE = 64  # With more channels, the montage shows the page with the current one.
 MAX_NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
@@ -35,7 +31,7 @@ THREE_PLANES = -1
 
 
 class MixtureImages(QWidget):
-    enlargement_requested = Signal()
+    enlargement_toggled = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -43,30 +39,22 @@ class MixtureImages(QWidget):
         self._page = 0
         self.image_grid = ImageGrid(document, "Mixtures", self._tiles)
         self.play = tool_button("play", "Play the channels as a cine loop", self.toggle_cine)
-        self.channel = with_properties(
-            QSlider(Qt.Orientation.Horizontal), toolTip="Channel", pageStep=1
-        )
-        self.slice = with_properties(QSlider(Qt.Orientation.Vertical), toolTip="Slice", pageStep=1)
-        self.show_all = with_properties(QCheckBox("All"), toolTip="Show all channels side by side")
-        self.plane = with_properties(QComboBox(), toolTip="The slice plane")
-        self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.stage = with_properties(
-            QComboBox(),
-            toolTip="The channels before or after corrections, such as motion or bias field",
-        )
-        self.stage.addItems(["As loaded", "Corrected"])
+        self.channel, self.slice = QSlider(Qt.Orientation.Horizontal), QSlider()
+        for slider, name in ((self.channel, "Channel"), (self.slice, "Slice")):
+            with_properties(slider, toolTip=name, accessibleName=name, pageStep=1)
+        self.show_all = check_box("All", "Show all channels side by side")
+        self.plane = ComboBox("The slice plane")
+        tip = "The channels before or after corrections, such as motion or bias field"
+        self.stage = ComboBox(tip, ["As loaded", "Corrected"])
         self.stage.setParent(self)  # The dock's title bar reparents it later.
-        self.comparison = with_properties(QComboBox(), accessibleName="Check the alignment")
-        self.comparison.addItems(["Images", EDGES, CHECKERBOARD])
+        self.comparison = ComboBox("Check the alignment", ["Images", EDGES, CHECKERBOARD])
         # It is narrower than its longest item, to leave room for the slider in a small panel.
         self.comparison.setFixedWidth(self.fontMetrics().horizontalAdvance("Images") + 32)
         self.comparison.view().setMinimumWidth(self.comparison.sizeHint().width())
         self._cine = QTimer(self, interval=CINE_FRAME_MILLISECONDS)
         images = row(self.image_grid, self.slice, grow=self.image_grid)
-        controls = row(
-            self.play, self.channel, self.show_all, self.comparison, self.plane, grow=self.channel
-        )
-        controls.setContentsMargins(2, 0, 4, 2)
+        options = self.show_all, self.comparison, self.plane
+        controls = row(self.play, self.channel, *options, margin=(2, 0, 4, 2), grow=self.channel)
         self.setLayout(column(images, controls, grow=images))
 
         self._cine.timeout.connect(self._next_frame)
@@ -103,7 +91,7 @@ class MixtureImages(QWidget):
 
     def _enlarge(self, tile: Tile) -> None:
         if tile.channel is None:
-            self.enlargement_requested.emit()
+            self.enlargement_toggled.emit()
         else:
             self.show_all.setChecked(False)
 
@@ -158,14 +146,17 @@ class MixtureImages(QWidget):
         view, data = self._document.view, self._document.data
         if data and view.normal is not None:
             shown = THREE_PLANES if view.three_planes else view.normal
-            self.plane.setCurrentIndex(self.plane.findData(shown))
+            self.plane.select(shown)
             with QSignalBlocker(self.slice):
                 self.slice.setRange(0, data.grid[view.normal] - 1)
                 self.slice.setValue(view.position[view.normal])
 
     def _tiles(self) -> list[Tile | None]:
-        data, view, result = self._document.data, self._document.view, self._document.result
-        assert data is not None
+        data, view, result = (
+            self._document.open_workspace.data,
+            self._document.view,
+            self._document.result,
+        )
         if view.blend and result:
             return [_blend_tile(view.blend, result.prepared, plane) for plane in view.planes()]
         if self.comparison.currentIndex() and can_compare(self._document):
@@ -194,21 +185,14 @@ class MixtureImages(QWidget):
             channel = channel_image(self._document, i)
             title = ((data.channel_names[i] if is_named else str(i + 1), None),)
             bar = channel.bar if is_named else None
-            tiles.append(
-                Tile(plane, channel.render(plane, step), title, bar, f"channel/{i}", channel=i)
-            )
+            colours = channel.render(plane, step)
+            tiles.append(Tile(plane, colours, title, bar, f"channel/{i}", channel=i))
         return tiles
 
 
 def _blend_tile(blend: Blend, data: Dataset, plane: Plane) -> Tile:
     step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / MAX_BLEND_VALUES))
     image = np.einsum("c,crk->rk", blend.weights.astype(np.float32), plane.read(data, step=step))
-    white_level = max(map(abs, display_limits(image[::3, ::3])))
-    scale = ColourScale((0.0, white_level))
-    colours = scale.paint(image)
-    negative = image < -NEGATIVE_TOLERANCE * white_level
-    redness = np.minimum(0.35 - 2 * image[negative] / white_level, 1)
-    colours[negative] = redness[:, None] * rgb(NEGATIVE_COLOUR)
-    return Tile(
-        plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), ColourBarSpec(scale)
-    )
+    colours, scale = render_blend(image)
+    labels = (blend.title, None), ("negative", NEGATIVE_COLOUR)
+    return Tile(plane, colours, labels, ColourBarSpec(scale))

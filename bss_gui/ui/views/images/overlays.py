@@ -1,5 +1,6 @@
 """The overlays on a slice: outlines, highlighted pixels, AIF voxels and orientation letters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ from bss_gui.core.result import Result
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import MASK_COLOUR
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.paint import as_image, pen
+from bss_gui.ui.widgets.paint import as_image, pen, reports_errors
 
 Align = Qt.AlignmentFlag
 SELECTION_COLOUR = "#ff3df2"
@@ -52,6 +53,10 @@ def outline(inside: np.ndarray) -> QPainterPath:
     return pg.arrayToQPath(x.astype(float), y.astype(float), "pairs", finiteCheck=False)
 
 
+def _outlines(areas: Iterable[tuple[np.ndarray, str]]) -> list[tuple[QPainterPath, str]]:
+    return [(outline(area), colour) for area, colour in areas if area.any()]
+
+
 def label_image(labels: np.ndarray, colours: tuple[str, ...], opacity: float) -> QImage:
     """Return a translucent image in which label k has colours[k - 1] and label 0 is transparent."""
     table = np.array([[0] * 4, *([*rgb(colour), 255 * opacity] for colour in colours)], np.uint8)
@@ -63,8 +68,7 @@ def plane_rect(plane: Plane) -> QRectF:
 
 
 def overlays_for(document: Document, plane: Plane) -> Overlays:
-    workspace, result, view = document.workspace, document.result, document.view
-    assert workspace is not None
+    workspace, result, view = document.open_workspace, document.result, document.view
     volumes: list[tuple[np.ndarray | None, str]] = []
     if result and view.options["foreground"]:
         volumes.append((result.fit.foreground, FOREGROUND_COLOUR))
@@ -91,7 +95,7 @@ def overlays_for(document: Document, plane: Plane) -> Overlays:
             areas.append((inside, AIF_COLOUR))
             aif_bounds = outline(inside).boundingRect() if inside.any() else aif_bounds
     return Overlays(
-        [(outline(area), colour) for area, colour in areas if area.any()],
+        _outlines(areas),
         highlights,
         _pure_pixels(result, plane) if result and view.options["pure"] else [],
         aif_bounds,
@@ -122,29 +126,19 @@ class OverlayItem(QGraphicsRectItem):
     def set_overlays(
         self, tile: Tile, overlays: Overlays, from_plane: QTransform, font: QFont
     ) -> None:
-        previous, same_overlays = (
-            self._tile,
-            (overlays, from_plane) == (self._overlays, self._from_plane),
-        )
-        if (
-            not (
-                same_overlays
-                and previous
-                and (previous.plane, previous.sources) == (tile.plane, tile.sources)
-            )
-            or self._tile_outlines
-            or tile.outlines
-        ):
+        previous = self._tile
+        old = previous and (previous.plane, previous.sources, self._overlays, self._from_plane)
+        has_changed = old != (tile.plane, tile.sources, overlays, from_plane)
+        if has_changed or self._tile_outlines or tile.outlines:
             self.update()
         if tile is not previous:
-            self._tile_outlines = [
-                (outline(area), colour) for area, colour in tile.outlines if area.any()
-            ]
+            self._tile_outlines = _outlines(tile.outlines)
         self._tile, self._overlays, self._from_plane, self._font = tile, overlays, from_plane, font
 
     def clear(self) -> None:
         self._tile, self._overlays = None, Overlays()
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         tile, overlays, area = self._tile, self._overlays, self.rect()
         if tile is None:
@@ -181,11 +175,8 @@ class OverlayItem(QGraphicsRectItem):
             if points and (tile.sources is None or source in tile.sources):
                 # A source's colour would be invisible on its own map, so white is used there.
                 fill_colour = colour if tile.sources is None else "#ffffff"
-                for stroke in (
-                    cosmetic_pen("#000000", 4.5 * device_pixel),
-                    cosmetic_pen(fill_colour, 3 * device_pixel),
-                ):
-                    painter.setPen(stroke)
+                for dot_colour, width in (("#000000", 4.5), (fill_colour, 3)):
+                    painter.setPen(cosmetic_pen(dot_colour, width * device_pixel))
                     painter.drawPoints(QPolygonF(points))
 
 

@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QSlider, QWidget
 
 from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table
+from bss_gui.core.errors import BssError
 from bss_gui.core.rendering import ColourScale
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.histogram import Histogram
 from bss_gui.ui.views.images.tiles import ColourBarSpec
-from bss_gui.ui.views.plot_parts import CompactAxis
-from bss_gui.ui.widgets.controls import column, push_button, row, with_properties
-from bss_gui.ui.widgets.paint import as_image, tint
-from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import caption, set_coloured_text
+from bss_gui.ui.widgets.controls import ComboBox, push_button, with_properties
+from bss_gui.ui.widgets.layout import column, form_layout, row
+from bss_gui.ui.widgets.paint import as_image
+from bss_gui.ui.widgets.text import caption, parse_number, show_note
 
 WIDTH = 320
 BINS = 80
@@ -38,27 +39,36 @@ class ScaleEditor(QFrame):
         self.setFrameShape(QFrame.Shape.Box)
         self._window = parent.window()
         self._view, self._colour_scales, self._bars = document.view, document.colour_scales, bars
-        self.layer = with_properties(QComboBox(self), accessibleName="Map", visible=len(bars) > 1)
-        for bar in bars:
-            self.layer.addItem(bar.name, bar.key)
-        self.layer.setCurrentIndex(
-            max(self.layer.findData(selected_bar.key if selected_bar else ""), 0)
-        )
+        self.layer = ComboBox("The map to edit", min_characters=12)
+        names = {bar.key: bar.name for bar in bars}
+        self.layer.set_entries(names, selected_bar.key if selected_bar else None)
         self.low, self.high, self.threshold = (
             with_properties(QLineEdit(), accessibleName=name)
             for name in ("Lower limit", "Upper limit", "Threshold")
         )
         self.threshold.setPlaceholderText("None")
-        self.colour_map = with_properties(
-            QComboBox(), iconSize=COLOUR_STRIP_SIZE, accessibleName="Colour map"
-        )
+        self.colour_map = with_properties(ComboBox("Colour map"), iconSize=COLOUR_STRIP_SIZE)
         self.opacity = with_properties(QSlider(Qt.Orientation.Horizontal), minimum=10, maximum=100)
-        self.automatic = push_button("Automatic", "Restore the automatic limits and threshold")
-        self._unit = caption(wrap=False)
-        self._opacity_label = caption(wrap=False)
-        self._error_label = caption()
-        self._build_histogram()
-        self._lay_out()
+        reset = partial(self._set_style, limits=None, threshold=None)
+        self.automatic = push_button("Automatic", reset, "Restore the automatic limits")
+        self._unit, self._opacity_label = caption(wrap=False), caption(wrap=False)
+        self._error_label, self.histogram = caption(), Histogram("Histogram", compact=True)
+        self.limits = self.histogram.add_band()
+        threshold_pen = pg.mkPen(self.histogram.theme.warning, width=2)
+        self.threshold_line = pg.InfiniteLine(pen=threshold_pen, movable=True)
+        self.threshold_line.setZValue(20)
+        self.histogram.plot.addItem(self.threshold_line, ignoreBounds=True)
+        self._form = form_layout(
+            ("Limits", row(self.low, QLabel("to"), self.high, self._unit)),
+            ("Threshold", self.threshold),
+            ("Opacity", row(self.opacity, self._opacity_label)),
+            ("Colours", row(self.colour_map, self.automatic, grow=self.colour_map)),
+        )
+        self.setLayout(column(self.layer, self.histogram, self._form, self._error_label, margin=8))
+        self.layer.setVisible(len(bars) > 1)
+        self._error_label.hide()
+        self.limits.sigRegionChanged.connect(self._read_region)
+        self.threshold_line.sigDragged.connect(self._read_threshold_line)
         self.layer.currentIndexChanged.connect(self._show_layer)
         for field in (self.low, self.high, self.threshold):
             field.editingFinished.connect(self._read_fields)
@@ -66,7 +76,6 @@ class ScaleEditor(QFrame):
             lambda: self._set_style(colour_map=self.colour_map.currentData())
         )
         self.opacity.valueChanged.connect(lambda value: self._view.set_display(opacity=value / 100))
-        self.automatic.clicked.connect(lambda: self._set_style(limits=None, threshold=None))
         self._view.display_changed.connect(self._show_scale)
         document.run_changed.connect(self.close)
         self._show_layer()
@@ -77,9 +86,8 @@ class ScaleEditor(QFrame):
         screen, size = self._window.geometry() & self.screen().availableGeometry(), self.size()
         x = min(max(anchor.x() - size.width() // 2, screen.left()), screen.right() - size.width())
         fits_below = anchor.y() + 12 + size.height() <= screen.bottom()
-        self.move(
-            x, anchor.y() + 12 if fits_below else max(anchor.y() - 12 - size.height(), screen.top())
-        )
+        y = anchor.y() + 12 if fits_below else max(anchor.y() - 12 - size.height(), screen.top())
+        self.move(x, y)
         self.show()
 
     @property
@@ -90,56 +98,22 @@ class ScaleEditor(QFrame):
     def _scale(self) -> ColourScale:
         return self._colour_scales.current(self._bar.key)
 
-    def _build_histogram(self) -> None:
-        self.histogram = Figure("Histogram")
-        self.histogram.setFixedHeight(100)
-        theme, ticks = self.histogram.theme, {"bottom": CompactAxis("bottom", maxTickLength=-3)}
-        self._plot = self.histogram.add_plot(axisItems=ticks)
-        self._plot.hideAxis("left")
-        self._plot.getAxis("bottom").setStyle(maxTextLevel=0, maxTickLevel=0)
-        self._plot.setMouseEnabled(False, False)
-        self._counts = self._plot.plot(pen=None, fillLevel=0, brush=tint(theme.muted, 0.6))
-        self.limits = pg.LinearRegionItem(
-            pen=pg.mkPen(theme.accent, width=2), brush=tint(theme.accent, 0.12), swapMode="block"
-        )
-        self.threshold_line = pg.InfiniteLine(pen=pg.mkPen(theme.warning, width=2), movable=True)
-        self.threshold_line.setZValue(20)
-        for item in (self.limits, self.threshold_line):
-            self._plot.addItem(item, ignoreBounds=True)
-        self.limits.sigRegionChanged.connect(self._read_region)
-        self.threshold_line.sigDragged.connect(
-            lambda: self._set_style(threshold=float(self.threshold_line.value()))
-        )
-
-    def _lay_out(self) -> None:
-        self._form = QFormLayout()
-        self._form.addRow("Limits", row(self.low, QLabel("to"), self.high, self._unit))
-        self._form.addRow("Threshold", self.threshold)
-        self._form.addRow("Opacity", row(self.opacity, self._opacity_label))
-        self._form.addRow("Colours", row(self.colour_map, self.automatic, grow=self.colour_map))
-        self._error_label.hide()
-        self.setLayout(column(self.layer, self.histogram, self._form, self._error_label, margin=8))
-
     def _show_layer(self) -> None:
-        bar = self._bar
+        bar, backdrop = self._bar, self._view.display_options.backdrop
+        automatic = self._colour_scales.automatic(bar.key)
         self._unit.setText(bar.unit)
         self._form.setRowVisible(1, bar.thresholded)
-        self._form.setRowVisible(
-            2, bar.thresholded and self._view.display_options.backdrop == "overlay"
-        )
+        self._form.setRowVisible(2, bar.thresholded and backdrop == "overlay")
         self.colour_map.clear()
-        for name in dict.fromkeys(
-            [self._colour_scales.automatic(bar.key).colour_map, *COLOUR_MAPS]
-        ):
+        for name in dict.fromkeys([automatic.colour_map, *COLOUR_MAPS]):
             strip = QPixmap.fromImage(as_image(colour_table(name)[None]).scaled(COLOUR_STRIP_SIZE))
             label = name.capitalize() if name in COLOUR_MAPS else "Source colour"
             self.colour_map.addItem(QIcon(strip), label, name)
-        limits = [*self._colour_scales.automatic(bar.key).limits, *self._scale.limits]
+        limits = [*automatic.limits, *self._scale.limits]
         margin = 0.1 * (max(limits) - min(limits))
         edges = np.linspace(min(limits) - margin, max(limits) + margin, BINS + 1)
-        counts = np.histogram(bar.values() if bar.values else [], edges)[0]
-        self._counts.setData(edges, np.log1p(counts), stepMode="center")
-        self._plot.setXRange(edges[0], edges[-1], padding=0)
+        values = bar.values() if bar.values else np.empty(0)
+        self.histogram.show_samples([(values, self.histogram.theme.muted)], edges=edges)
         self._show_scale()
 
     def _show_scale(self) -> None:
@@ -147,7 +121,7 @@ class ScaleEditor(QFrame):
         self.low.setText(_editable_text(scale.limits[0]))
         self.high.setText(_editable_text(scale.limits[1]))
         self.threshold.setText(_editable_text(scale.threshold) if has_threshold else "")
-        self.colour_map.setCurrentIndex(self.colour_map.findData(scale.colour_map))
+        self.colour_map.select(scale.colour_map)
         self._opacity_label.setText(f"{self._view.display_options.opacity:.0%}")
         self.threshold_line.setVisible(self._bar.thresholded)
         with QSignalBlocker(self.limits), QSignalBlocker(self.opacity):
@@ -167,30 +141,27 @@ class ScaleEditor(QFrame):
         if high > low:
             self._set_style(limits=(low, high))
 
+    def _read_threshold_line(self) -> None:
+        self._set_style(threshold=float(self.threshold_line.value()))
+
     def _read_fields(self) -> None:
         scale = self._scale
         try:
-            limits = (
-                _read_number(self.low, scale.limits[0]),
-                _read_number(self.high, scale.limits[1]),
-            )
-            typed = replace(
-                scale, limits=limits, threshold=_read_number(self.threshold, scale.threshold)
-            )
-        except ValueError:
-            self._show_error("Type a number, such as 250 or 1.5e-3.")
+            low = _read_number(self.low, scale.limits[0])
+            high = _read_number(self.high, scale.limits[1])
+            threshold = _read_number(self.threshold, scale.threshold)
+            if not high - low > 1e-30:
+                raise BssError("The upper limit must be above the lower one.")
+        except BssError as error:
+            show_note(self._error_label, str(error), is_warning=True)
+            self._error_label.show()
             return
-        if not limits[1] - limits[0] > 1e-30:
-            self._show_error("The upper limit must be above the lower one.")
-        elif typed != scale:
-            names = ("limits", "threshold")
-            self._set_style(
-                **{n: getattr(typed, n) for n in names if getattr(typed, n) != getattr(scale, n)}
-            )
-
-    def _show_error(self, reason: str) -> None:
-        set_coloured_text(self._error_label, reason, self.histogram.theme.warning)
-        self._error_label.show()
+        # A value that was not changed stays automatic.
+        typed = {"limits": (low, high), "threshold": threshold}
+        if changes := {
+            name: value for name, value in typed.items() if value != getattr(scale, name)
+        }:
+            self._set_style(**changes)
 
 
 def _editable_text(value: float) -> str:
@@ -199,9 +170,5 @@ def _editable_text(value: float) -> str:
 
 def _read_number(field: QLineEdit, current_value: float) -> float:
     """Return the number in a field, or the unrounded `current_value` if it was not edited."""
-    if not field.isModified() or not field.text().strip():
-        return current_value
-    value = float(field.text().replace("−", "-").replace(",", "."))
-    if not abs(value) < 1e30:
-        raise ValueError(value)
-    return value
+    typed = parse_number(field.text()) if field.isModified() else None
+    return current_value if typed is None else typed

@@ -9,12 +9,12 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsPixmapItem
 
+from bss_gui.ui.state.view_state import Position
 from bss_gui.ui.views.images.overlays import OverlayItem, cosmetic_pen, plane_rect
 from bss_gui.ui.views.images.tiles import Cell, Tile
 from bss_gui.ui.widgets.paint import transparent_pixmap
 
 CROSSHAIR_RADIUS = 9
-Position = tuple[int, ...]
 
 
 class SliceViewBox(pg.ViewBox):
@@ -39,13 +39,9 @@ class SliceViewBox(pg.ViewBox):
         self.image = pg.ImageItem(axisOrder="row-major")
         self.addItem(self.image, ignoreBounds=True)
         self.overlays = OverlayItem(self)
-        self.stroke, self.guide = (
-            QGraphicsPixmapItem(self.childGroup),
-            QGraphicsPathItem(self.childGroup),
-        )
-        self.crosshair, self.pointer = (
-            self._make_crosshair(colour) for colour in ("#7dffb0", "#ffffff")
-        )
+        self.stroke = QGraphicsPixmapItem(self.childGroup)
+        self.guide = QGraphicsPathItem(self.childGroup)
+        self.crosshair, self.pointer = map(self._make_crosshair, ("#7dffb0", "#ffffff"))
         self.stroke.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
         self.cursors = self.stroke, self.guide, self.crosshair, self.pointer
         for item in self.cursors:
@@ -66,14 +62,11 @@ class SliceViewBox(pg.ViewBox):
         """Display a tile in a cell, centred on the grid coordinates `centre`."""
         plane, previous = tile.plane, self._tile
         self._tile = tile
-        if not (
-            previous and previous.plane == plane and np.array_equal(previous.colours, tile.colours)
-        ):
+        has_same_plane = previous and previous.plane == plane
+        if not (previous and has_same_plane and np.array_equal(previous.colours, tile.colours)):
             self.image.setImage(tile.colours, autoLevels=False)
-            if not previous or (previous.plane.shape, previous.colours.shape) != (
-                plane.shape,
-                tile.colours.shape,
-            ):
+            old_shapes = previous and (previous.plane.shape, previous.colours.shape)
+            if old_shapes != (plane.shape, tile.colours.shape):
                 self.image.setRect(plane_rect(plane))
         centre_y, centre_x = (
             plane.grid[axis] - centre[axis] if flip else centre[axis]
@@ -107,10 +100,8 @@ class SliceViewBox(pg.ViewBox):
     def position_at(self, scene_point: QPointF) -> Position:
         """Return the grid position of the slice's voxel that is nearest to a point in the scene."""
         point, (rows, columns) = self.mapSceneToView(scene_point), self.tile.plane.shape
-        row, column = (
-            min(max(int(point.y()), 0), rows - 1),
-            min(max(int(point.x()), 0), columns - 1),
-        )
+        row = min(max(int(point.y()), 0), rows - 1)
+        column = min(max(int(point.x()), 0), columns - 1)
         return self.tile.plane.to_grid(row, column)
 
     def place_cursor(self, item: QGraphicsItem, position: Position | None) -> None:
@@ -156,9 +147,8 @@ class SliceViewBox(pg.ViewBox):
             signal.emit(self, event)
 
     def _make_crosshair(self, colour: str) -> QGraphicsPixmapItem:
-        item = QGraphicsPixmapItem(
-            _crosshair(colour, self.getViewWidget().devicePixelRatioF()), self.childGroup
-        )
+        pixmap = _crosshair(colour, self.getViewWidget().devicePixelRatioF())
+        item = QGraphicsPixmapItem(pixmap, self.childGroup)
         item.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
         item.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
         item.setOffset(-CROSSHAIR_RADIUS, -CROSSHAIR_RADIUS)

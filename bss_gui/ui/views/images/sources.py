@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QResizeEvent, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
@@ -12,11 +12,13 @@ from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.maps import KINDS, MapTiles, empty_message, is_offered
 from bss_gui.ui.views.images.scale_editor import WIDTH
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
+from bss_gui.ui.widgets.controls import ComboBox, tool_button, with_properties
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import channel_labels
 
 # In a panel narrower than this many digit widths, the buttons show only their icons.
-NARROW_WIDTH_IN_CHARACTERS = 55
+NARROW_CHARACTERS = 55
 MODE_LABELS = {
     "maps": ("Source maps", "Each source's abundance, or each tissue's membership from 0 to 1"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
@@ -26,18 +28,16 @@ MODE_LABELS = {
     "residual": ("Residual", "What the sources leave unexplained. It should look like noise"),
 }
 BACKDROP_LABELS = {
-    "none": ("Alone", "The whole of each map"),
+    "none": ("Maps only", "The whole of each map"),
     "overlay": ("Over the anatomy", "The thresholded map, in colour over a channel"),
     "outline": ("As outlines", "The outline of the thresholded map, over a channel"),
 }
 
 
-def _combo_box(name: str, entries: dict[str, tuple[str, str]]) -> QComboBox:
-    box = with_properties(QComboBox(), accessibleName=name, minimumWidth=70)
-    for index, (value, (label, tip)) in enumerate(entries.items()):
-        box.addItem(label, value)
-        box.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
-    return box
+def _combo_box(name: str, entries: dict[str, tuple[str, str]]) -> ComboBox:
+    box = ComboBox(name, {value: label for value, (label, _) in entries.items()})
+    box.set_tooltips(tip for _, tip in entries.values())
+    return with_properties(box, minimumWidth=70)
 
 
 class SourceImages(QWidget):
@@ -47,29 +47,14 @@ class SourceImages(QWidget):
         self.image_grid = ImageGrid(document, "Sources", self._tiles)
         self.mode = _combo_box("What to show", MODE_LABELS)
         self.backdrop = _combo_box("How to show it", BACKDROP_LABELS)
-        self.background_channel = with_properties(
-            _combo_box("The channel under the maps", {}),
-            toolTip="The channel under the maps",
-            maximumWidth=200,
-            minimumContentsLength=11,
-            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
-        )
-        self.show_all_button = tool_button(
-            "all-maps", "Show all the maps again", self._show_all, "All"
-        )
-        self.colours = tool_button(
-            "colour", "Limits, threshold and colours", self._edit_scale, "Colours"
-        )
-        controls = row(
-            self.mode,
-            self.backdrop,
-            self.background_channel,
-            None,
-            self.show_all_button,
-            self.colours,
-        )
+        self.background_channel = ComboBox("The channel under the maps", min_characters=11)
+        with_properties(self.background_channel, minimumWidth=70, maximumWidth=200)
+        self.show_all_button = tool_button("all-maps", "Show all the maps", self._show_all, "All")
+        tip = "Limits, threshold and colours"
+        self.colours = tool_button("colour", tip, self._edit_scale, "Colours")
+        boxes = self.mode, self.backdrop, self.background_channel
+        controls = row(*boxes, None, self.show_all_button, self.colours, margin=(4, 0, 2, 2))
         controls.setStretchFactor(self.background_channel, 4)
-        controls.setContentsMargins(4, 0, 2, 2)
         self.setLayout(column(self.image_grid, controls, grow=self.image_grid))
         self.setMinimumWidth(200)
         self.mode.currentIndexChanged.connect(lambda: self._choose("mode", self.mode))
@@ -85,14 +70,11 @@ class SourceImages(QWidget):
         self._list_channels()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_narrow = (
-            self.width() < NARROW_WIDTH_IN_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
-        )
+        is_narrow = self.width() < NARROW_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
         styles = Qt.ToolButtonStyle
+        style = styles.ToolButtonIconOnly if is_narrow else styles.ToolButtonTextBesideIcon
         for button in (self.show_all_button, self.colours):
-            button.setToolButtonStyle(
-                styles.ToolButtonIconOnly if is_narrow else styles.ToolButtonTextBesideIcon
-            )
+            button.setToolButtonStyle(style)
 
     def _choose(self, name: str, box: QComboBox) -> None:
         if box.currentData() != getattr(self._document.view.display_options, name):
@@ -107,18 +89,13 @@ class SourceImages(QWidget):
 
     def _toggle_enlarged(self, tile: Tile) -> None:
         view = self._document.view
-        view.set_display(
-            enlarged=tile.layer if tile.layer not in ("", view.display_options.enlarged) else None
-        )
+        is_enlarged = tile.layer == view.display_options.enlarged
+        view.set_display(enlarged=None if is_enlarged else tile.layer or None)
 
     def _list_channels(self) -> None:
-        with QSignalBlocker(self.background_channel):
-            self.background_channel.clear()
-            if (data := self._document.data) and not data.is_signal:
-                self.background_channel.addItems(
-                    [data.channel_label(i) for i in range(data.n_channels)]
-                )
-                self.background_channel.setCurrentIndex(self._document.view.channel)
+        data = self._document.data
+        labels = channel_labels(data) if data and not data.is_signal else []
+        self.background_channel.set_entries(labels, self._document.view.channel)
 
     @property
     def _shows_anatomy(self) -> bool:
@@ -137,13 +114,11 @@ class SourceImages(QWidget):
         for index, mode in enumerate(MODE_LABELS):
             entries.item(index).setEnabled(is_offered(workspace, mode))
             popup.setRowHidden(index, not is_offered(workspace, mode))
-        self.mode.setCurrentIndex(self.mode.findData(options.mode))
-        self.backdrop.setCurrentIndex(self.backdrop.findData(options.backdrop))
+        self.mode.select(options.mode)
+        self.backdrop.select(options.backdrop)
         shown = not empty_message(workspace, options.mode)
-        self.mode.setVisible(
-            any(not empty_message(workspace, mode) for mode in MODE_LABELS)
-            or options.mode != "maps"
-        )
+        has_any_maps = any(not empty_message(workspace, mode) for mode in MODE_LABELS)
+        self.mode.setVisible(has_any_maps or options.mode != "maps")
         self.backdrop.setVisible(shown and options.mode in KINDS)
         self.background_channel.setVisible(shown and self._shows_anatomy)
         self.colours.setVisible(shown and options.mode != "regions")
@@ -160,15 +135,13 @@ class SourceImages(QWidget):
             self.image_grid.refresher.request()
 
     def _tiles(self) -> list[Tile | None]:
-        workspace, view = self._document.workspace, self._document.view
-        assert workspace is not None
+        workspace, view = self._document.open_workspace, self._document.view
         self.image_grid.placeholder = empty_message(workspace, view.display_options.mode)
         if self.image_grid.placeholder:
             return []
         first, *other_planes = (self._maps.tiles_on(plane) for plane in view.planes())
         self.image_grid.columns = (len(first),) if other_planes and len(first) > 1 else ()
-        # Only the first plane's tiles are titled with the layer names. The others show the plane's
-        # name.
+        # Only the first plane's tiles have the layers' names. The others have their plane's name.
         other_tiles = (
             replace(tile, labels=((tile.plane.name, None),), description="")
             for tiles in other_planes

@@ -12,9 +12,9 @@ from bss_gui.ui.state.region_editor import BRUSHES, PICK, SHAPES, TISSUE, Region
 from bss_gui.ui.views.images.slice_box import SliceViewBox
 from bss_gui.ui.views.images.tiles import ColourBarSpec, pixel_size
 from bss_gui.ui.widgets import paint
+from bss_gui.ui.widgets.keyboard import ARROW_STEPS, ENTER_KEYS
 
 Button, Key, Modifier = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier
-ARROWS = {Key.Key_Up: (-1, 0), Key.Key_Down: (1, 0), Key.Key_Left: (0, -1), Key.Key_Right: (0, 1)}
 PAINTING_TOOLS = (*BRUSHES, TISSUE)
 WHEEL_STEP = 120  # Qt's angle units for one step of a mouse wheel.
 # A click within this many pixels of the first or last vertex closes a polygon.
@@ -110,16 +110,16 @@ class ImageTools(QObject):
         key = event.key()
         if key == Key.Key_Escape and self.drawing:
             self.cancel_drawing()
-        elif key in (Key.Key_Return, Key.Key_Enter) and self.drawing:
+        elif key in ENTER_KEYS and self.drawing:
             self._finish_shape()
-        elif key in ARROWS:
-            plane, (row_step, column_step) = self._view.plane(), ARROWS[Key(key)]
+        elif key in ARROW_STEPS:
+            plane, (column_step, row_step) = self._view.plane(), ARROW_STEPS[key]
             row, column = plane.from_grid(self._view.position)
             self._view.move_to(plane.to_grid(row + row_step, column + column_step))
             if self.drawing:
                 self.drawing.preview(self._crosshair_point())
         elif key == Key.Key_Space:
-            self._click_at_crosshair(_has_modifier(event, Modifier.ShiftModifier), layer)
+            self._click_at_crosshair(_has_shift(event), layer)
         else:
             return False
         return True
@@ -195,9 +195,7 @@ class ImageTools(QObject):
             if tile.channel is not None:
                 self._view.set_channel(tile.channel)
             if is_left_button and tool != "cursor":
-                self._view.picked.emit(
-                    position, _has_modifier(event, Modifier.ShiftModifier), tile.layer
-                )
+                self._view.picked.emit(position, _has_shift(event), tile.layer)
 
     def _add_vertex(self, box: SliceViewBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
@@ -211,9 +209,7 @@ class ImageTools(QObject):
                 self.drawing.add(point)
 
     def _begin_shape(self, box: SliceViewBox, event: Any, start: QPointF) -> ShapeInProgress:
-        return ShapeInProgress(
-            self._editor, box.tile.plane, start, _has_modifier(event, Modifier.ShiftModifier)
-        )
+        return ShapeInProgress(self._editor, box.tile.plane, start, _has_shift(event))
 
     def _finish_shape(self) -> None:
         drawing, self.drawing = self.drawing, None
@@ -250,7 +246,7 @@ class ImageTools(QObject):
     def _on_wheel(self, box: SliceViewBox, event: Any) -> None:
         plane = box.tile.plane
         is_single_slice = plane.normal is None or plane.grid[plane.normal] == 1
-        if is_single_slice or _has_modifier(event, Modifier.ControlModifier):
+        if is_single_slice or event.modifiers() & Modifier.ControlModifier:
             box.zoom(event)
             self._sync_view(box)
         elif plane.normal is not None and not self.drawing:
@@ -263,5 +259,5 @@ class ImageTools(QObject):
         self._view.set_zoom(self._view.zoom * factor, centre)
 
 
-def _has_modifier(event: Any, modifier: Qt.KeyboardModifier) -> bool:
-    return bool(event.modifiers() & modifier)
+def _has_shift(event: Any) -> bool:
+    return bool(event.modifiers() & Modifier.ShiftModifier)

@@ -9,22 +9,28 @@ import math
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.result import Result
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.plot_parts import Dots
-from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.views.page import use_plot_style
+from bss_gui.ui.widgets.controls import ComboBox
+from bss_gui.ui.widgets.layout import FOOTER_MARGINS, column, row
 from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plot_items import Dots
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html, single_line_caption, smaller_font
-from bss_gui.ui.widgets.theme import Role
+from bss_gui.ui.widgets.text import ElidedCaption, escape_html
 
 MAX_POINTS = 4000
 N_SHADES = 9
 PLOTS_PER_PAGE = 6
+
+EXPLANATION = (
+    "Each point is a sample, shaded by the source from low (faint) to high. Straight bands "
+    "indicate linear unmixing, and curved ones nonlinear unmixing."
+)
 
 
 def fitted_positions(result: Result, count: int) -> np.ndarray:
@@ -78,10 +84,9 @@ class ShadedScatter:
             self.box.addItem(band, ignoreBounds=True)
 
     def show(self, points: np.ndarray, source: np.ndarray, colours: list[QColor]) -> None:
-        for band, indices, colour in zip(
-            self.bands, np.array_split(np.argsort(source), N_SHADES), colours, strict=True
-        ):
-            band.setData(*points[:, indices], pen=pg.mkPen(colour, width=2.6), antialias=True)
+        quantile_groups = np.array_split(np.argsort(source), N_SHADES)
+        for band, indices, colour in zip(self.bands, quantile_groups, colours, strict=True):
+            band.set_points(points[0, indices], points[1, indices], colour, 2.6)
         if points.size:
             low, high = np.quantile(points, [0.002, 0.998], axis=1)
             span = high - low
@@ -109,7 +114,7 @@ class ScatterFigure(Figure):
             tile.show(points, sources[i], colour_ramp(result.colours[i], dark_background))
             tile.box.setBorder(theme.line)
             tile.title.fill = pg.mkBrush(tint(theme.background, 0.85))
-            tile.title.setFont(smaller_font(self.font()))
+            tile.title.setFont(self.small_font)
             tile.title.setText(result.names[i][:24], color=theme.foreground)
         self.count = len(source_indices)
         self._arrange()
@@ -142,43 +147,24 @@ class ScatterPage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.setBackgroundRole(Role.Base)
-        self.setAutoFillBackground(True)
-        self.figure, self.axes, self.pages = ScatterFigure(), single_line_caption(), QComboBox()
-        self.pages.setAccessibleName("Sources to show")
-        self.pages.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        for widget in (self.axes, self.pages):
-            widget.setFont(smaller_font(self.font()))
-        footer = row(self.axes, self.pages, grow=self.axes)
-        footer.setContentsMargins(6, 0, 4, 2)
+        self.figure, self.axes = ScatterFigure(), ElidedCaption()
+        self.pages = ComboBox("Sources to show")
+        footer = row(self.axes, self.pages, margin=FOOTER_MARGINS, grow=self.axes)
         self.setLayout(column(self.figure, footer, grow=self.figure))
-        Refresher(
-            self,
-            self._redraw,
-            document.run_changed,
-            self.figure.theme_changed,
-            self.pages.activated,
-        )
+        use_plot_style(self)
+        changes = document.run_changed, self.figure.theme_changed, self.pages.activated
+        Refresher(self, self._redraw, *changes)
 
     def _redraw(self) -> None:
         run = self._document.run
         if run is None:
             return
-        groups = [
-            run.shown[i : i + PLOTS_PER_PAGE] for i in range(0, len(run.shown), PLOTS_PER_PAGE)
-        ] or [[]]
+        starts = range(0, len(run.shown), PLOTS_PER_PAGE)
+        groups = [run.shown[start : start + PLOTS_PER_PAGE] for start in starts] or [[]]
         page = min(max(self.pages.currentIndex(), 0), len(groups) - 1)
-        self.pages.clear()
-        self.pages.addItems(
-            [f"Sources {group[0] + 1} to {group[-1] + 1}" for group in groups if group]
-        )
-        self.pages.setCurrentIndex(page)
+        labels = [f"Sources {group[0] + 1} to {group[-1] + 1}" for group in groups if group]
+        self.pages.set_entries(labels, page)
         self.pages.setVisible(len(groups) > 1)
         axes = self.figure.show_sources(run.result, groups[page])
         self.axes.setText(axes or "A scatter needs two channels.")
-        self.setToolTip(
-            escape_html(
-                f"{axes}. Each point is a sample, shaded by the source from low (faint) to high. "
-                "Straight bands indicate linear unmixing, and curved ones nonlinear unmixing."
-            )
-        )
+        self.setToolTip(escape_html(f"{axes}. {EXPLANATION}"))

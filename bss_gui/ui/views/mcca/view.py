@@ -1,17 +1,16 @@
 """The Model panel for methods with signed sources: mixing weights, scatter and candidate models."""
 
-from dataclasses import replace
-
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from bss_gui.core.fit import Candidate, Fit
+from bss_gui.core.fit import Candidate
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.components import ComponentPicker, FeatureSpectrum
 from bss_gui.ui.views.mcca.scatter import ScatterPage
 from bss_gui.ui.views.mcca.weights import WeightsPage
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
-from bss_gui.ui.widgets.controls import column, row, with_properties
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
@@ -30,24 +29,20 @@ class MccaView(Page):
         self.scatter = ScatterPage(document)
         self.picker = ComponentPicker(document)
         self.features = FeatureSpectrum(document)
-        self.tabs = with_properties(QTabWidget(), documentMode=True)
+        self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.weights, "Weights")
         self.tabs.addTab(self.scatter, "Scatter")
         self.tabs.addTab(self.picker, "Components")
         self.tabs.addTab(self.features, "Features")
-        self.tools.setContentsMargins(0, 0, 0, 0)
         self.body.addLayout(row(self._sidebar, self.tabs, grow=self.tabs), 1)
         self.candidates.chosen.connect(document.commands.choose_candidate)
-        self.picker.picked.connect(self._use_components)
         # Redrawing when the worker is idle deselects a candidate whose job failed or was cancelled.
         Refresher(self, self._redraw, document.run_changed, document.worker.busy_changed)
 
     def _redraw(self) -> None:
         result = self.document.result
         if result is None or (fit := result.fit).model.gives_abundances:
-            self.show_message(
-                "Press Separate to see the unmixing model and the candidates that were tried."
-            )
+            self.show_message("Press Separate to see the unmixing model and its alternatives.")
             return
         self.show_message("")
         if not self.document.worker.busy:
@@ -61,30 +56,6 @@ class MccaView(Page):
         self.tabs.tabBar().setVisible(has_weights or has_components)
         if weights_tab_appears:
             self.tabs.setCurrentWidget(self.weights)
-
-    def _use_components(self, picked: tuple[int, ...]) -> None:
-        result = self.document.result
-        if result and (fit := result.fit).components:
-            model = fit.components.model.with_sources(list(picked))
-            summary = f"Components {', '.join(str(i + 1) for i in picked)}"
-            components = replace(fit.components, selected=picked)
-            self._switch_to_fit(replace(fit, model=model, summary=summary, components=components))
-
-    def _switch_to_fit(self, new_fit: Fit) -> None:
-        """Make the run with this model current, and create that run first if there is none."""
-        document = self.document
-        assert document.workspace is not None
-        for run in document.workspace.runs:
-            fit = run.result.fit
-            picked = fit.components.selected if fit.components and not fit.candidate else None
-            if (
-                fit.candidates is new_fit.candidates
-                and new_fit.components
-                and picked == new_fit.components.selected
-            ):
-                document.update(current=run.number)
-                return
-        document.commands.adjust(new_fit.model, new_fit)
 
 
 def _with_legend(candidates: CandidateList) -> QWidget:

@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.core.colour_maps import rgb
 from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.methods.polytope.contours import Contours, find_contours, outline
+from bss_gui.ui.views.images.channels import render_blend
 from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, SliceSample
-from bss_gui.ui.widgets.paint import as_image, pen, polygon, tint, translucent
+from bss_gui.ui.widgets.paint import as_image, pen, polygon, reports_errors, tint
 
-NEGATIVE_COLOUR = "#e5484d"
 POLYTOPE_OPACITY, CONTOUR_OPACITY = 0.17, 0.045
 THUMBNAIL_FRACTION, PREVIEW_FRACTION = 0.17, 0.27  # Of the pane's shorter side.
 LABEL_HEIGHT = 15
@@ -42,15 +41,13 @@ class AlphaPane(Pane):
 
     def show_scene(self, scene: Scene | None) -> None:
         previous = self.loaded_scene
-        if not (scene and previous and scene.space is previous.space):
-            # A point of the previous α-space may have another number of coordinates.
+        has_same_space = scene and previous and scene.space is previous.space
+        if not has_same_space:  # A point of another α-space may have more or fewer coordinates.
             self.preview_point = None
         if scene is None:
             self.contours = self.slice = None
         elif not (
-            previous
-            and previous.space is scene.space
-            and previous.projection.shown == scene.projection.shown
+            has_same_space and previous and previous.projection.shown == scene.projection.shown
         ):
             self.contours = find_contours(scene.space, scene.projection.shown)
         super().show_scene(scene)
@@ -59,6 +56,7 @@ class AlphaPane(Pane):
         distances = np.nan_to_num(np.hypot(*(self._channel_positions() - pos).T), nan=np.inf)
         return int(distances.argmin()) if distances.min() <= 4 else None
 
+    @reports_errors
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         super().paint(painter, option, screen)
         if screen and self.loaded_scene and self.slice and self.preview_point is not None:
@@ -80,9 +78,6 @@ class AlphaPane(Pane):
 
     def _thumbnail_size(self) -> float:
         return THUMBNAIL_FRACTION * min(self.area.width(), self.area.height())
-
-    def _make_background(self) -> QImage:
-        return translucent(np.zeros(3), np.zeros((1, 1)))
 
     def _paint_under(self, painter: QPainter) -> None:
         assert self.contours is not None
@@ -112,9 +107,8 @@ class AlphaPane(Pane):
         self._paint_label(painter, QRectF(19, top, 200, 12), Align.AlignVCenter, "channel")
         if self.contours is None or self.area.width() < 400:
             return
-        polytope_label = (
-            "no negative pixel" if self.contours.is_exact else "no more negative than the sources"
-        )
+        is_exact = self.contours.is_exact
+        polytope_label = "no negative pixel" if is_exact else "no more negative than the sources"
         for line, text, stroke, opacity in (
             (1, polytope_label, pen(colour, 1.4), POLYTOPE_OPACITY + 3 * CONTOUR_OPACITY),
             (2, "increasingly negative", pen(colour, 0.8, 0.3), CONTOUR_OPACITY),
@@ -151,11 +145,7 @@ class AlphaPane(Pane):
 
     def _paint_preview(self, painter: QPainter, sample: SliceSample, point: np.ndarray) -> None:
         """Draw the image of a point in grey, with its negative pixels in red."""
-        image = np.nan_to_num(sample.blend(self.current_scene.space.weights(point)))
-        upper_limit = display_limits(np.abs(image))[1]
-        colours = ColourScale((0, upper_limit)).paint(image)
-        redness = np.clip(-3 * image[image < 0] / upper_limit, 0, 1)
-        colours[image < 0] = redness[:, None] * rgb(NEGATIVE_COLOUR)
+        colours, _ = render_blend(sample.blend(self.current_scene.space.weights(point)))
         side = PREVIEW_FRACTION * min(self.area.width(), self.area.height())
         width, height = sample.size_within(side)
         frame = QRectF(self.area.right() - width - 4, self.area.top() + LABEL_HEIGHT, width, height)

@@ -12,17 +12,12 @@ from bss_gui.ui.views.polytope.alpha_pane import AlphaPane
 from bss_gui.ui.views.polytope.pane import Pane
 from bss_gui.ui.views.polytope.scatter_pane import ScatterPane
 from bss_gui.ui.views.polytope.scene import Lasso, Scene
+from bss_gui.ui.widgets.keyboard import ARROW_STEPS, ENTER_KEYS
 from bss_gui.ui.widgets.plots import Figure
 
 RADIANS_PER_PIXEL = 0.012
 MIN_PANE_SIZE = 170  # If both panes cannot be this many pixels wide, only one is shown.
 CLICK_PIXELS = 3  # A press that moves no farther than this is a click, not a drag.
-ARROWS = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 
 
 @dataclass
@@ -153,18 +148,13 @@ class PolytopeCanvas(Figure):
             pane.zoom(1.0015 ** event.angleDelta().y(), self._pane_position(pane, event.position()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key = Qt.Key(event.key())
+        key, scene = event.key(), self.loaded_scene
         if key == Qt.Key.Key_Escape and (self._drag or self._state.selection):
             self._cancel_drag()
             self._state.set_selection(None)
-        elif (
-            key in ARROWS
-            and self.loaded_scene
-            and self.loaded_scene.projection.solid
-            and not self._drag
-        ):
-            self._rotate(10 * np.array(ARROWS[key]))
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not self._drag:
+        elif key in ARROW_STEPS and scene and scene.projection.solid and not self._drag:
+            self._rotate(10 * np.array(ARROW_STEPS[key]))
+        elif key in ENTER_KEYS and not self._drag:
             self.enlargement_toggled.emit()
         else:
             event.ignore()
@@ -183,10 +173,10 @@ class PolytopeCanvas(Figure):
             pane.invalidate()
 
     def _pane_at(self, position: QPointF) -> Pane | None:
-        panes_under_mouse = (
-            pane for pane in self._cells if pane.area.contains(*self._pane_position(pane, position))
-        )
-        return next(panes_under_mouse, None) if self.loaded_scene else None
+        for pane in self._cells if self.loaded_scene else ():
+            if pane.area.contains(*self._pane_position(pane, position)):
+                return pane
+        return None
 
     def _pane_position(self, pane: Pane, position: QPointF) -> np.ndarray:
         return np.array(pane.mapFromScene(self.mapToScene(position.toPoint())).toTuple())
@@ -203,9 +193,8 @@ class PolytopeCanvas(Figure):
             self._preview(pos, source)
         else:
             self._set_hover(None, source)
-            self.hint_changed.emit(
-                hints.in_scatter(pane.current_scene, source, self.scatter.target_at(pos))
-            )
+            target = self.scatter.target_at(pos)
+            self.hint_changed.emit(hints.in_scatter(pane.current_scene, source, target))
 
     def _preview(self, pos: np.ndarray, source: int | None) -> None:
         scene, channel = self.alpha.current_scene, self.alpha.channel_at(pos)

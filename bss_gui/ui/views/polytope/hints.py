@@ -22,9 +22,8 @@ def idle(scene: Scene, lasso: Lasso | None, is_enlarged: bool) -> str:
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:
     fraction = float(scene.space.negative_share(point[None], 2 * MAX_PIXELS)[0])
-    negative = (
-        f"{_percent(fraction)} of {scene.point_noun}s" if fraction else f"no {scene.point_noun}"
-    )
+    noun = scene.point_noun
+    negative = f"{_percent(fraction)} of {noun}s" if fraction else f"no {noun}"
     return f"{name or 'Blend'}: {negative} negative"
 
 

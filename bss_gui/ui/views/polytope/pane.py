@@ -7,12 +7,12 @@ from itertools import combinations
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.colour_maps import rgb
 from bss_gui.ui.views.polytope.scene import Scene
-from bss_gui.ui.widgets.paint import pen, tint, transparent_pixmap
+from bss_gui.ui.widgets.paint import pen, reports_errors, tint, transparent_pixmap
 from bss_gui.ui.widgets.text import scaled_font
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
@@ -39,7 +39,6 @@ class Pane(pg.GraphicsWidget):
         self.hovered_source: int | None = None  # The source whose handle is under the mouse.
         self._zoom, self._shift = 1.0, np.zeros(2)
         self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
-        self._background: QImage | None = None
         self._cache: tuple[object, QPixmap] | None = None
 
     def title(self) -> tuple[str, str]:
@@ -58,12 +57,8 @@ class Pane(pg.GraphicsWidget):
         """Return the projected points (k, 2) that must be in view, in addition to the vertices."""
         raise NotImplementedError
 
-    def _make_background(self) -> QImage:
-        """Return the image that fills the pane. It is cached until `invalidate` is called."""
-        raise NotImplementedError
-
     def _paint_under(self, painter: QPainter) -> None:
-        """Paint what lies between the background and the simplex."""
+        """Paint what lies behind the simplex."""
         raise NotImplementedError
 
     def _paint_over(self, painter: QPainter) -> None:
@@ -92,7 +87,7 @@ class Pane(pg.GraphicsWidget):
         self.invalidate()
 
     def invalidate(self) -> None:
-        self._background = self._cache = None
+        self._cache = None
         self.update()
 
     def resizeEvent(self, event: object) -> None:
@@ -130,11 +125,10 @@ class Pane(pg.GraphicsWidget):
         return {i: px[i] for i in sorted(drawn, key=lambda i: xy[i, 2])}
 
     def handle_at(self, pos: np.ndarray) -> int | None:
-        handles = reversed(self.handles().items())
-        return next(
-            (i for i, handle in handles if np.hypot(*handle - pos) <= HANDLE_RADIUS + 2), None
-        )
+        hits = [i for i, px in self.handles().items() if np.hypot(*px - pos) <= HANDLE_RADIUS + 2]
+        return hits[-1] if hits else None
 
+    @reports_errors
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.loaded_scene is None or self.size().toSize().isEmpty():
             return
@@ -167,8 +161,6 @@ class Pane(pg.GraphicsWidget):
         return None
 
     def _paint_static(self, painter: QPainter) -> None:
-        if self._background is None:
-            self._background = self._make_background()
         painter.setRenderHints(
             QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
         )
@@ -176,7 +168,6 @@ class Pane(pg.GraphicsWidget):
         frame = QPainterPath()
         frame.addRoundedRect(self.area, 5, 5)
         painter.setClipPath(frame, Qt.ClipOperation.IntersectClip)
-        painter.drawImage(self.area, self._background)
         self._paint_under(painter)
         self._paint_simplex(painter)
         self._paint_over(painter)
@@ -189,11 +180,9 @@ class Pane(pg.GraphicsWidget):
         size = np.array([area.width(), area.height()])
         available = np.maximum(size - 2 * MARGIN, 1)
         scale_to_fit = available / np.maximum(high - low, 1e-3)
-        scale = (
-            (scale_to_fit if self.current_scene.is_interval else scale_to_fit.min())
-            * self._zoom
-            * np.array([1, -1])
-        )
+        if not self.current_scene.is_interval:  # Only an interval may be stretched.
+            scale_to_fit = scale_to_fit.min()
+        scale = scale_to_fit * self._zoom * np.array([1, -1])
         return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
 
     def _paint_title(self, painter: QPainter) -> None:
@@ -252,10 +241,8 @@ class Pane(pg.GraphicsWidget):
         text_colour = "black" if luma > 135 else "white"
         self._paint_number(painter, source, centre, text_colour)
 
-    def _paint_number(
-        self, painter: QPainter, source: int, centre: QPointF, text_colour: str
-    ) -> None:
-        painter.setPen(QColor(text_colour))
+    def _paint_number(self, painter: QPainter, source: int, centre: QPointF, colour: str) -> None:
+        painter.setPen(QColor(colour))
         box = QRectF(-12, -12, 24, 24).translated(centre)
         painter.drawText(box, Align.AlignCenter, self.current_scene.corner_label(source))
 

@@ -28,6 +28,11 @@ class ScatterPane(Pane):
         self.lasso_points: list[np.ndarray] = []  # The projected vertices of a lasso in progress.
         self.lasso: Lasso | None = None
         self._colours = np.zeros((3, 0))  # The RGB colour of each plotted pixel.
+        self._density: QImage | None = None
+
+    def invalidate(self) -> None:
+        self._density = None
+        super().invalidate()
 
     def title(self) -> tuple[str, str]:
         return f"{self.current_scene.point_noun.capitalize()}s", "pure ones lie at the corners"
@@ -49,16 +54,11 @@ class ScatterPane(Pane):
         """Return the flat index of the plotted pixel nearest to `pos`, or None if none is close."""
         offsets = self.to_pixels(self.current_scene.pixel_xy) - pos
         distances = np.nan_to_num(np.hypot(*offsets.T), nan=np.inf)
-        return (
-            int(self.current_scene.space.positions[distances.argmin()])
-            if distances.min() <= 8
-            else None
-        )
+        nearest = distances.argmin()
+        return int(self.current_scene.space.positions[nearest]) if distances[nearest] <= 8 else None
 
     def target_at(self, pos: np.ndarray) -> Target | None:
-        nearby = (
-            item for item in self.targets if np.hypot(*self._target_position(item) - pos) <= 7
-        )
+        nearby = (t for t in self.targets if np.hypot(*self._target_position(t) - pos) <= 7)
         return next(nearby, None)
 
     @property
@@ -95,15 +95,12 @@ class ScatterPane(Pane):
         scene = self.current_scene
         corners, bright = scene.projection.places[:, :2], scene.pixel_weights[::7] > 0.5
         xy = np.vstack([corners, scene.pixel_xy[::7][bright]])
-        return np.vstack(
-            [corners, np.nanquantile(xy, [0.005, 0.995], axis=0).clip(-MAX_EXTENT, MAX_EXTENT)]
-        )
+        limits = np.nanquantile(xy, [0.005, 0.995], axis=0)
+        return np.vstack([corners, limits.clip(-MAX_EXTENT, MAX_EXTENT)])
 
-    def _make_background(self) -> QImage:
+    def _density_image(self) -> QImage:
         """Bin the pixels into an image with their mean colour, and log density as opacity."""
         area, xy = self.area, self.current_scene.pixel_xy
-        if self._is_sparse:
-            return translucent(np.zeros(3), np.zeros((1, 1)))
         size = np.array([area.width(), area.height()])
         cell_size = max((size.prod() / min(MAX_DENSITY_CELLS, 4_000 + 2 * len(xy))) ** 0.5, 1.25)
         columns, rows = counts = np.ceil(size / cell_size).astype(int)
@@ -115,22 +112,22 @@ class ScatterPane(Pane):
         if self.lasso is not None:
             outside = ~self.lasso.selected[visible]
             colours[:, outside], emphasis[outside] = rgb(self.theme.muted)[:, None], 0.35
+        sums = (
+            np.bincount(cell_indices, x * weights, rows * columns) for x in (1, emphasis, *colours)
+        )
         density, emphasis_sum, *colour_sums = (
-            _blur(
-                np.bincount(cell_indices, quantity * weights, rows * columns).reshape(rows, columns)
-            )
-            for quantity in (1, emphasis, *colours)
+            _blur(total.reshape(rows, columns)) for total in sums
         )
         safe_density = np.maximum(density, 1e-9)
         saturation_density = np.quantile(density[density > 0], 0.97) if len(visible) else 1
-        opacity = (
-            np.minimum(np.log1p(5 * density) / np.log1p(5 * saturation_density), 1)
-            * emphasis_sum
-            / safe_density
-        )
+        opacity = np.minimum(np.log1p(5 * density) / np.log1p(5 * saturation_density), 1)
+        opacity *= emphasis_sum / safe_density
         return translucent(np.stack(colour_sums, axis=-1) / safe_density[..., None], opacity)
 
     def _paint_under(self, painter: QPainter) -> None:
+        if not self._is_sparse:
+            self._density = self._density_image() if self._density is None else self._density
+            painter.drawImage(self.area, self._density)
         if not self.current_scene.is_interval:
             return
         for source, (x, y) in self.handles().items():
@@ -141,13 +138,9 @@ class ScatterPane(Pane):
     def _paint_over(self, painter: QPainter) -> None:
         if self._is_sparse:
             self._paint_points(painter)
-        outline = self.lasso_points
-        if (
-            not outline
-            and self.lasso
-            and self.lasso.scene.projection is self.current_scene.projection
-        ):
-            outline = list(self.lasso.outline)
+        outline, lasso = self.lasso_points, self.lasso
+        if not outline and lasso and lasso.scene.projection is self.current_scene.projection:
+            outline = list(lasso.outline)
         if outline:
             painter.setPen(pen(self.theme.accent, 1.4))
             painter.setBrush(tint(self.theme.accent, 0.08))
@@ -163,10 +156,8 @@ class ScatterPane(Pane):
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         if self.cursor_values is not None:
-            yield (
-                self.current_scene.project_samples(self.cursor_values[:, None])[0],
-                self.theme.foreground,
-            )
+            (xy,) = self.current_scene.project_samples(self.cursor_values[:, None])
+            yield xy, self.theme.foreground
 
 
 def _blur(cells: np.ndarray) -> np.ndarray:

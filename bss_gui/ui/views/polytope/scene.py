@@ -170,9 +170,8 @@ class Lasso:
     outline: np.ndarray  # The vertices (p, 2), in projected coordinates.
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        return self._contains(self.scene.project_samples(samples)) & self.scene.is_foreground(
-            samples
-        )
+        is_inside = self._contains(self.scene.project_samples(samples))
+        return is_inside & self.scene.is_foreground(samples)
 
     @cached_property
     def selected(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMenu, QToolButton
 from bss_gui.methods.polytope.alpha_space import region_curve
 from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.page import Page
+from bss_gui.ui.views.page import Page, use_plot_style
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import PolytopeCanvas
 from bss_gui.ui.views.polytope.scene import (
@@ -22,10 +22,10 @@ from bss_gui.ui.views.polytope.scene import (
     display_space,
     original_mixing,
 )
-from bss_gui.ui.widgets.controls import row
+from bss_gui.ui.widgets.controls import fill_on_show, menu_button, tool_button
+from bss_gui.ui.widgets.layout import column, row
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import single_line_caption, smaller_font
-from bss_gui.ui.widgets.theme import Role
+from bss_gui.ui.widgets.text import ElidedCaption, escape_mnemonics
 from bss_gui.workflow.regions.region import Region
 
 MAX_SOURCES_IN_3D = 4
@@ -43,8 +43,7 @@ class ProjectionChooser(QToolButton):
         self._chosen_sources: list[int] = []
         self.setToolTip("Look at all the sources, or at the face that three of them span.")
         self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.setMenu(QMenu(self))
-        self.menu().aboutToShow.connect(self._fill_menu)
+        self.setMenu(fill_on_show(QMenu(self), self._fill_menu))
 
     def show_sources(self, names: Sequence[str], shown: Sequence[int]) -> None:
         self._names = names
@@ -55,9 +54,7 @@ class ProjectionChooser(QToolButton):
         self._chosen_sources = sources
         self.setText("Show 3" if sources else "Show all")
 
-    def _fill_menu(self) -> None:
-        menu = self.menu()
-        menu.clear()
+    def _fill_menu(self, menu: QMenu) -> None:
         self._add_menu_entry("All sources", not self._chosen_sources, [])
         menu.addSection("Three at a time")
         for source, name in enumerate(self._names):
@@ -66,7 +63,7 @@ class ProjectionChooser(QToolButton):
             self._add_menu_entry(name, source in self._chosen_sources, [*others[-2:], source])
 
     def _add_menu_entry(self, text: str, checked: bool, sources: list[int]) -> None:
-        action = self.menu().addAction(text.replace("&", "&&"), partial(self._choose, sources))
+        action = self.menu().addAction(escape_mnemonics(text), partial(self._choose, sources))
         action.setCheckable(True)
         action.setChecked(checked)
 
@@ -82,19 +79,22 @@ class PolytopeView(Page):
         self._targets: dict[Region, Target | None] = {}
         self._is_enlarged = False
         self.canvas = PolytopeCanvas(state)
-        self.hint = single_line_caption()
-        self.switch_button = QToolButton(autoRaise=True)
-        self.chooser = ProjectionChooser()
-        self.pin_menu = QMenu(self)
-        self.pin_button = QToolButton(autoRaise=True)
-        self._lay_out()
+        self.canvas.setMinimumSize(150, 130)
+        self.hint, self.chooser = ElidedCaption(), ProjectionChooser()
+        self.hint.setContentsMargins(4, 2, 0, 0)
+        tip = "Show the other pane. A larger panel has room for both."
+        self.switch_button = tool_button("", tip, self.canvas.show_other_pane)
+        tip = "Give a source the measured curve of a region or of a lasso."
+        self.pin_button = menu_button("Pin corner", tip, self._fill_pin_menu)
+        footer = row(self.switch_button, None, self.chooser, self.pin_button, spacing=0)
+        parts = self.canvas, self.hint, footer
+        self.body.addLayout(column(*parts, margin=(4, 2, 4, 2), spacing=0, grow=self.canvas))
+        use_plot_style(self)
         self.canvas.hint_changed.connect(self._show_hint)
         self.canvas.corner_dropped.connect(self._adjust)
-        self.switch_button.clicked.connect(self.canvas.show_other_pane)
         self.canvas.panes_arranged.connect(self._update_switch_button)
         self.chooser.chosen.connect(self._set_projection)
-        self.pin_menu.aboutToShow.connect(self._fill_pin_menu)
-        document.worker.busy_changed.connect(self._end_preview)
+        document.worker.became_idle.connect(self._end_preview)
         document.run_changed.connect(self._drop_old_run)
         Refresher(self, self._show_run, document.run_changed)
         Refresher(self, self._show_slice, state.slice_changed)
@@ -116,26 +116,6 @@ class PolytopeView(Page):
         if scene and self._is_enlarged and not scene.result.data.is_signal:
             pane.slice = SliceSample.of(scene.result, state.plane(), state.box)
         pane.invalidate()
-
-    def _lay_out(self) -> None:
-        self.setBackgroundRole(Role.Base)
-        self.setAutoFillBackground(True)
-        for widget in (self.hint, self.switch_button, self.chooser, self.pin_button):
-            widget.setFont(smaller_font(self.font()))
-        self.canvas.setMinimumSize(150, 130)
-        self.switch_button.setToolTip("Show the other pane. A larger panel has room for both.")
-        self.pin_button.setText("Pin corner")
-        self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
-        self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.pin_button.setMenu(self.pin_menu)
-        self.tools.setContentsMargins(0, 0, 0, 0)
-        footer = row(self.switch_button, None, self.chooser, self.pin_button)
-        footer.setSpacing(0)
-        self.hint.setContentsMargins(4, 2, 0, 0)
-        self.body.setContentsMargins(4, 2, 4, 2)
-        self.body.addWidget(self.canvas, 1)
-        self.body.addWidget(self.hint)
-        self.body.addLayout(footer)
 
     def _update_switch_button(self) -> None:
         hidden = [pane for pane in self.canvas.panes if not pane.isVisible()]
@@ -184,13 +164,9 @@ class PolytopeView(Page):
         space = display_space(result, fitted)
         if not len(space.positions):
             return hints.NO_PIXELS
-        same_source_count = previous is not None and previous.space.n_sources == n_sources
-        return Scene(
-            result,
-            space,
-            previous.projection if previous and same_source_count else projection_of(n_sources),
-            fitted,
-        )
+        if previous and previous.space.n_sources == n_sources:
+            return Scene(result, space, previous.projection, fitted)
+        return Scene(result, space, projection_of(n_sources), fitted)
 
     def _set_projection(self, shown: tuple[int, ...] | None) -> None:
         if scene := self.canvas.loaded_scene:
@@ -216,9 +192,8 @@ class PolytopeView(Page):
         kept = scene.result.kept_channels
         alpha.channel = kept.index(state.channel) if state.channel in kept else None
         cursor_values = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
-        scatter.cursor_values = (
-            cursor_values if scene.is_foreground(cursor_values[:, None])[0] else None
-        )
+        is_foreground = scene.is_foreground(cursor_values[:, None])[0]
+        scatter.cursor_values = cursor_values if is_foreground else None
         lasso = state.selection if isinstance(state.selection, Lasso) else None
         if lasso is not scatter.lasso:
             scatter.lasso = lasso
@@ -235,10 +210,7 @@ class PolytopeView(Page):
                 text or hints.idle(scene, self.canvas.scatter.lasso, self._is_enlarged)
             )
 
-    def _fill_pin_menu(self) -> None:
-        for submenu in self.pin_menu.findChildren(QMenu):
-            submenu.deleteLater()
-        self.pin_menu.clear()
+    def _fill_pin_menu(self, pin_menu: QMenu) -> None:
         scene, scatter = self.canvas.loaded_scene, self.canvas.scatter
         if scene is None:
             return
@@ -247,15 +219,13 @@ class PolytopeView(Page):
             curves.append((f"the lassoed {scene.point_noun}s", scatter.lasso.curve()))
         if not curves:
             advice = f"First draw a region, or lasso some {scene.point_noun}s here"
-            self.pin_menu.addAction(advice).setEnabled(False)
+            pin_menu.addAction(advice).setEnabled(False)
         for name, curve in curves:
-            menu = self.pin_menu.addMenu(f"To {name}".replace("&", "&&"))
+            menu = pin_menu.addMenu(escape_mnemonics(f"To {name}"))
             for source, label in enumerate(scene.result.names):
                 mixing = scene.space.with_curve(scene.mixing, source, curve)
-                text = label.replace("&", "&&")
-                action = menu.addAction(text, partial(self._adjust, mixing))
-                # A curve that is zero or equal to another signature would make the mixing matrix
-                # singular.
+                action = menu.addAction(escape_mnemonics(label), partial(self._adjust, mixing))
+                # A curve that is zero or equals another signature would make the matrix singular.
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
 
     def _adjust(self, mixing: np.ndarray) -> None:
@@ -263,8 +233,8 @@ class PolytopeView(Page):
         self.document.view.set_preview_model(model)
         self.document.commands.adjust(model)
 
-    def _end_preview(self, busy: bool) -> None:
-        if not busy and not self.canvas.dragging:
+    def _end_preview(self) -> None:
+        if not self.canvas.dragging:
             self.document.view.set_preview_model(None)
             self._show_hint("")
 

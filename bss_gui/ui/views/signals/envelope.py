@@ -50,13 +50,11 @@ def envelope(
     block_size = BLOCK**level
     low, high = levels[level - 1] if level else (data.stored, data.stored)
     blocks_per_column = samples_per_column // block_size
-    # Columns start at multiples of their width, so that the envelope does not flicker while
-    # panning.
+    # Columns start at multiples of their width, so the envelope does not flicker while panning.
     start = span.start // (blocks_per_column * block_size) * blocks_per_column
     stop = math.ceil(span.stop / block_size)
-    is_subsampled = (
-        not levels and needs_pyramid(data) and len(span) * len(rows) > MAX_VALUES_PER_FRAME
-    )
+    awaits_pyramid = not levels and needs_pyramid(data)
+    is_subsampled = awaits_pyramid and len(span) * len(rows) > MAX_VALUES_PER_FRAME
     step = max(blocks_per_column * columns // SUBSAMPLED_VALUES, 1) if is_subsampled else 1
     blocks = slice(start, stop, step)
     blocks_per_column //= step
@@ -65,9 +63,8 @@ def envelope(
     else:
         pairs = [_extremes(low[row, blocks], high[row, blocks], blocks_per_column) for row in rows]
         y = np.array(pairs, float).swapaxes(1, 2).reshape(len(rows), -1)
-        x = (
-            start + (np.arange(y.shape[1]) // 2 + 0.5) * blocks_per_column * step
-        ) * block_size - 0.5
+        column_centres = np.arange(y.shape[1]) // 2 + 0.5
+        x = (start + column_centres * blocks_per_column * step) * block_size - 0.5
     y[np.isinf(y)] = np.nan
     if data.slopes is not None:
         y *= data.slopes[list(rows)]

@@ -11,11 +11,10 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QWheelEv
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.sample_axis import SampleAxis
-from bss_gui.ui.views.plot_parts import CursorLine, Line, use_compact_axes
 from bss_gui.ui.views.signals.lanes import EventMarks, Lane, LaneLabels, ScaledAxis
 from bss_gui.ui.views.signals.trace_range import TraceRange
-from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import escape_html, smaller_font
+from bss_gui.ui.widgets.plot_items import CursorLine, Line
+from bss_gui.ui.widgets.plots import Figure, label_axes
 
 LEFT = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -35,13 +34,10 @@ class TraceFigure(Figure):
         self.visible_range = TraceRange()
         self._axis = SampleAxis()
         self.lanes: Sequence[Lane] = ()
-        self._title: tuple[str, str] | None = None
         self._wheel_remainder = 0
         self._selecting = False
-        font = smaller_font(self.font())
-        self.ticks = ScaledAxis()
-        self.plot = self.add_plot(1, 1, axisItems={"bottom": self.ticks})
-        use_compact_axes(self.plot, font)
+        font, self.ticks = self.small_font, ScaledAxis()
+        self.plot = self.add_plot(1, 1, self.ticks)
         self.plot.hideAxis("left")
         self.plot.invertY()
         self.plot.disableAutoRange()
@@ -79,11 +75,8 @@ class TraceFigure(Figure):
 
     def show_axis(self, axis: SampleAxis) -> None:
         self._axis = axis
-        title = axis.label
         self.ticks.set_scale(float(axis.at(0)), axis.step)
-        if self._title != (title, self.theme.muted):
-            self._title = (title, self.theme.muted)
-            self.plot.setLabel("bottom", escape_html(title), color=self.theme.muted)
+        label_axes(self.plot, axis.label)
 
     def show_events(self, data: Dataset) -> None:
         self.marks.show_events(None if self.visible_range.spectrum else data, self.theme)
@@ -91,7 +84,7 @@ class TraceFigure(Figure):
 
     def show_lanes(self, lanes: Sequence[Lane], *, mark_negative: bool = False) -> None:
         self.lanes = lanes
-        lines = [(row, lane, lane.y, QColor(lane.colour)) for row, lane in enumerate(lanes)]
+        lines = [(row, lane, lane.y, QColor(lane.row.colour)) for row, lane in enumerate(lanes)]
         warning = QColor(self.theme.warning)
         if mark_negative:
             lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
@@ -104,7 +97,7 @@ class TraceFigure(Figure):
         for curve in self._curves[len(lines) :]:
             curve.hide()
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
-            colour.setAlpha(100 if lane.dimmed else 170 if y is lane.comparison else 255)
+            colour.setAlpha(100 if lane.row.dimmed else 170 if y is lane.comparison else 255)
             # A long range draws as a solid band, which antialiasing would only make paler.
             antialias = self.visible_range.width < 8 * self.columns
             pen = pg.mkPen(colour)
@@ -136,10 +129,8 @@ class TraceFigure(Figure):
         return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
 
     def _sample_under(self, scene_point: QPointF) -> float:
-        return min(
-            max(self._sample_at_fraction(self._fraction_at(scene_point)), 0),
-            self.visible_range.n_samples - 1,
-        )
+        sample = self._sample_at_fraction(self._fraction_at(scene_point))
+        return min(max(sample, 0), self.visible_range.n_samples - 1)
 
     def _sample_at_fraction(self, fraction: float) -> float:
         left, right = self.sample_to_x(self.visible_range.span).tolist()
@@ -153,10 +144,8 @@ class TraceFigure(Figure):
             ends = (event.buttonDownScenePos(), event.scenePos())
             self.range_selected.emit(*sorted(map(self._sample_under, ends)), event.isFinish())
         else:
-            pan_fraction = self._fraction_at(event.lastScenePos()) - self._fraction_at(
-                event.scenePos()
-            )
-            self.range_requested.emit(self.visible_range.panned_by(pan_fraction))
+            before, now = map(self._fraction_at, (event.lastScenePos(), event.scenePos()))
+            self.range_requested.emit(self.visible_range.panned_by(before - now))
 
     def _click(self, event: MouseClickEvent) -> None:
         if event.button() != LEFT:
@@ -195,21 +184,16 @@ class TraceFigure(Figure):
         delta_x, delta_y = event.angleDelta().x(), event.angleDelta().y()
         fraction = self._fraction_at(self.mapToScene(event.position().toPoint()))
         if fraction < 0 or event.modifiers() & SHIFT:
-            self._wheel_remainder += (
-                delta_y or delta_x
-            )  # A touchpad sends fractions of a wheel step.
+            self._wheel_remainder += delta_y or delta_x  # A touchpad sends fractions of a step.
             lanes = int(self._wheel_remainder / (WHEEL_STEP / 3))
             self._wheel_remainder -= lanes * WHEEL_STEP // 3
             self.scrolled.emit(-lanes)
         elif abs(delta_x) > abs(delta_y):
             self.range_requested.emit(self.visible_range.panned_by(-0.1 * delta_x / WHEEL_STEP))
         else:
-            anchor = (
-                self._sample_at_fraction(fraction) - self.visible_range.span[0]
-            ) / self.visible_range.width
-            self.range_requested.emit(
-                self.visible_range.zoomed_by(0.75 ** (delta_y / WHEEL_STEP), anchor)
-            )
+            visible = self.visible_range
+            anchor = (self._sample_at_fraction(fraction) - visible.span[0]) / visible.width
+            self.range_requested.emit(visible.zoomed_by(0.75 ** (delta_y / WHEEL_STEP), anchor))
         event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -14,7 +14,9 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import format_number, strip_common_words
 from bss_gui.ui.views.signals.scalp import ScalpMap
-from bss_gui.ui.widgets.paint import pen, tint
+from bss_gui.ui.widgets.paint import pen, reports_errors, tint
+from bss_gui.ui.widgets.plot_items import Axis
+from bss_gui.ui.widgets.text import with_unit
 from bss_gui.ui.widgets.theme import Theme
 
 # These sizes are in pixels.
@@ -31,20 +33,28 @@ MIN_EVENT_SPACING = 12
 TICK_LENGTH = 5
 
 
+@dataclass(frozen=True)
+class Row:
+    """The label and style of one trace. `channel` is its index in the displayed dataset."""
+
+    channel: int
+    name: str
+    colour: str
+    unit: str = ""
+    dimmed: bool = False
+    note: str = ""  # Shown below the name, instead of the scale.
+    ticked: bool | None = None  # None if the trace has no check box.
+    scalp: ScalpMap | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Lane:
     """One trace, scaled to its visible values. The scale is rounded so that it seldom jumps."""
 
-    name: str
-    colour: str
+    row: Row
     x: np.ndarray
     y: np.ndarray
-    unit: str = ""
-    dimmed: bool = False
-    note: str = ""  # Shown below the name, instead of the scale.
-    ticked: bool | None = None  # None if the lane has no check box.
     comparison: np.ndarray | None = None  # A comparison trace, with the same x values and scale.
-    scalp: ScalpMap | None = None
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
@@ -79,52 +89,48 @@ class LaneLabels(pg.GraphicsWidget):
 
     def show_lanes(self, lanes: Sequence[Lane], theme: Theme) -> None:
         self._lanes, self._theme = lanes, theme
-        scalp_width = SCALP_MAP_WIDTH if any(lane.scalp for lane in lanes) else 0
+        scalp_width = SCALP_MAP_WIDTH if any(lane.row.scalp for lane in lanes) else 0
         self.setFixedWidth(NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH + scalp_width)
         self.update()
 
-    def check_box_rect(self, row: int) -> QRectF:
+    def check_box_rect(self, index: int) -> QRectF:
         """Return the rectangle of a lane's check box."""
         left = NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH - CHECK_BOX_SIZE - 2
-        return QRectF(
-            left,
-            self._lane_rect(row).center().y() - CHECK_BOX_SIZE / 2,
-            CHECK_BOX_SIZE,
-            CHECK_BOX_SIZE,
-        )
+        top = self._lane_rect(index).center().y() - CHECK_BOX_SIZE / 2
+        return QRectF(left, top, CHECK_BOX_SIZE, CHECK_BOX_SIZE)
 
     def mouseClickEvent(self, event: MouseClickEvent) -> None:
-        for row, lane in enumerate(self._lanes):
-            is_hit = event.button() == Qt.MouseButton.LeftButton and self._lane_rect(row).contains(
-                event.pos()
-            )
-            if is_hit and lane.ticked is not None:
+        for index, lane in enumerate(self._lanes):
+            is_hit = self._lane_rect(index).contains(event.pos())
+            if (
+                is_hit
+                and event.button() == Qt.MouseButton.LeftButton
+                and lane.row.ticked is not None
+            ):
                 event.accept()
-                self.ticked.emit(row)
+                self.ticked.emit(index)
                 return
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self._font)
         metrics, theme = QFontMetrics(self._font), self._theme
-        line_height, names = metrics.height() - 1, [lane.name for lane in self._lanes]
+        line_height, names = metrics.height() - 1, [lane.row.name for lane in self._lanes]
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
             # Elided names could all look the same. A leading symbol, such as a warning, is kept.
             symbols, words = zip(*(_split_leading_symbol(name) for name in names), strict=True)
             names = [
-                symbol + rest
-                for symbol, rest in zip(symbols, strip_common_words(words), strict=True)
+                "".join(parts) for parts in zip(symbols, strip_common_words(words), strict=True)
             ]
-        for row, lane in enumerate(self._lanes):
-            area = self._lane_rect(row)
-            scale = (
-                f"{format_number(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
-            )
+        for index, lane in enumerate(self._lanes):
+            area, row = self._lane_rect(index), lane.row
+            scale = with_unit(format_number(lane.height, 3), row.unit) if lane.height else "flat"
             texts = (
-                (names[row], theme.muted if lane.dimmed else theme.foreground),
-                (lane.note or scale, theme.muted),
+                (names[index], theme.muted if row.dimmed else theme.foreground),
+                (row.note or scale, theme.muted),
             )
             width = NAMES_WIDTH
-            if lane.ticked is None:  # A scale bar is narrower than a check box.
+            if row.ticked is None:  # A scale bar is narrower than a check box.
                 width += CHECK_BOX_COLUMN_WIDTH - 10
             for i, (text, colour) in enumerate(texts):
                 painter.setPen(QColor(colour))
@@ -133,19 +139,18 @@ class LaneLabels(pg.GraphicsWidget):
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
                     metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width),
                 )
-            if lane.scalp:
-                lane.scalp.paint(
-                    painter, area.adjusted(NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH, 0, -2, 0), theme
-                )
-            if lane.ticked is not None:
-                self._paint_check_box(painter, self.check_box_rect(row), lane.ticked)
-            elif lane.height and not lane.note:
+            if row.scalp:
+                left = NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH
+                row.scalp.paint(painter, area.adjusted(left, 0, -2, 0), theme)
+            if row.ticked is not None:
+                self._paint_check_box(painter, self.check_box_rect(index), row.ticked)
+            elif lane.height and not row.note:
                 self._paint_scale_bar(painter, area)
 
-    def _lane_rect(self, row: int) -> QRectF:
+    def _lane_rect(self, index: int) -> QRectF:
         area = self.mapRectFromItem(self._view_box, self._view_box.rect())
         lane_height = area.height() / max(len(self._lanes), 1)
-        return QRectF(0, area.top() + row * lane_height, self.size().width(), lane_height)
+        return QRectF(0, area.top() + index * lane_height, self.size().width(), lane_height)
 
     def _paint_scale_bar(self, painter: QPainter, area: QRectF) -> None:
         x, half_height = area.right() - 4, FILL_FRACTION * area.height() / 2
@@ -172,7 +177,7 @@ def _split_leading_symbol(name: str) -> tuple[str, str]:
     return (name[:2], name[2:]) if name[1:2] == " " and not name[0].isalnum() else ("", name)
 
 
-class ScaledAxis(pg.AxisItem):
+class ScaledAxis(Axis):
     """An axis with ticks at round values of `origin + step * position`."""
 
     def __init__(self) -> None:
@@ -182,8 +187,7 @@ class ScaledAxis(pg.AxisItem):
     def set_scale(self, origin: float, step: float) -> None:
         if (origin, step) != (self._origin, self._step):
             self._origin, self._step = origin, step
-            self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
-            self.update()
+            self.invalidate()
 
     def value_at(self, position: float) -> float:
         return self._origin + self._step * position
@@ -231,33 +235,28 @@ class EventMarks(pg.GraphicsWidget):
             self.spans = (times - data.start_time) * (data.sample_rate or 1) if data else times
         self.update()
 
+    @reports_errors
     def paint(self, painter: QPainter, *_: object) -> None:
         area, (first, last) = self.boundingRect(), self._view_box.viewRange()[0]
         visible = np.flatnonzero((self.spans[:, 1] >= first) & (self.spans[:, 0] <= last))
         fractions = ((self.spans[visible] - first) / (last - first)).clip(0, 1)
         starts, stops = area.left() + area.width() * fractions.T
-        colour, line_height = self._theme.good, self.size().height()
+        colour, strip_bottom = self._theme.good, area.top() + self.size().height()
         painter.setFont(self._font)
         if len(visible) * MIN_EVENT_SPACING > area.width():
             painter.setPen(pen(colour))
             for x in np.unique(starts.round()).tolist():
-                painter.drawLine(
-                    QLineF(x, area.top() + line_height - TICK_LENGTH, x, area.top() + line_height)
-                )
+                painter.drawLine(QLineF(x, strip_bottom - TICK_LENGTH, x, strip_bottom))
             return
-        last_label_end = area.left()
-        for index, start, stop in zip(
-            visible.tolist(), starts.tolist(), stops.tolist(), strict=True
-        ):
+        last_label_end, labels = area.left(), (self._labels[index] for index in visible.tolist())
+        for label, start, stop in zip(labels, starts.tolist(), stops.tolist(), strict=True):
             painter.fillRect(
                 QRectF(start, area.top(), stop - start, area.height()), tint(colour, 0.08)
             )
             painter.setPen(pen(colour, opacity=0.25))
             painter.drawLine(QLineF(start, area.top(), start, area.bottom()))
-            end = start + 3 + painter.fontMetrics().horizontalAdvance(self._labels[index])
+            end = start + 3 + painter.fontMetrics().horizontalAdvance(label)
             if start >= last_label_end and end <= area.right():
                 painter.setPen(pen(colour))
-                painter.drawText(
-                    QPointF(start + 3, area.top() + line_height - 3), self._labels[index]
-                )
+                painter.drawText(QPointF(start + 3, strip_bottom - 3), label)
                 last_label_end = end

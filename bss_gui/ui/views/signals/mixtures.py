@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QToolTip
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -17,11 +17,12 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.signals.lanes import Lane
-from bss_gui.ui.views.signals.traces import Row, Traces
-from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.views.signals.lanes import Lane, Row
+from bss_gui.ui.views.signals.traces import Traces
+from bss_gui.ui.widgets.controls import ComboBox
+from bss_gui.ui.widgets.paint import tint
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.text import show_field_error
 from bss_gui.workflow.cleaning import without_sources
 
 RATE_SETTING = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
@@ -52,9 +53,7 @@ class MixtureTraces(Traces):
         changes = (document.settings_changed, document.run_changed, document.inputs_changed)
         super().__init__(document, "Mixtures", *changes, document.view.blend_changed)
         self._cleaned: tuple[_CleaningInputs, Dataset] | None = None
-        self.stage = with_properties(QComboBox(), accessibleName="Before or after cleaning")
-        self.stage.addItems(STAGES)
-        self.stage.setToolTip("The channels as recorded (orange), and as cleaned.")
+        self.stage = ComboBox("The channels before cleaning (orange), after it, or both", STAGES)
         self.stage.activated.connect(self.refresher.request)
         self.tools.insertWidget(1, self.stage)
         document.data_changed.connect(partial(setattr, self, "_cleaned", None))
@@ -67,6 +66,7 @@ class MixtureTraces(Traces):
         self.rate.setAccessibleName(RATE_SETTING.label)
         self.rate.setToolTip("The sampling rate. Edit it if the file's value is wrong.")
         self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 10)
+        self.tools.addStretch()
         self.tools.addWidget(self.use_fit_range)
         self.tools.addWidget(self.rate)
         self._rate_unit = QLabel("Hz")
@@ -85,21 +85,14 @@ class MixtureTraces(Traces):
         Refresher(self, self._show_rate, document.data_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
-        workspace = self.document.workspace
-        assert workspace is not None
+        workspace = self.document.open_workspace
         data, colour = workspace.data, self.figure.theme.foreground
         left_out = set(workspace.settings.get("leave_out", ()))
         units = data.channel_units or ("",) * data.n_channels
+        rows = [Row(i, name, colour, units[i]) for i, name in enumerate(data.channel_names)]
         rows = [
-            Row(
-                i,
-                name,
-                colour,
-                units[i],
-                i + 1 in left_out,
-                "left out" if i + 1 in left_out else "",
-            )
-            for i, name in enumerate(data.channel_names)
+            replace(row, dimmed=True, note="left out") if row.channel + 1 in left_out else row
+            for row in rows
         ]
         self._update_cleaned()
         is_cleaned = self._cleaned is not None and self.stage.currentText() != BEFORE
@@ -115,7 +108,7 @@ class MixtureTraces(Traces):
         x, (y,) = self.transformed_envelope(
             result.prepared, lambda samples: blend.weights[None] @ samples
         )
-        return [Lane(blend.title, self.figure.theme.foreground, x, y)]
+        return [Lane(Row(0, blend.title, self.figure.theme.foreground), x, y)]
 
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
@@ -123,27 +116,21 @@ class MixtureTraces(Traces):
 
     def _update_cleaned(self) -> None:
         """Start computing the cleaned channels if needed. The previous ones are shown meanwhile."""
-        workspace, run = self.document.workspace, self.document.run
-        assert workspace is not None
-        inputs = workspace.inputs
+        inputs, run = self.document.open_workspace.inputs, self.document.run
         if run and run.removed and run.result.mixing is not None:
             cleaning_inputs = _CleaningInputs(inputs.corrected, run.result.fit, run.removed)
             job = partial(without_sources, run.result, run.removed, keep_filters=True)
         elif self.document.is_corrected:
-            cleaning_inputs, job = (
-                _CleaningInputs(inputs.corrected),
-                partial(_with_all_channels, inputs),
-            )
+            cleaning_inputs = _CleaningInputs(inputs.corrected)
+            job = partial(_with_all_channels, inputs)
         else:
             self._cleaned = None
             self.stage.hide()
             return
         self.stage.show()
         if self._cleaned is None or self._cleaned[0] != cleaning_inputs:
-            store_result = partial(setattr, self, "_cleaned")
-            self.background.start(
-                "Cleaning the channels", lambda: (cleaning_inputs, job()), store_result
-            )
+            store = partial(setattr, self, "_cleaned")
+            self.background.start("Cleaning the channels", lambda: (cleaning_inputs, job()), store)
 
     def _show_rate(self) -> None:
         data = self.document.data
@@ -160,11 +147,9 @@ class MixtureTraces(Traces):
             rate = RATE_SETTING.parsed(self.rate.text())
         except BssError:
             rate = None
-            tooltip_position = self.rate.mapToGlobal(QPoint(0, self.rate.height()))
-            advice = escape_html("The sampling rate must be a number above 0, such as 250 or 0.5.")
-            QToolTip.showText(tooltip_position, advice, self.rate)
+            show_field_error(self.rate, "The sampling rate must be a number above 0, such as 250.")
         if rate is not None and rate != self.document.data.sample_rate:
-            self.document.set_sample_rate(rate)
+            self.document.relabel(self.document.open_workspace.at_sample_rate(rate))
         self._show_rate()
 
     def _show_range(self) -> None:
@@ -173,24 +158,22 @@ class MixtureTraces(Traces):
         self.use_fit_range.setEnabled(not self.visible_range.spectrum)
         self.fit_range.setVisible(fit_range is not None and not self.visible_range.spectrum)
         accent = self.figure.theme.accent
-        self.fit_range.setBrush(accent + "28")  # The suffix is the alpha of a #rrggbbaa colour.
-        self.fit_range.setHoverBrush(accent + "38")
+        self.fit_range.setBrush(tint(accent, 0.16))
+        self.fit_range.setHoverBrush(tint(accent, 0.22))
         for edge in self.fit_range.lines:
             edge.setPen(accent, width=2)
             edge.setHoverPen(accent, width=4)
         if fit_range:
             self.refresher.flush()  # The axis must be up to date before the range is placed on it.
             self._place_range(fit_range[0], fit_range[1] - 1)
-            # If an edge is out of view the range may fill the plot, so dragging inside it must
-            # still pan.
+            # A range with an edge out of view may fill the plot, so a drag inside it must pan.
             start, stop = self.visible_range.span
             self.fit_range.movable = start <= fit_range[0] and fit_range[1] - 1 <= stop
 
     def _place_range(self, first: float, last: float) -> None:
-        self.fit_range.blockSignals(True)
-        self.fit_range.setBounds((0, self.visible_range.n_samples - 1))
-        self.fit_range.setRegion(self.figure.sample_to_x((first, last)).tolist())
-        self.fit_range.blockSignals(False)
+        with QSignalBlocker(self.fit_range):
+            self.fit_range.setBounds((0, self.visible_range.n_samples - 1))
+            self.fit_range.setRegion(self.figure.sample_to_x((first, last)).tolist())
 
     def _toggle_fit_range(self, checked: bool) -> None:
         if checked:

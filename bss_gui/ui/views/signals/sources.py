@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.formatting import counted, strip_common_words
+from bss_gui.core.formatting import strip_common_words
 from bss_gui.core.result import Result
-from bss_gui.ui.actions.cleaning import Cleaning
+from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.signals.lanes import Lane
+from bss_gui.ui.views.signals.lanes import Lane, Row
 from bss_gui.ui.views.signals.scalp import LEGEND, ScalpMap, scalp_maps
-from bss_gui.ui.views.signals.traces import Row, Traces
+from bss_gui.ui.views.signals.traces import Traces
 from bss_gui.ui.widgets.controls import push_button
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import escape_html, single_line_caption
+from bss_gui.ui.widgets.text import ElidedCaption, escape_html
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE
 
 MAX_AMPLITUDE_VALUES = 1 << 20  # This many values are enough to estimate the channels' amplitudes.
@@ -24,20 +24,16 @@ class SourceTraces(Traces):
     empty_message = "Press Separate to see the sources."
 
     def __init__(self, document: Document) -> None:
-        super().__init__(
-            document, "Sources", document.run_changed, document.view.preview_model_changed
-        )
-        self.hint = single_line_caption()
-        self.save = push_button("Save cleaned…", "Save the channels without the ticked sources.")
-        self.tools.insertWidget(self.tools.count() - 1, self.hint, 100)
-        self.maps = push_button("Scalp maps…", f"Show all the sources' scalp maps. {LEGEND}")
+        changes = document.run_changed, document.view.preview_model_changed
+        super().__init__(document, "Sources", *changes)
+        self._annotation_cache: tuple[Result, list[str], Sequence[ScalpMap]] | None = None
+        outputs, self.hint = Outputs(self, document), ElidedCaption()
+        tip = "Save the channels without the removed sources"
+        self.save = push_button("Save cleaned…", outputs.save_cleaned, tip)
+        self.maps = push_button("Scalp maps…", outputs.remove_sources, LEGEND)
+        self.tools.addWidget(self.hint, 1)
         self.tools.addWidget(self.maps)
         self.tools.addWidget(self.save)
-        self._annotation_cache: tuple[Result, list[str], Sequence[ScalpMap]] | None = None
-        self._cleaning = Cleaning(self, document)
-        self.save.clicked.connect(self._cleaning.save)
-        self.maps.clicked.connect(self._cleaning.open)
-        self._cleaning.status_message.connect(self._show_saved)
         self.figure.names.ticked.connect(self._toggle_removal)
         Refresher(self, self._show_removal, document.run_changed)
 
@@ -67,7 +63,7 @@ class SourceTraces(Traces):
         if model is None or result is None:
             return None
         x, y = self.transformed_envelope(result.prepared, model.apply)
-        return [Lane(row.name, row.colour, x, y[row.channel]) for row in rows]
+        return [Lane(Row(row.channel, row.name, row.colour), x, y[row.channel]) for row in rows]
 
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
@@ -82,7 +78,7 @@ class SourceTraces(Traces):
     def _toggle_removal(self, lane: int) -> None:
         source = self.rows[lane].channel
         self.document.view.show_layer(f"source/{source}")
-        self._cleaning.toggle(source)
+        self.document.toggle_removal(source)
 
     def _show_removal(self) -> None:
         run = self.document.run
@@ -94,15 +90,11 @@ class SourceTraces(Traces):
         self.save.setText("Save cleaned…" if run.removed else "Save filtered…")
         hint, tip = "Tick sources to remove", ""
         if run.removed:
-            hint = f"{counted(len(run.removed), 'source')} removed"
+            hint = f"{len(run.removed)} removed"
         elif run.result.mixing is None:
             hint, tip = "Nonlinear sources cannot be removed", NOT_INVERTIBLE
         self.hint.setText(hint)
         self.hint.setToolTip(escape_html(tip) if tip else "")
-
-    def _show_saved(self, message: str) -> None:
-        self.hint.setText("Saved")
-        self.hint.setToolTip(escape_html(message))
 
 
 def _strongest_channels(result: Result) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal, SignalInstance
-from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollBar, QToolButton
+from PySide6.QtWidgets import QGridLayout, QScrollBar
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.state.document import Document
@@ -20,30 +20,17 @@ from bss_gui.ui.views.signals.envelope import (
     needs_pyramid,
 )
 from bss_gui.ui.views.signals.figure import TraceFigure
-from bss_gui.ui.views.signals.lanes import Lane
+from bss_gui.ui.views.signals.lanes import Lane, Row
 from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
-from bss_gui.ui.views.signals.scalp import ScalpMap
 from bss_gui.ui.views.signals.trace_range import TraceRange
+from bss_gui.ui.widgets.controls import ComboBox, tool_button
+from bss_gui.ui.widgets.layout import row
 from bss_gui.ui.widgets.refresh import Refresher
 
 # The minimum height of a lane, in lines of text.
 LINES_PER_TRACE, LINES_PER_SPECTRUM, LINES_PER_SCALP_MAP = 2, 3, 4
 PREVIEW_VALUES = 1 << 18  # A live preview is subsampled to at most about this many values.
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
-
-
-@dataclass(frozen=True)
-class Row:
-    """The label and style of one trace. `channel` is its index in the displayed dataset."""
-
-    channel: int
-    name: str
-    colour: str
-    unit: str = ""
-    dimmed: bool = False
-    note: str = ""
-    ticked: bool | None = None
-    scalp: ScalpMap | None = None
 
 
 @dataclass(eq=False)
@@ -67,36 +54,37 @@ class Traces(Page):
         self._summaries: list[_Summaries] = []
         self._stored_samples: np.ndarray | None = None
         self.rows: Sequence[Row] = ()
-        self.domain = QComboBox()
-        self.domain.addItems(["Traces", "Power spectrum"])
-        self.domain.setAccessibleName("Traces or power spectrum")
-        self.show_all_button = QToolButton()
-        self.show_all_button.setText("Show all")
-        self.show_all_button.setToolTip(GESTURES)
-        self.show_all_button.setAutoRaise(True)
+        self.domain = ComboBox("Traces or power spectrum", ["Traces", "Power spectrum"])
+        self.show_all_button = tool_button("", GESTURES, self._show_all, "Show all")
         self.horizontal_bar = QScrollBar(Qt.Orientation.Horizontal)
         self.vertical_bar = QScrollBar(Qt.Orientation.Vertical)
-        self.tools.addWidget(self.domain)
-        self.tools.addWidget(self.show_all_button)
-        self.tools.addStretch()
+        self.tools = row(self.domain, self.show_all_button, spacing=6)  # Subclasses add to it.
+        self.add_tools(self.tools)
         grid = QGridLayout()
         grid.setSpacing(0)
         grid.addWidget(self.figure, 0, 0)
         grid.addWidget(self.vertical_bar, 0, 1)
         grid.addWidget(self.horizontal_bar, 1, 0)
         self.body.addLayout(grid, 1)
-        appearance_signals = (
+        self.refresher = Refresher(
+            self,
+            self._redraw,
+            *changes,
+            document.data_changed,
+            self.range_changed,
             self.figure.theme_changed,
             self.figure.plot.vb.sigResized,
             self.vertical_bar.valueChanged,
         )
-        range_signals = (document.data_changed, self.range_changed)
-        self.refresher = Refresher(
-            self, self._redraw, *changes, *appearance_signals, *range_signals
-        )
         self.background = BackgroundJobs(self, self.refresher)
         Refresher(self, self._show_cursor, document.view.cursor_changed)
-        self._connect_signals()
+        document.data_changed.connect(self._reset_for_new_data)
+        self.figure.range_requested.connect(self.set_visible_range)
+        self.figure.scrolled.connect(self._scroll)
+        self.figure.hovered.connect(self._hover)
+        self.figure.picked.connect(self._pick)
+        self.domain.activated.connect(self._set_domain)
+        self.horizontal_bar.valueChanged.connect(self._pan)
         self._reset_for_new_data()
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
@@ -126,23 +114,13 @@ class Traces(Page):
     def transformed_envelope(
         self, data: Dataset, transform: Callable[[np.ndarray], np.ndarray]
     ) -> Envelope:
-        """Return the envelope of `change(samples)` in the visible range, subsampled if long."""
+        """Return the envelope of `transform(samples)` in the visible range, subsampled if long."""
         span = self.visible_range.positions(data.n_samples)
         step = math.ceil(len(span) * data.n_channels / PREVIEW_VALUES)
         values = Dataset(transform(data.samples(slice(span.start, span.stop, step))))
         rows, count = range(values.n_channels), values.n_samples
         x, y = envelope(values, (), rows, range(count), self.figure.columns)
         return span.start + step * x, y
-
-    def _connect_signals(self) -> None:
-        self.document.data_changed.connect(self._reset_for_new_data)
-        self.figure.range_requested.connect(self.set_visible_range)
-        self.figure.scrolled.connect(self._scroll)
-        self.figure.hovered.connect(self._hover)
-        self.figure.picked.connect(self._pick)
-        self.domain.activated.connect(self._set_domain)
-        self.show_all_button.clicked.connect(self._show_all)
-        self.horizontal_bar.valueChanged.connect(self._pan)
 
     def _reset_for_new_data(self) -> None:
         """Reset the view for a new recording, but not when only the sample rate was corrected."""
@@ -152,9 +130,8 @@ class Traces(Page):
             self._stored_samples = stored
             self._summaries = []
             self.vertical_bar.setValue(0)
-            self.set_visible_range(
-                TraceRange.initial(data) if data and data.is_signal else TraceRange()
-            )
+            initial = TraceRange.initial(data) if data and data.is_signal else TraceRange()
+            self.set_visible_range(initial)
             if stored is not None:  # Start with the crosshair in view.
                 self.document.view.move_to((round(sum(self.visible_range.span) / 2),))
 
@@ -167,9 +144,7 @@ class Traces(Page):
             return
         self.show_message("")
         data, rows = content
-        self._update_summaries(
-            [dataset for dataset in (data, self.comparison_data()) if dataset is not None]
-        )
+        self._update_summaries(list(filter(None, (data, self.comparison_data()))))
         self.rows = self._visible_rows(rows)
         self._show_controls(recording)
         self._show_cursor()
@@ -184,11 +159,11 @@ class Traces(Page):
         self._summaries = [cached.get(id(data.stored)) or _Summaries(data) for data in datasets]
         for summary in self._summaries:
             if self.visible_range.spectrum and summary.spectra is None:
-                job, store_spectra = (
+                job, store = (
                     partial(power_spectra, summary.data),
                     partial(setattr, summary, "spectra"),
                 )
-                self.background.start("Finding the power spectrum", job, store_spectra)
+                self.background.start("Computing the power spectrum", job, store)
             elif needs_pyramid(summary.data) and not summary.levels:
                 pyramid_job = partial(build_pyramid, summary.data.stored)
                 self.background.start("Drawing the traces", pyramid_job, summary.levels.extend)
@@ -205,9 +180,7 @@ class Traces(Page):
 
     def _lanes(self) -> list[Lane]:
         spectrum = self.visible_range.spectrum
-        if not self.rows or (
-            spectrum and any(summary.spectra is None for summary in self._summaries)
-        ):
+        if not self.rows or (spectrum and any(item.spectra is None for item in self._summaries)):
             return []
         (x, values), *other_envelopes = map(self._envelope, self._summaries)
         comparison: Sequence[np.ndarray | None] = [None] * len(values)
@@ -215,20 +188,9 @@ class Traces(Page):
         if other_envelopes and np.array_equal(other_envelopes[0][0], x):
             before = other_envelopes[0][1]
             comparison = list(before if spectrum else _match_offset(before, values))
+        rows = [replace(row, unit="dB") for row in self.rows] if spectrum else self.rows
         return [
-            Lane(
-                row.name,
-                row.colour,
-                x,
-                y,
-                "dB" if spectrum else row.unit,
-                row.dimmed,
-                row.note,
-                row.ticked,
-                comparison_y,
-                row.scalp,
-            )
-            for row, y, comparison_y in zip(self.rows, values, comparison, strict=True)
+            Lane(row, x, y, other) for row, y, other in zip(rows, values, comparison, strict=True)
         ]
 
     def _envelope(self, summary: _Summaries) -> Envelope:

@@ -87,8 +87,8 @@ def match(first, second):
 
 
 def pin_entries(view):
-    view.pin_menu.aboutToShow.emit()
-    return view.pin_menu.actions()
+    view.pin_button.menu().aboutToShow.emit()
+    return view.pin_button.menu().actions()
 
 
 def test_messages_stand_in_for_what_cannot_be_drawn(qtbot, document, view, show):

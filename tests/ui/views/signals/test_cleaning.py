@@ -8,7 +8,6 @@ from PySide6.QtTest import QTest
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.sample_axis import Event
-from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.dialogs.cleaning_dialog import CleaningDialog
 from bss_gui.workflow.workspace import Workspace
 from tests.methods.mcca.mixes import linear, resonators, saturated
@@ -99,16 +98,16 @@ def test_images_are_previewed_and_saved_from_the_dialog(
 ):
     result = separate(bss_gui.example("perfusion"), "camns", n_sources=3)
     window.document.view.set_channel(8)
-    Cleaning(window, window.document).open()
+    window.outputs.remove_sources()
     calm(qtbot, window)
     dialog = shown(window, CleaningDialog)
-    assert dialog.before.pixmap().toImage() == dialog.after.pixmap().toImage()
+    assert np.array_equal(*(tile.colours for tile in dialog.preview.tiles))
     dialog.sources.setCurrentRow(0)
     QTest.keyClick(dialog.sources, Qt.Key.Key_Space)
     calm(qtbot, window)
-    assert dialog.before.pixmap().toImage() != dialog.after.pixmap().toImage()
+    assert not np.array_equal(*(tile.colours for tile in dialog.preview.tiles))
     answer_file_dialogs(tmp_path / "clean.tif")
-    QTest.mouseClick(dialog.save, LEFT)
+    QTest.mouseClick(dialog.accept_button, LEFT)
     calm(qtbot, window)
     expected = bss_gui.without_sources(result, [0]).values
     np.testing.assert_allclose(bss_gui.load(tmp_path / "clean.tif").values, expected, atol=1e-3)
@@ -122,7 +121,7 @@ def test_a_frontal_source_is_found_by_its_scalp_map_and_ticked(qtbot, window, se
     result = separate(data, "mcca", n_sources=3)
     frontal = np.abs(np.corrcoef(truth[0], result.sources)[0, 1:]).argmax()
     sources = window.workbench.source_traces
-    image = sources.figure.lanes[frontal].scalp.image
+    image = sources.figure.lanes[frontal].row.scalp.image
     top, bottom = (image.pixelColor(48, y).hsvSaturation() for y in (4, 92))
     assert top > 150 > 30 > bottom
 
@@ -139,5 +138,5 @@ def test_a_weak_source_is_named_after_the_channel_where_it_shows(window, separat
     result = separate(Dataset(values, sample_rate=250, channel_names=("Chest", "Abdomen")), "mcca")
     weak = np.abs(np.corrcoef(truth[1], result.sources)[0, 1:]).argmax()
     sources = window.workbench.source_traces
-    assert sources.figure.lanes[weak].note == "at Abdomen"
+    assert sources.figure.lanes[weak].row.note == "at Abdomen"
     assert not sources.maps.isVisible()

@@ -138,7 +138,7 @@ def test_many_channels_scroll_and_those_left_out_are_dimmed(qtbot, document, mix
     caught_up(qtbot, mixtures)
     lanes = mixtures.figure.lanes
     assert len(lanes) < 20
-    assert [(lane.name, lane.dimmed) for lane in lanes[:2]] == [
+    assert [(lane.row.name, lane.row.dimmed) for lane in lanes[:2]] == [
         ("Channel 4", False),
         ("Channel 5", True),
     ]
@@ -159,8 +159,11 @@ def test_previews_and_hiding_change_the_lanes(qtbot, document, mixtures, sources
     document.view.set_blend(Blend(np.array([1, -2, 0]), "Here"))
     caught_up(qtbot, sources)
     (source,), (blend,) = sources.figure.lanes, mixtures.figure.lanes
-    assert (source.name, source.y.max()) == ("Source 2", pytest.approx(10 * TONES[1].max(), 1e-4))
-    assert (blend.name, blend.y.min()) == ("Here", pytest.approx(-0.8 * TONES[1].max(), 1e-4))
+    assert (source.row.name, source.y.max()) == (
+        "Source 2",
+        pytest.approx(10 * TONES[1].max(), 1e-4),
+    )
+    assert (blend.row.name, blend.y.min()) == ("Here", pytest.approx(-0.8 * TONES[1].max(), 1e-4))
 
 
 @pytest.mark.parametrize("values", [[[1.0], [2.0]], [[np.nan, np.inf, 0], [3e38, -3e38, 0]]])

@@ -1,11 +1,11 @@
 """The Measure dialog, in which the user chooses a signal model and reviews its constants."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.check import source_name
@@ -17,14 +17,15 @@ from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, mo
 from bss_gui.methods.quantities.constants import typical_constants
 from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
 from bss_gui.methods.quantities.t1_weighting import unsupported_sequence
-from bss_gui.ui.dialogs.input_box import InputBox
+from bss_gui.ui.dialogs.base import Dialog
+from bss_gui.ui.dialogs.measure.input_box import AskForFiles, InputBox
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import column
+from bss_gui.ui.widgets.controls import ComboBox
 from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.layout import column
 from bss_gui.ui.widgets.settings_form import SettingsForm
-from bss_gui.ui.widgets.text import caption, set_coloured_text
-from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.ui.widgets.text import caption, show_note
 from bss_gui.workflow.measure.request import (
     CONSTANTS,
     CURVE_SUFFIXES,
@@ -54,46 +55,41 @@ class ChosenSource:
     index: int
 
 
-class MeasureDialog(QDialog):
-    """Starts with the previous measurement's choices, and is read through `request` and `given`.
+class MeasureDialog(Dialog):
+    """Starts with the previous measurement's choices, and starts a measurement when accepted.
 
     Call `refresh` before each showing, because the regions and kept channels may have changed.
     """
 
     def __init__(self, document: Document, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Measure")
+        super().__init__("Measure", parent, "Measure")
         self._document = document
         self._has_invalid_entry = False
-        self._acquisition = _kept_acquisition(self._workspace)
-        measurements = self._workspace.measurements
+        self._acquisition = _kept_acquisition(self._document.open_workspace)
+        measurements = self._document.open_workspace.measurements
         self._previous = measurements[-1].request if measurements else None
-        self.model, self.help, self.problem = QComboBox(), caption(), caption()
+        self.model, self.help, self.problem = (
+            ComboBox(min_characters=20),
+            caption(lines=2),
+            caption(),
+        )
         self.aif = InputBox("Where the arterial input function (AIF) comes from")
         self.t1 = InputBox("A T1 map in ms, or a scan with several flip angles or inversion times")
         self.b1 = InputBox("The actual flip angle over the nominal one, as a ratio or in percent")
         self._boxes = {"artery": self.aif, "t10": self.t1, "b1": self.b1}  # By their keywords.
         self.constants = SettingsForm(FIELDS.values())
         self.constants.show_values(self._previous.constants if self._previous else {})
-        self._form = cast(Any, self.constants.layout())  # A QFormLayout.
-        self._form.setVerticalSpacing(6)
-        self._form.insertRow(0, "Model", self.model)
-        self._form.insertRow(1, "", self.help)
-        self._form.insertRow(2, "Arterial input (AIF)", self.aif)
+        rows, editors = self.constants.rows, self.constants.editors
+        rows.insertRow(0, "Model", self.model)
+        rows.insertRow(1, "", self.help)
+        rows.insertRow(2, "Arterial input (AIF)", self.aif)
         for key, label, box in (
             ("echo_time", "B1 map", self.b1),
             ("t10", "Tissue T1 from", self.t1),
         ):
-            self._form.insertRow(
-                self._form.getWidgetPosition(self.constants.editors[key])[0], label, box
-            )
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.start = buttons.addButton("Measure", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self._accept_if_complete)
-        buttons.rejected.connect(self.reject)
+            rows.insertRow(cast(Any, rows.getWidgetPosition(editors[key]))[0], label, box)
         self.problem.setFixedWidth(WIDTH)
-        self.help.setFixedHeight(2 * self.fontMetrics().lineSpacing())
-        self.setLayout(layout := column(self.constants, self.problem, buttons, margin=12))
+        self.setLayout(layout := column(self.constants, self.problem, self.buttons, margin=12))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.model.currentIndexChanged.connect(self._update_form)
         for widget in (self.aif, self.t1, self.b1, self.constants):
@@ -102,31 +98,19 @@ class MeasureDialog(QDialog):
 
     def refresh(self) -> None:
         """Offer the models that can be fitted to the kept channels."""
-        self._acquisition = _kept_acquisition(self._workspace)
-        selected_model = self.model.currentData() or (
-            self._previous.model if self._previous else None
-        )
-        with QSignalBlocker(self.model):
-            self.model.clear()
-            for name in models_for(self._acquisition):
-                self.model.addItem(SIGNAL_MODELS[name].label, name)
-            self.model.setCurrentIndex(max(self.model.findData(selected_model), 0))
+        self._acquisition = _kept_acquisition(self._document.open_workspace)
+        labels = {name: SIGNAL_MODELS[name].label for name in models_for(self._acquisition)}
+        previous_model = self._previous.model if self._previous else None
+        self.model.set_entries(labels, self.model.currentData() or previous_model)
         self._update_form()
-
-    @property
-    def uses_sources(self) -> bool:
-        """Whether the AIF is to be found among the sources of a separation."""
-        return "artery" in self._inputs() and self._aif_origin() == "sources"
 
     @property
     def given(self) -> dict[str, Any]:
         """Keywords for `with_given`. Some may name files, which are read later in the worker."""
-        request_markers = (PREVIOUS, "sources")
-        inputs = self._inputs().items()
         return {
             keyword: value
-            for keyword, value in inputs
-            if not (value in request_markers or isinstance(value, ChosenSource))
+            for keyword, value in self._inputs().items()
+            if not (value in (PREVIOUS, "sources") or isinstance(value, ChosenSource))
         }
 
     @property
@@ -149,26 +133,20 @@ class MeasureDialog(QDialog):
             b1_map=b1_request.b1_map,
         )
 
-    @property
-    def _workspace(self) -> Workspace:
-        assert self._document.workspace is not None
-        return self._document.workspace
-
     def _update_form(self) -> None:
         """Show only the fields that the chosen model uses."""
-        name, editors = self.model.currentData(), self.constants.editors
+        name = self.model.currentData()
         self._offer_inputs()
-        keywords, constants = self._keywords_in_use(), self._constants_in_use()
-        for key, editor in editors.items():
-            self._form.setRowVisible(editor, key in constants)
+        self.constants.show_only(self._constants_in_use())
         for key, box in self._boxes.items():
-            self._form.setRowVisible(box, key in keywords)
+            self.constants.rows.setRowVisible(box, key in self._keywords_in_use())
         if name:
             self._show_defaults(name)
         self.help.setText(SIGNAL_MODELS[name].help if name else "")
-        needs_separation = self.uses_sources and self._document.run is None
-        self.start.setText("Separate and measure" if needs_separation else "Measure")
-        self.start.setEnabled(bool(name))
+        uses_sources = "artery" in self._inputs() and self._aif_origin() == "sources"
+        needs_separation = uses_sources and self._document.run is None
+        self.accept_button.setText("Separate and measure" if needs_separation else "Measure")
+        self.accept_button.setEnabled(bool(name))
         self._has_invalid_entry = False
         self._show_problem("" if name else TOO_FEW_CHANNELS)
 
@@ -225,7 +203,7 @@ class MeasureDialog(QDialog):
         return "curve" if is_table else "region"
 
     def _offer_inputs(self) -> None:
-        previous, origin = self._previous, self._workspace.data.origin
+        previous, origin = self._previous, self._document.open_workspace.data.origin
         self._offer_aifs()
         t1_maps: dict[str, Any] = {"One value": None}
         b1_maps: dict[str, Any] = {"None": None}
@@ -237,11 +215,9 @@ class MeasureDialog(QDialog):
             t1_maps[same_map] = PREVIOUS
         if previous and previous.b1_map is not None:
             b1_maps[same_map] = PREVIOUS
-        t1_dialogs = {
+        t1_dialogs: dict[str, AskForFiles] = {
             "A map or scan from files…": self._ask_for_files,
-            "A map or scan from a folder…": lambda: paths.ask_folder(
-                self, "Choose the scan's folder"
-            ),
+            "A map or scan from a folder…": partial(paths.ask_folder, self, "Choose the folder"),
         }
         self.t1.offer(t1_maps, t1_dialogs, same_map)
         self.b1.offer(b1_maps, {"From a file…": self._ask_for_files}, same_map)
@@ -251,7 +227,7 @@ class MeasureDialog(QDialog):
         aifs: dict[str, Any] = {"Found among the sources": "sources"}
         if name and (contrast := SIGNAL_MODELS[name].contrast) and contrast.is_absolute:
             aifs[PARKER_LABEL] = "parker"
-        if run := self._workspace.run:
+        if run := self._document.open_workspace.run:
             for i in run.shown:
                 name = run.result.names[i]
                 label = name if name == source_name(i) else f"Source {i + 1}, “{name}”"
@@ -266,13 +242,15 @@ class MeasureDialog(QDialog):
                 else "As last time"
             )
             aifs[default] = PREVIOUS
-        aifs |= {f"Region “{region.name}”": region for region in self._workspace.regions}
+        aifs |= {
+            f"Region “{region.name}”": region for region in self._document.open_workspace.regions
+        }
         self.aif.offer(aifs, {"A curve or mask from a file…": self._ask_for_files}, default)
 
     def _ask_for_files(self) -> list[Path]:
         return paths.ask_files(self, "Choose the files", READABLE)
 
-    def _accept_if_complete(self) -> None:
+    def submit(self) -> None:
         commit_text_edit()
         # An invalid entry has just been replaced by the old value, which the user must see first.
         if self._has_invalid_entry:
@@ -291,13 +269,14 @@ class MeasureDialog(QDialog):
             self._show_problem(str(error))
         else:
             self.accept()
+            self._document.commands.measure(self.request, **self.given)
 
     def _on_invalid_entry(self, message: str) -> None:
         self._has_invalid_entry = True
         self._show_problem(message)
 
     def _show_problem(self, text: str) -> None:
-        set_coloured_text(self.problem, text, theme_of(self).warning)
+        show_note(self.problem, text, is_warning=True)
 
 
 def _kept_acquisition(workspace: Workspace) -> Acquisition:

@@ -4,23 +4,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtCore import Signal
 
 from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import ComboBox
 
 AskForFiles = Callable[[], list[Path]]
 
 
-class InputBox(QComboBox):
+class InputBox(ComboBox):
     """A list of inputs. Some entries open a file dialog and add the chosen files to the list."""
 
     changed = Signal()
 
     def __init__(self, tip: str) -> None:
-        super().__init__()
-        self.setToolTip(tip)
-        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        super().__init__(tip, min_characters=20)
         self._inputs: dict[str, Any] = {}
         self._files: dict[str, list[Path]] = {}
         self._label = ""
@@ -35,18 +33,14 @@ class InputBox(QComboBox):
     ) -> None:
         """Replace the entries, which are keyed by label. The selection is kept if possible."""
         self._inputs = inputs | self._files | file_dialogs
-        with QSignalBlocker(self):
-            self.clear()
-            self.addItems(list(self._inputs))
-        self._select(
-            next(label for label in (self._label, default, *inputs) if label in self._inputs)
-        )
+        self.set_entries(list(self._inputs))
+        self._select(next(key for key in (self._label, default, *inputs) if key in self._inputs))
 
     def _on_activated(self) -> None:
         label = self.currentText()
         if callable(ask := self._inputs[label]):
             files = ask()
-            label = paths.menu_label(files).replace("&&", "&") if files else self._label
+            label = paths.short_label(files) if files else self._label
             if label not in self._inputs:
                 self._inputs[label] = self._files[label] = files
                 self.insertItem(self.currentIndex(), label)

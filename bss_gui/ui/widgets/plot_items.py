@@ -3,26 +3,48 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen, QTransform
-from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from bss_gui.core.formatting import format_number
+from bss_gui.ui.widgets.paint import reports_errors
 
 # Above this many points, a wide path is much slower to draw than its separate segments.
 MANY_POINTS = 500
 
 
-def use_compact_axes(plot: pg.PlotItem, font: QFont) -> None:
-    """Give the axes a small font and short ticks, with room for two lines below the plot."""
-    for side in ("left", "bottom"):
-        axis = plot.getAxis(side)
-        axis.setStyle(tickFont=font, tickLength=-3, maxTickLevel=1, hideOverlappingLabels=False)
-        axis.label.setFont(font)
-    plot.getAxis("bottom").setHeight(2 * QFontMetrics(font).height() + 4)
+def band_path(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
+    """Return the outline of the area between two curves."""
+    return pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
 
 
-class CompactAxis(pg.AxisItem):
-    """An axis whose tick labels have at most four significant digits."""
+class Band(QGraphicsPathItem):
+    """A shaded area between two curves."""
+
+    def set_data(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: QColor) -> "Band":
+        self.setPath(band_path(x, low, high))
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setBrush(colour)
+        return self
+
+
+class Axis(pg.AxisItem):
+    paint = reports_errors(pg.AxisItem.paint)
+
+    def invalidate(self) -> None:
+        """Discard pyqtgraph's cached drawing of the axis."""
+        self.picture = None
+        self.update()
+
+
+class CompactAxis(Axis):
+    """An axis whose tick labels have at most four significant digits, and do not overlap."""
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        # Each tick needs at least the room of a line of text.
+        min_spacing = abs(high - low) * QFontMetrics(self.label.font()).height() / max(size, 1)
+        major, *minor = super().tickValues(low, high, size) or [(1, [])]
+        return [major, *(level for level in minor if level[0] >= min_spacing)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [format_number(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
@@ -35,9 +57,8 @@ class Line(pg.PlotCurveItem):
     left unscaled on the screen, because they draw much faster.
     """
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, screen: QWidget | None = None
-    ) -> None:
+    @reports_errors
+    def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.xData is None or not len(self.xData):  # PySide crashes when drawing no points.
             return
         pen = QPen(self.opts["pen"])
@@ -68,12 +89,14 @@ class Dots(Line):
         painter.drawPoints(to_view.map(pg.functions.arrayToQPolygonF(*self.getData())))
         painter.setWorldTransform(to_view)
 
+    def set_points(self, x: np.ndarray, y: np.ndarray, colour: str | QColor, size: float) -> None:
+        self.setData(x, y, pen=pg.mkPen(colour, width=size), antialias=True)
+
 
 class CursorLine(pg.InfiniteLine):
     """A vertical cursor line that is drawn on the screen but not in exported images."""
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, screen: QWidget | None = None
-    ) -> None:
+    @reports_errors
+    def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if screen is not None:
             super().paint(painter, option, screen)

@@ -1,1 +1,0 @@
-"""The Mix your own dialog."""
