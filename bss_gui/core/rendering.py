@@ -37,7 +37,7 @@ def display_limits(values: np.ndarray) -> DisplayLimits:
     return low, high if high > low else 0.0
 
 
-def rounded(limits: DisplayLimits) -> DisplayLimits:
+def round_limits(limits: DisplayLimits) -> DisplayLimits:
     """Round the limits outwards to two significant digits of their range, for a colour bar."""
     low, high = limits
     digits = 1 - math.floor(math.log10(high - low))
@@ -116,13 +116,13 @@ class ColourScale:
             colours[np.isnan(values)] = 0
         return colours
 
-    def passes(self, values: np.ndarray) -> np.ndarray:
+    def is_above_threshold(self, values: np.ndarray) -> np.ndarray:
         """Return a boolean mask of the values above the threshold. NaN is never above it."""
         return values > self.threshold
 
     def paint_over(self, anatomy: np.ndarray, values: np.ndarray, opacity: float) -> np.ndarray:
         """Blend the values above the threshold over a background image of (..., 3) bytes."""
-        is_visible = self.passes(values)
+        is_visible = self.is_above_threshold(values)
         colours = anatomy.copy()
         painted = self.over_anatomy.paint(values[is_visible])
         colours[is_visible] = opacity * painted + (1 - opacity) * anatomy[is_visible]
@@ -140,7 +140,7 @@ def composite(
     return np.minimum(summed_colours, 255, out=summed_colours).astype(np.uint8)
 
 
-def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
+def fill_areas(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
     """Blend (boolean mask, colour) pairs over a background image of (..., 3) bytes."""
     image = anatomy.copy()
     for inside, colour in areas:
@@ -154,7 +154,10 @@ def overlay_strongest(
     """Overlay on each pixel of `anatomy` the strongest map that is above its threshold."""
     pairs = list(zip(maps, scales, strict=True))
     # Adding 1 makes any map that is above its threshold outrank all those that are not.
-    ranks = [s.passes(values) * (1 + normalise_to_limits(values, s.limits)) for values, s in pairs]
+    ranks = [
+        s.is_above_threshold(values) * (1 + normalise_to_limits(values, s.limits))
+        for values, s in pairs
+    ]
     strongest = np.argmax(ranks, axis=0)
     for number, (values, scale) in enumerate(pairs):
         anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)

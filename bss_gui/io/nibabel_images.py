@@ -20,9 +20,9 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.sidecars import read_sidecars
+from bss_gui.io.formats.archive import portable_name
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 from bss_gui.io.load import finish_loading, load
-from bss_gui.io.unpacking import portable_name
 
 
 def is_image(value: object) -> bool:

@@ -12,7 +12,7 @@ from bss_gui.core.rendering import (
     DisplayLimits,
     default_threshold,
     display_limits,
-    rounded,
+    round_limits,
 )
 from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.workspace import Workspace
@@ -77,13 +77,13 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
         # Failed fits also inflate the maximum, so the threshold is capped at Tukey's upper fence.
         lower, upper = np.quantile(values, [0.25, 0.75]) if values.size else limits
         threshold = min(default_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
-        return ColourScale(rounded(limits), layer.colour or "viridis", float(threshold))
-    limits = SHARE_LIMITS if layer.kind == "share" else rounded(display_limits(values))
+        return ColourScale(round_limits(limits), layer.colour or "viridis", float(threshold))
+    limits = SHARE_LIMITS if layer.kind == "share" else round_limits(display_limits(values))
     return ColourScale(limits, layer.colour or "inferno", default_threshold(values))
 
 
 def channel_scale(data: Dataset, channel: int) -> ColourScale:
-    return ColourScale(rounded(display_limits(channel_values(data, channel))))
+    return ColourScale(round_limits(display_limits(channel_values(data, channel))))
 
 
 def channel_values(data: Dataset, channel: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from bss_gui.core.rendering import (
     default_threshold,
     display_limits,
     overlay_strongest,
-    rounded,
+    round_limits,
 )
 from bss_gui.core.result import PALETTE
 from bss_gui.core.subject_box import subject_box
@@ -62,7 +62,7 @@ def test_bright_vessels_do_not_hide_a_fainter_lesion(rng):
     [((0, 5.03e6), (0, 5.1e6)), ((-23.6, 46.8), (-24, 47)), ((0, 0.3), (0, 0.3))],
 )
 def test_limits_widen_to_round_numbers(levels, expected):
-    assert rounded(levels) == expected
+    assert round_limits(levels) == expected
 
 
 def test_nan_is_no_number():

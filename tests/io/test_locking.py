@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from bss_gui import BssError
+from bss_gui.io.formats.archive import remove_abandoned_folders, unpacked
 from bss_gui.io.locking import exclusive_lock
-from bss_gui.io.unpacking import remove_abandoned_folders, unpacked
 
 
 @pytest.fixture(params=["ENOLCK", "EOPNOTSUPP", "EINVAL"])

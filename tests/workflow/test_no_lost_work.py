@@ -17,9 +17,9 @@ from bss_gui import BssError, Dataset
 from bss_gui.cli import main
 from bss_gui.core.sample_axis import Event
 from bss_gui.io.export_folder import remove_export
+from bss_gui.io.formats.archive import remove_abandoned_folders
 from bss_gui.io.inputs import reading_for
 from bss_gui.io.masks import load_mask, save_mask
-from bss_gui.io.unpacking import remove_abandoned_folders
 from bss_gui.workflow.workspace import as_workspace
 from tests.io.samples import contents, result_of, save_nifti
 from tests.methods.mcca.mixes import linear, resonators

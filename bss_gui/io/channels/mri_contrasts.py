@@ -5,9 +5,11 @@ The names that are returned come from a fixed list, so they can never identify a
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bss_gui.core.acquisition import BALANCED, ScanParameters
 from bss_gui.core.formatting import strip_common_words, without_accents
+from bss_gui.core.limits import MAX_CHANNELS
 
 GADOLINIUM_T1 = "T1w with gadolinium"
 
@@ -78,6 +80,7 @@ _PREFIX = re.compile(r"(?<![a-z])(ax|tra|sag|cor|[23]d)(?=t[12]|flair|dwi|stir)"
 _CYRILLIC_WEIGHTING = re.compile("\N{CYRILLIC SMALL LETTER TE}(?=[12])")
 
 
+@lru_cache(maxsize=4 * MAX_CHANNELS)  # Each file of a set is looked at several times.
 def contrast_in(text: str) -> str | None:
     """The MRI contrast that a file name or series description mentions, if any."""
     text = _normalise(text)

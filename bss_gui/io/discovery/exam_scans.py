@@ -5,13 +5,17 @@ The same rules serve DICOM series and converted files.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
 from bss_gui.core.acquisition import ScanParameters
+from bss_gui.core.dataset import Dataset
+from bss_gui.io.channels.axis import varied
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.mri_contrasts import (
     GADOLINIUM_T1,
@@ -26,6 +30,7 @@ Key = TypeVar("Key", bound=Hashable)
 # Clinical diffusion protocols have up to four b-values, and a Dixon scan gives four images. Any
 # other scan with that many volumes is a series, such as a dynamic scan.
 MAX_VOLUMES = 4
+_MIN_SERIES_VOLUMES = 3
 # A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
 _MAX_ISOTROPIC_RATIO = 1.5
 _MAX_REPEAT_SECONDS = 300  # A scan that failed is repeated at once.
@@ -46,7 +51,7 @@ class ExamScan:
     # Scans with different values here are never taken for repeats of each other.
     identity: str = ""
 
-    @property
+    @cached_property
     def plane(self) -> str:
         return slice_plane(self.affine)
 
@@ -70,10 +75,15 @@ class ExamScan:
         max_volumes = MAX_VOLUMES if is_dixon or self.contrast == "DWI" else MAX_VOLUMES - 1
         return len(self.channels) <= max_volumes and not is_auxiliary_name(self.description)
 
-    def contains_centre_of(self, other: "ExamScan") -> bool:
-        centre = other.affine @ [*np.subtract(other.shape, 1) / 2, 1]
-        index = np.linalg.solve(self.affine, centre)[:3]
-        return bool(((index > -1) & (index < self.shape)).all())
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """The centre of the field of view, in homogeneous coordinates."""
+        return self.affine @ [*np.subtract(self.shape, 1) / 2, 1]
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        """Whether each of the points (n, 4) lies in the field of view."""
+        indices = np.linalg.solve(self.affine, points.T)[:3].T
+        return ((indices > -1) & (indices < self.shape)).all(axis=1)
 
 
 def slice_plane(affine: np.ndarray) -> str:
@@ -117,15 +127,29 @@ def default_exam(candidates: Mapping[Key, ExamScan]) -> list[Key]:
 def is_repeated_exam(scans: Sequence[ExamScan]) -> bool:
     """Whether every contrast occurs several times, which suggests several visits or patients."""
     counts = Counter((s.contrast, s.variant, s.plane) for s in scans if s.is_contrast)
-    return len(counts) > 1 and min(counts.values()) > 1
+    is_dynamic = {contrast for contrast, _, _ in counts} <= {"T1w", GADOLINIUM_T1}
+    return not is_dynamic and min(counts.values()) > 1
 
 
-def unopened_exam_note(contrasts: Sequence[str], scans: str) -> str:
+def outranks_exam(series: Set[Key], channels: Sequence[ScanParameters], exam: Set[Key]) -> bool:
+    """Whether the scans of one measurement, with these volumes, should open instead of the exam.
+
+    A real series is more likely to be what the user wants to separate. A few repeats or b-values of
+    one of the exam's scans are not a real series.
+    """
+    if series <= exam or len(channels) < _MIN_SERIES_VOLUMES:
+        return False
+    has_axis = bool(set(varied(channels)) - {"b_value"})
+    return has_axis or len(channels) > MAX_VOLUMES or exam <= series or series.isdisjoint(exam)
+
+
+def with_exam_note(data: Dataset, contrasts: Sequence[str], scans: str) -> Dataset:
     """Tell the user about an exam beside the series that was opened. `scans` says what to tick."""
-    return (
+    note = (
         f"There is also a multi-contrast exam here ({', '.join(dict.fromkeys(contrasts))}). To "
         f"open it instead, choose {scans}."
     )
+    return data.with_origin(notes=(note, *data.origin.notes))  # The Data panel shows the first.
 
 
 def exam_channels(scans: Sequence[ExamScan]) -> tuple[list[str], list[str]]:
@@ -160,14 +184,9 @@ def _voxel_volume(affine: np.ndarray) -> float:
 
 def _of_one_body_part(scans: list[ExamScan]) -> list[ExamScan]:
     """The overlapping scans with the most contrasts, since a study may cover several body parts."""
-    groups = [
-        [
-            other
-            for other in scans
-            if scan.contains_centre_of(other) or other.contains_centre_of(scan)
-        ]
-        for scan in scans
-    ]
+    centres = np.array([scan.centre for scan in scans])
+    contains = np.array([scan.contains(centres) for scan in scans])
+    groups = [list(compress(scans, overlaps)) for overlaps in contains | contains.T]
     best = max(groups, key=lambda group: len({scan.contrast for scan in group}))
     # If no two contrasts overlap, all are kept, so that resampling refuses them with the reason.
     return best if len({scan.contrast for scan in best}) > 1 else scans

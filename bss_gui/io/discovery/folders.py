@@ -11,7 +11,7 @@ from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.channels.grouping import measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
-from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, unopened_exam_note
+from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, outranks_exam, with_exam_note
 from bss_gui.io.discovery.exams import UnrelatedFiles, exam_contrasts, find_exam
 from bss_gui.io.discovery.file_sets import SetReader, is_field_map
 from bss_gui.io.discovery.finding import Listing
@@ -49,8 +49,9 @@ def read_folder(
         example = choice.alternatives[0].value[0]
         message = f'{error} Or pick files with --series, such as --series "{example}".'
         raise AmbiguousInput(message, (choice,)) from error
-    if other_contrasts := [name for name in exam_contrasts(exam, reader.sidecars) if name]:
-        data = data.with_note(unopened_exam_note(other_contrasts, "their files"))
+    if not set(exam) <= set(selected_files):
+        contrasts = [name for name in exam_contrasts(exam, reader.sidecars) if name]
+        data = with_exam_note(data, contrasts, "their files")
     not_offered = set(skipped) | (set(data.origin.files) - set(selected_files))
     offered = [file for file in files if file not in not_offered]
     skipped |= dict.fromkeys(other_series := set(offered) - set(selected_files), "another series")
@@ -93,9 +94,9 @@ def _has_larger_series(files: list[Path], exam: list[Path], reader: SetReader) -
         return True
     magnitude_files = [file for file in sizes if reader.sidecars[file].role == "magnitude"]
     series_files = _largest_series(magnitude_files, reader, sizes)
-    n_volumes = sum(len(channel_parameters(reader.sidecars[file])) for file in series_files)
-    is_part_of_exam = n_volumes <= MAX_VOLUMES and not set(series_files).isdisjoint(exam)
-    return sum(map(sizes.__getitem__, series_files)) >= sizes[largest] and not is_part_of_exam
+    channels = [c for file in series_files for c in channel_parameters(reader.sidecars[file])]
+    is_larger = sum(sizes[file] for file in series_files) >= sizes[largest]
+    return is_larger and outranks_exam(set(series_files), channels, set(exam))
 
 
 def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:

@@ -15,8 +15,8 @@ from bss_gui.core.progress import tracked
 from bss_gui.io import geometry
 from bss_gui.io.discovery.reading import read_file, with_rebased_paths
 from bss_gui.io.faults import parsing
+from bss_gui.io.formats.archive import unpacked
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of
-from bss_gui.io.unpacking import unpacked
 
 
 def read_layout(template: Dataset, layout: Layout) -> Dataset:

@@ -21,7 +21,7 @@ from typing import Any
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.io.unpacking import remove_abandoned_folders
+from bss_gui.io.formats.archive import remove_abandoned_folders
 
 CRASH_MESSAGE = (
     "Its worker process ended unexpectedly. It may have run out of memory: "

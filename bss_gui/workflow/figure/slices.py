@@ -60,7 +60,7 @@ class Slicer:
             return
         keys = dict.fromkeys(p.layer for p in panels if p.layer not in ("", *AREA_KINDS))
         for layer in [layer for key in keys if (layer := self.layer(key)).kind != "channel"][:8]:
-            yield self.scale(layer.key).passes(layer.read(()))
+            yield self.scale(layer.key).is_above_threshold(layer.read(()))
 
     @cached_property
     def size(self) -> tuple[float, float]:
@@ -114,7 +114,7 @@ class Slicer:
         if panel.layer in AREA_KINDS:
             areas = areas_on(self.workspace, panel.layer, plane)
             cropped = ((self.cropped(area.inside, plane), area.colour) for area in areas)
-            return rendering.filled(self._anatomy(plane), cropped)
+            return rendering.fill_areas(self._anatomy(plane), cropped)
         scale, values = self.scale(panel.layer), self._values(self.layer(panel.layer), plane)
         if panel.kind in OVERLAYS:
             return scale.paint_over(self._anatomy(plane), values, self.workspace.display.opacity)

@@ -9,7 +9,7 @@ from matplotlib.transforms import offset_copy
 
 from bss_gui.core.formatting import format_number
 from bss_gui.core.progress import tracked
-from bss_gui.core.rendering import ColourScale, rounded
+from bss_gui.core.rendering import ColourScale, round_limits
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.cleaning import channel_weights
 from bss_gui.workflow.figure.canvas import POINTS_PER_MM, FigureCanvas, Rect, draw_legend
@@ -123,7 +123,7 @@ def _draw_heat_maps(
         peaks = np.abs(images[0]).max(1, keepdims=True)
         images /= np.where(peaks, peaks, 1)
     limit = float(np.median(np.abs(images[0]).max(1)) or np.abs(images).max() or 1)
-    scale = ColourScale(rounded((-limit, limit)))
+    scale = ColourScale(round_limits((-limit, limit)))
     height = (area.height - COLOUR_BAR_HEIGHT * em) / len(images)
     step = math.ceil(count * HEAT_MAP_NAME_SPACING * em / height)
     names = {row: traces[row].name for row in range(0, count, step)}

@@ -181,7 +181,7 @@ def test_a_dynamic_scan_opens_without_its_reference_scan_and_mentions_the_exam(t
         converted(tmp_path, number, 800 if number == 3 else 38, 2, "GR")
     data = bss_gui.load(tmp_path)
     assert data.axis.values == (0, 60, 120, 180, 240)
-    assert "also a multi-contrast exam" in data.origin.notes[-1]
+    assert "also a multi-contrast exam" in data.origin.notes[0]
 
 
 def test_two_exams_in_one_folder_are_not_mixed(tmp_path):
@@ -206,3 +206,9 @@ def test_a_bids_dataset_opens_its_raw_data(tmp_path):
         scan(tmp_path / f"sub-01/ses-1/anat/sub-01_ses-1_{name}")
     scan(tmp_path / "derivatives/sub-01/sub-01_desc-preproc_T1w")
     assert bss_gui.load(tmp_path).channel_names == ("T1w", "T2w")
+
+
+def test_frames_before_and_after_gadolinium_are_a_series(tmp_path):
+    for number, description in enumerate(["t1 pre"] * 2 + ["t1 post"] * 2, 1):
+        converted(tmp_path, number, 5, 2, "GR", SeriesDescription=description)
+    assert bss_gui.load(tmp_path).axis.values == (0, 60, 120, 180)

@@ -13,7 +13,7 @@ from bss_gui.core.load_options import (
 )
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, offer
-from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, unopened_exam_note
+from bss_gui.io.discovery.exam_scans import outranks_exam
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
 from bss_gui.io.formats.dicom.exam import contrasts_of, default_exams
 from bss_gui.io.formats.dicom.series import Series, related_series
@@ -39,8 +39,10 @@ def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
     return [by_key[key] for key in dict.fromkeys(keys)]
 
 
-def default_series(study: Sequence[Series], options: LoadOptions) -> tuple[list[Series], str]:
-    """The series to open if the user names none, and a note about an exam that is not opened.
+def default_series(
+    study: Sequence[Series], options: LoadOptions
+) -> tuple[list[Series], list[Series]]:
+    """The series to open if the user names none, and those of an exam that they outrank.
 
     Raises:
         AmbiguousInput: If several sets of series are equally likely.
@@ -48,32 +50,25 @@ def default_series(study: Sequence[Series], options: LoadOptions) -> tuple[list[
     wanted = "magnitude" if options.component in (None, "all") else options.component
     candidates = [member for member in study if wanted in member.components] or list(study)
     if len(candidates) == 1:
-        return candidates, ""
+        return candidates, []
     sets = sorted(related_series(candidates), key=lambda group: -sum(len(m.frames) for m in group))
     exams = [] if options.exam is False or options.component else default_exams(study)
     if not exams:
         if len(sets) != 1:
             raise ambiguity_error(f"There are {len(study)} series.", study, sets[0] if sets else [])
-        return sets[0], ""
+        return sets[0], []
     exam = exams[0]
     if len(exams) > 1 or len({member.tags.patient for member in study if member.has_position}) > 1:
         cause = "The series are of different patients or come from different visits."
         raise ambiguity_error(cause, study, exam)
-    # A single series, such as a dynamic scan, is more likely to be what the user wants to separate.
-    long_sets = [group for group in sets if _is_long_series(group, exam)]
-    if len(long_sets) != 1:
-        return exam, ""
-    contrasts, keys = contrasts_of(study), ",".join(member.key for member in exam)
-    return long_sets[0], unopened_exam_note([contrasts[m] for m in exam], f"series {keys}")
-
-
-def _is_long_series(group: Sequence[Series], exam: Sequence[Series]) -> bool:
-    """Whether related series are more than the b-values or repeats of one of the exam's scans."""
-    n_volumes = sum(member.n_channels for member in group)
-    if set(group).isdisjoint(exam):
-        is_scan = group[0].has_position and group[0].components[0] != "derived"
-        return is_scan and n_volumes >= MAX_VOLUMES - 1
-    return n_volumes > MAX_VOLUMES and not set(group) <= set(exam)
+    rivals = [
+        group
+        for group in sets
+        if group[0].has_position
+        and group[0].components[0] != "derived"
+        and outranks_exam({*group}, [f.parameters for m in group for f in m.slices[0]], {*exam})
+    ]
+    return (rivals[0], exam) if len(rivals) == 1 else (exam, [])
 
 
 def wanted_component(series: Series, options: LoadOptions) -> str:

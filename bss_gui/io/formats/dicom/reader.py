@@ -12,7 +12,7 @@ from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of
-from bss_gui.io.discovery.exam_scans import default_reference
+from bss_gui.io.discovery.exam_scans import default_reference, with_exam_note
 from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.discovery.reference_grid import (
     on_reference_grid,
@@ -20,7 +20,7 @@ from bss_gui.io.discovery.reference_grid import (
 )
 from bss_gui.io.formats.dicom import choice
 from bss_gui.io.formats.dicom.channels import Channel, acquisition_of, channels_of
-from bss_gui.io.formats.dicom.exam import check_one_patient
+from bss_gui.io.formats.dicom.exam import check_one_patient, contrasts_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid
 from bss_gui.io.formats.dicom.joining import (
     channel_grids,
@@ -49,7 +49,7 @@ def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSor
     if len(study) == 1:
         selected = choice.find_series(study, options.series) if options.series else study
         return _open(selected, study, scan_result, options, sort_channels)
-    selected, note = ([], "") if options.series else choice.default_series(study, options)
+    selected, exam = ([], []) if options.series else choice.default_series(study, options)
     try:
         selected = selected or choice.find_series(study, options.series or ())
         data = _open(selected, study, scan_result, options, sort_channels)
@@ -58,7 +58,10 @@ def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSor
     except BssError as error:  # Another choice of series may work, so they are offered.
         raise choice.ambiguity_error(str(error), study, selected) from error
     data = with_choice(data, choice.series_choice(study, selected))
-    return data.with_note(note) if note else data
+    if set(exam) <= set(selected):
+        return data
+    contrasts, keys = contrasts_of(study), ",".join(member.key for member in exam)
+    return with_exam_note(data, [contrasts[member] for member in exam], f"series {keys}")
 
 
 def _open(

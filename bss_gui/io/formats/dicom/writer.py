@@ -166,7 +166,7 @@ def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
 
 def _item(**values: Any) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    item.update(values)
+    item.update(values)  # type: ignore[arg-type]
     return item
 
 

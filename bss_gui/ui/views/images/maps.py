@@ -145,7 +145,7 @@ class MapTiles:
             colours = bar.scale.paint_over(anatomy, values, options.opacity)
         else:
             colours = anatomy
-            outlines = ((bar.scale.passes(values), layer.colour or OUTLINE_COLOUR),)
+            outlines = ((bar.scale.is_above_threshold(values), layer.colour or OUTLINE_COLOUR),)
         return Tile(
             plane,
             colours,
@@ -199,7 +199,7 @@ class MapTiles:
         else:
             image = anatomy
             outlines = tuple(
-                (s.passes(v), s.colour_map) for s, v in zip(scales, values, strict=True)
+                (s.is_above_threshold(v), s.colour_map) for s, v in zip(scales, values, strict=True)
             )
         return Tile(plane, image, labels, outlines=outlines, composite_bars=composite_bars)
 
@@ -209,7 +209,7 @@ class MapTiles:
             for kind in AREA_KINDS
             for area in areas_on(self._document.open_workspace, kind, plane)
         ]
-        image = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
+        image = rendering.fill_areas(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 
     def _residual_tile(self, plane: Plane, preview: np.ndarray | None) -> Tile:

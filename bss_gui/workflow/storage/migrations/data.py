@@ -21,9 +21,9 @@ from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of
 from bss_gui.io.discovery.reading import with_rebased_paths
 from bss_gui.io.discovery.sidecars import read_sidecars
+from bss_gui.io.formats.archive import unpacked
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of, split_name
 from bss_gui.io.load import finish_loading, load
-from bss_gui.io.unpacking import unpacked
 from bss_gui.workflow.storage.project_data import SavedData
 
 _MAX_SINGLE_FILES = 12  # How many of a folder's largest files are each tried as the whole dataset.

@@ -123,7 +123,7 @@ def test_an_agent_that_every_series_lists_marks_no_enhancement(tmp_path):
 def test_one_dynamic_series_opens_with_a_note_and_two_give_way_to_the_exam(study):
     write_series(study, volumes(5), lambda c, z: {"TriggerTime": 1000 * c}, series=5)
     data = bss_gui.load(study)
-    assert chosen(data) == ("5",) and "choose series 2,3,4" in data.origin.notes[-1]
+    assert chosen(data) == ("5",) and "choose series 2,3,4" in data.origin.notes[0]
     write_series(study, volumes(5), lambda c, z: {"TriggerTime": 1000 * c}, series=6)
     assert chosen(bss_gui.load(study)) == ("2", "3", "4")
 
@@ -150,3 +150,21 @@ def test_visits_are_not_mixed_and_the_latest_is_offered(tmp_path):
     with pytest.raises(AmbiguousInput, match="different visits") as raised:
         bss_gui.load(tmp_path)
     assert raised.value.choices[0].chosen == ("1", "2") and "2024" not in str(raised.value)
+
+
+@pytest.mark.parametrize("beside_flair", [False, True])
+def test_echoes_in_separate_series_are_not_taken_for_repeats(tmp_path, beside_flair):
+    for number, echo in enumerate((10, 30, 80, 120), 1):
+        times = {"ScanningSequence": "SE", "RepetitionTime": 3000, "EchoTime": echo}
+        write_series(tmp_path, volumes(1, 4), series=number, **times)
+    if beside_flair:
+        write_series(tmp_path, volumes(1, 4, 6, 8), series=5, SeriesDescription="FLAIR")
+    assert bss_gui.load(tmp_path).axis.values == (10, 30, 80, 120)
+
+
+def test_a_short_dynamic_scan_keeps_all_its_frames(tmp_path):
+    for number, description in enumerate(("T1 pre", "T1 post 1", "T1 post 2"), 1):
+        tags = {"SeriesDescription": description, "AcquisitionTime": f"10{number:02}00"}
+        write_series(tmp_path, volumes(1, 4), series=number, RepetitionTime=5, **tags)
+    data = bss_gui.load(tmp_path)
+    assert data.axis.values == (0, 60, 120) and not data.origin.notes
