@@ -26,6 +26,7 @@ from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.plan import Plan, Separation
 from bss_gui.workflow.recipe.loading import series_checks
 from bss_gui.workflow.recipe.sources import run_separation
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.repeating import repeat_regions
 from bss_gui.workflow.signatures import known_signatures
 from bss_gui.workflow.styles import style_key
@@ -51,6 +52,7 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
     is_own = plan.was_recorded_from(data)
     checks = [] if is_own else list(series_checks(plan, data))
     mask = _choose_mask(subject.read_mask(), plan.mask, "mask", subject, is_own, checks)
+    checks += [_empty_region_check(region) for region in subject.regions if not region.voxels.any()]
     if plan.measurements and plan.input is None:
         plan = _with_checked_requests(plan, subject)
         subject = replace(subject, measure_options={})
@@ -94,6 +96,14 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
     if plan.figure:
         workspace = _with_figure(plan, workspace, is_own, checks)
     return workspace.with_checks(*checks)
+
+
+def _empty_region_check(region: Region) -> Check:
+    finding = (
+        f"The region “{region.name}” is empty, because it covers no voxel centre of the data. It "
+        "is smaller than a voxel, or lies outside the field of view."
+    )
+    return Check("Regions", "warning", finding)
 
 
 def _choose_mask(

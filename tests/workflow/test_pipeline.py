@@ -11,9 +11,13 @@ import bss_gui
 from bss_gui.cli import main
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.regions.maps import whole_map
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.table import tabled_layers
 from bss_gui.workflow.report.wording import methods_paragraph
+from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import as_workspace
 from tests.workflow import studies
 from tests.workflow.batch.in_process import in_process
@@ -126,3 +130,10 @@ def test_corrected_echo_times_leave_the_measurement_waiting_to_be_repeated():
     relabelled = workspace.labelled_like(replace(workspace.data, axis=doubled))
     assert (relabelled.measurements, relabelled.requests) == ((), (measurement.request,))
     assert relabelled.inputs.corrected.axis == doubled
+
+
+def test_a_given_region_that_is_empty_is_named_in_a_warning():
+    data = echoes()
+    region = Region("Tiny lesion", "#ff0000", np.zeros(data.grid, bool))
+    (check,) = run_plan(Plan(preparation=None), Subject(data, regions=(region,))).all_checks()
+    assert check.level == "warning" and "Tiny lesion" in check.finding

@@ -163,7 +163,7 @@ def test_a_warning_of_the_fit_follows_its_source_into_the_recipes_order(
 
 @in_process()
 def test_a_batch_that_the_first_release_began_says_why_it_cannot_resume(scans, recipe, tmp_path):
-    done = {"name": "s0", "status": "done", "row": {"warnings": 0}, "input_hash": "0", "share": 1.0}
+    done = {"name": "s0", "status": "done", "row": {"warnings": 0}, "stamp": "0", "share": 1.0}
     heading = {"format": "bss-gui batch", "format_version": 1, "versions": {"BSS GUI": "0.1.0"}}
     outcomes = [done | {"resumed": False, "step": ""}]
     (tmp_path / "batch.json").write_text(json.dumps(heading | {"task": "0", "outcomes": outcomes}))
