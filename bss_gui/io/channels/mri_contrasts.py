@@ -46,7 +46,7 @@ _WEIGHTINGS = {
 }
 _ENHANCED = re.compile(
     _word_pattern(
-        r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|mdc|post(contrast|gad|gd)?)|t1w?c|[ck]ontrast[a-z]*"
+        r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|md ?c|post(contrast|gad|gd)?)|t1w?c|[ck]ontrast[a-z]*"
         r"|inj(ect[a-z]*)?"
     ).pattern
     + r"|\+ ?[ck](?![a-z])|(?<![a-z])c\+|контраст|造影|增强"
@@ -63,14 +63,14 @@ _VARIANTS = {
     "delayed": _word_pattern("delay(ed)?|late|spat|tardi[a-z]+"),
 }
 _LOCALISER = re.compile(
-    "locali[sz][ae]|scout|survey|reperage|ubersicht"
+    "locali[sz][ae]|scout|survey|reperage|centratura|ubersicht"
     "|(?<![a-z])(loc|3 ?pl(ane?s?)?|cal|calibration)(?![a-z])"
 )
 # Angiograms, field maps, reference scans and images that were computed from other scans. Their
 # names often mention a weighting, but they add no tissue contrast to an exam.
 _AUXILIARY = _word_pattern(
     "tof|angio[a-z]*|mra|mrv|field ?map(ping)?|b[01] ?map|pd ref|ref ?scan|sbref|epi$|m ?(in ?)?ip"
-    "|subtr[a-z]*|sub$|reformat(ted)?|e ?adc|exponential|screen|pve"
+    "|subtr[a-z]*|sub$|reformat(ted)?|e ?adc|exponential|screen|pve|inv ?[12]"
 )
 # These BIDS entities contain labels that the user chose, which could look like a contrast.
 _BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+", re.IGNORECASE)

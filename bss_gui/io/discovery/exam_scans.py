@@ -19,6 +19,7 @@ from bss_gui.io.channels.axis import varied
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.mri_contrasts import (
     GADOLINIUM_T1,
+    contrast_in,
     is_auxiliary_name,
     is_exam_protocol,
     variant_in,
@@ -213,7 +214,9 @@ def _without_repeats(scans: list[ExamScan]) -> list[ExamScan]:
         # An aborted scan or a detailed view of one structure covers less than the other contrasts.
         # Of two complete scans the later is better, since scans are repeated after motion.
         mismatch = round(abs(math.log2(volumes[scan] / usual_volume)))
-        return -mismatch, len(scan.channels), -scan.voxel_volume, volumes[scan], scan.clock
+        is_named = contrast_in(scan.description) is not None  # A guess from TR and TE is weaker.
+        size = len(scan.channels), -scan.voxel_volume, volumes[scan]
+        return -mismatch, is_named, *size, scan.clock
 
     repeats = defaultdict(list)
     for scan in scans:
@@ -223,6 +226,7 @@ def _without_repeats(scans: list[ExamScan]) -> list[ExamScan]:
     if all(scan.contrast != GADOLINIUM_T1 for scan in scans):
         for scan in [scan for scan in selected if scan.contrast == "T1w"]:
             group = repeats[scan.contrast, scan.variant, scan.identity]
+            group = [other for other in group if other.voxel_volume == scan.voxel_volume]
             furthest = max(group, key=lambda other: abs(other.clock - scan.clock))
             if abs(furthest.clock - scan.clock) > _MAX_REPEAT_SECONDS:
                 selected.append(furthest)

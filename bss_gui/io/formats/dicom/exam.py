@@ -57,7 +57,8 @@ def _may_be_contrast(series: Series, contrast: str) -> bool:
     """Localisers, screen captures, reformats, projections and exported maps are no contrasts."""
     if series.is_localiser or series.tags.is_map or not series.has_position:
         return False
-    if contrast in ("ADC", "DWI"):  # Scanners mark these as derived.
+    image_type = set(series.frames[0].image_type.split("\\"))
+    # Scanners mark these as derived. UNI is the T1w image of an MP2RAGE scan.
+    if contrast in ("ADC", "DWI") or "UNI" in image_type:
         return True
-    is_reformat = {"MPR", "REFORMATTED"} & set(series.frames[0].image_type.split("\\"))
-    return series.components[0] == "magnitude" and not is_reformat
+    return series.components[0] == "magnitude" and not image_type & {"MPR", "REFORMATTED"}

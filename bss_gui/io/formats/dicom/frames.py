@@ -130,7 +130,9 @@ def series_tags(header: Header) -> SeriesTags:
         header.sop_class == ParametricMapStorage,
         "GeBValue" in tags,
         int(number(tags, "NumberOfTemporalPositions", default=0)),
-        tags.get("ContrastBolusAgent", "").lower() not in ("", "no", "none", "n", "0"),
+        # Enhanced images number their agents in a sequence instead of naming one.
+        "ContrastBolusAgentNumber" in tags
+        or tags.get("ContrastBolusAgent", "").lower() not in ("", "no", "none", "n", "0"),
         tags.get("GeSequenceName", "").lower() in ("b0map", "b0rf", "3db0map"),
     )
 

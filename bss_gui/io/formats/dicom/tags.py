@@ -41,6 +41,7 @@ _STANDARD = """
     ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext SequenceVariant
     ImageComments MagneticFieldStrength MRAcquisitionType ScanOptions SaturationRecovery
     SteadyStatePulseSequence SpectrallySelectedSuppression ContrastBolusAgent StudyDate
+    ContrastBolusAgentNumber
 """
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
@@ -48,6 +49,7 @@ _NESTING = """
     MRImageFrameTypeSequence MRTimingAndRelatedParametersSequence MRModifierSequence
     MRDiffusionSequence DiffusionGradientDirectionSequence CardiacSynchronizationSequence
     PixelValueTransformationSequence RealWorldValueMappingSequence MRArterialSpinLabelingSequence
+    ContrastBolusAgentSequence
 """
 _META: dict[Any, str] = {0x00020002: "MediaStorageSOPClassUID", 0x00020010: "TransferSyntaxUID"}
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")

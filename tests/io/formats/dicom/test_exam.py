@@ -11,7 +11,7 @@ from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.formats.dicom import writer
 from bss_gui.workflow.storage.project import open_project, save_project
 from bss_gui.workflow.workspace import Workspace
-from tests.io.formats.dicom.scanner import image, position, save, volumes, write_series
+from tests.io.formats.dicom.scanner import image, item, position, save, volumes, write_series
 from tests.io.formats.dicom.test_series import write_localiser
 
 SPIN_ECHO = {"ScanningSequence": "SE", "RepetitionTime": 500, "EchoTime": 12}
@@ -168,3 +168,13 @@ def test_a_short_dynamic_scan_keeps_all_its_frames(tmp_path):
         write_series(tmp_path, volumes(1, 4), series=number, RepetitionTime=5, **tags)
     data = bss_gui.load(tmp_path)
     assert data.axis.values == (0, 60, 120) and not data.origin.notes
+
+
+def test_an_mp2rage_gives_its_uniform_image_and_an_agent_may_be_in_a_sequence(tmp_path):
+    for number, (description, kind) in enumerate([("INV1", "M"), ("UNI_Images", "UNI")], 1):
+        tags = {"SeriesDescription": f"t1_mp2rage_{description}", "ImageType": ["", "", kind]}
+        write_series(tmp_path, volumes(1, 4), series=number, **tags)
+    agents = [item(ContrastBolusAgentNumber=1)]
+    write_series(tmp_path, volumes(1, 4), series=3, ContrastBolusAgentSequence=agents, **SPIN_ECHO)
+    data = bss_gui.load(tmp_path)
+    assert chosen(data) == ("2", "3") and data.channel_names == ("T1w", "T1w with gadolinium")
