@@ -43,7 +43,7 @@ def _with_default_names(data: Dataset) -> Dataset:
     """Name unnamed channels by the parameters that distinguish them, unless there is an axis."""
     channels = data.acquisition.channels
     is_numbered = data.channel_names == replace(data, channel_names=()).channel_names
-    channels_differ = varied(channels) or len({channel.role for channel in channels}) > 1
+    channels_differ = varied(channels) or len({(c.role, c.contrast) for c in channels}) > 1
     if data.axis is None and is_numbered and channels_differ:
         return replace(data, channel_names=tuple(names_of(channels)))
     return data

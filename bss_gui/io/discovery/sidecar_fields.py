@@ -142,7 +142,10 @@ def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
         )
         for channel, kind in zip(acquisition.channels, volume_types, strict=True)
     ]
-    return replace(acquisition, channels=tuple(channels))
+    acquisition = replace(acquisition, channels=tuple(channels))
+    if isinstance(contrasts := fields.get("Contrasts"), list) and len(contrasts) == count:
+        return acquisition.with_values("contrast", [*map(str, contrasts)])
+    return acquisition
 
 
 def _with_scaled_shells(acquisition: Acquisition) -> Acquisition:

@@ -128,10 +128,14 @@ def read_sidecars(images: Sequence[Path]) -> dict[Path, Sidecar]:
 def sidecar_text(data: Dataset) -> str:
     """A JSON sidecar with the data's acquisition parameters, or "" if it has none."""
     keys = {kind: (key, factor) for key, kind, factor in reversed(PARAMETER_KEYS)}
-    fields = {}
+    fields: dict[str, Any] = {}
     for kind, (key, factor) in reversed(keys.items()):
         if values := [round(value / factor, 9) for value in data.acquisition.values(kind) or ()]:
             fields[key] = values[0] if len(set(values)) == 1 and kind != "b_value" else values
+    if sequence := data.acquisition.constant("sequence"):
+        fields["ScanningSequence"] = "SE" if sequence == "spin echo" else "GR"
+    if contrasts := data.acquisition.values("contrast"):
+        fields["Contrasts"] = contrasts  # BIDS has no key for this.
     return json.dumps(fields) + "\n" if fields else ""
 
 

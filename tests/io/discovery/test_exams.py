@@ -10,6 +10,7 @@ import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.channels.mri_contrasts import contrast_in
+from bss_gui.io.discovery.sidecars import sidecar_text
 from bss_gui.methods.exam import is_exam
 from tests.io.samples import choice_of
 
@@ -212,3 +213,12 @@ def test_frames_before_and_after_gadolinium_are_a_series(tmp_path):
     for number, description in enumerate(["t1 pre"] * 2 + ["t1 post"] * 2, 1):
         converted(tmp_path, number, 5, 2, "GR", SeriesDescription=description)
     assert bss_gui.load(tmp_path).axis.values == (0, 60, 120, 180)
+
+
+def test_our_own_sidecar_keeps_the_contrasts_and_the_sequence(tmp_path):
+    exam = bss_gui.load([scan(tmp_path / name, ScanningSequence="SE") for name in ("t1", "t2")])
+    bss_gui.to_nibabel(exam).to_filename(tmp_path / "both.nii")
+    (tmp_path / "both.json").write_text(sidecar_text(exam))
+    data = bss_gui.load(tmp_path / "both.nii")
+    assert data.channel_names == ("T1w", "T2w") and is_exam(data)
+    assert data.acquisition.constant("sequence") == "spin echo"

@@ -121,7 +121,9 @@ def _summaries(study: Sequence[Series]) -> dict[Series, str]:
     summaries = {}
     for member in study:
         visit = f"visit {visits.index(member.visit) + 1}" if len(visits) > 1 else ""
-        summaries[member] = ", ".join(filter(None, [contrasts.get(member), member.summary, visit]))
+        is_described = member.is_localiser or member.frames[0].fitted_map
+        contrast = "" if is_described else contrasts.get(member)
+        summaries[member] = ", ".join(filter(None, [visit, contrast, member.summary]))
     return summaries
 
 
