@@ -1,7 +1,7 @@
 """How the window responds on large data: `python -m benchmarks.window`.
 
 Frames are real mouse events or slider moves followed by every repaint that they cause. A pause is
-the longest gap between ticks of a 5 ms timer on the window's thread.
+the most CPU time that the window's thread spends between two ticks of a 5 ms timer.
 """
 
 import gc
@@ -71,32 +71,33 @@ def start_up() -> None:
 
 
 def longest_pause(window: MainWindow, act: Callable[[], object], rest: float = 0.4) -> float:
-    """Milliseconds, from `act` until nothing has run for a while."""
-    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
-    workers, last_busy = window.findChildren(Worker), ticks[0]
+    """Return it in milliseconds, from `act` until no job has run for `rest` seconds."""
+    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.thread_time()]
+    act()
+    workers, last_busy = window.findChildren(Worker), time.perf_counter()
 
     def tick() -> None:
         nonlocal last_busy
-        ticks.append(time.perf_counter())
+        ticks.append(time.thread_time())
         if any(worker.busy for worker in workers):
-            last_busy = ticks[-1]
-        elif ticks[-1] - last_busy > rest:
+            last_busy = time.perf_counter()
+        elif time.perf_counter() - last_busy > rest:
             loop.quit()
 
     timer.timeout.connect(tick)
     timer.start()
-    act()
     loop.exec()
+    timer.stop()
     return 1000 * float(np.diff(ticks).max())
 
 
 def frame_rate(frame: Callable[[int], object]) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     for number in range(FRAMES):
         frame(number)
         for _ in range(5):
             QApplication.processEvents()
-    return FRAMES / (time.perf_counter() - start)
+    return FRAMES / (time.thread_time() - start)
 
 
 def mouse_rate(

@@ -119,7 +119,7 @@ def first_analysis(session: Session) -> None:
     session.choose(workbench.source_images.backdrop, "Over the anatomy")
     workbench.show_details(workbench.checks)
     session.capture("overlay")
-    session.choose(workbench.source_images.backdrop, "Alone")
+    session.choose(workbench.source_images.backdrop, "Maps only")
     workbench.enlarge["Polytope"].click()
     session.capture("polytope")
 

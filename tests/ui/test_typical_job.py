@@ -106,7 +106,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     press(qtbot, window, "Ctrl+E")
     export = shown(window, ExportDialog)
     type_into(export.folder_edit, str(tmp_path / "maps"))
-    QTest.mouseClick(export.export_button, LEFT)
+    QTest.mouseClick(export.accept_button, LEFT)
     calm(qtbot, window)
     assert "Fast" in (tmp_path / "maps" / "mixing.csv").read_text(encoding="utf-8")
     exported = bss_gui.load(tmp_path / "maps" / "sources.tif").values
@@ -133,7 +133,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     QTest.mouseClick(batch.add_files, LEFT)
     QTest.keyClick(batch.form.reuse_masks, Qt.Key.Key_Space)
     type_into(batch.form.folder, str(tmp_path / "study"))
-    QTest.mouseClick(batch.start, LEFT)
+    QTest.mouseClick(batch.accept_button, LEFT)
     calm(qtbot, window)
     assert len(list((tmp_path / "study").glob("*/sources.*"))) == 20
     assert "Slow" in (tmp_path / "study" / "summary.csv").read_text(encoding="utf-8")

@@ -78,7 +78,7 @@ def test_after_a_failed_save_closing_asks_again(
     answer(qtbot, window, "Save")
     assert "full" in answer(qtbot, window, "OK")
     window.close()
-    assert "Save the runs" in answer(qtbot, window, "Cancel")
+    assert "Save your work" in answer(qtbot, window, "Cancel")
     assert window.isVisible()
 
 

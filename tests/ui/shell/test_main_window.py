@@ -50,7 +50,7 @@ def test_one_click_on_an_example_gives_a_good_scored_result(qtbot, window, index
     score = window.document.scores.of(window.document.result)
     # Most of the exam's fluid shares its voxels with other tissues, and its class misses that part.
     assert score > (0.85 if window.document.result.fit.model.gives_memberships else 0.95)
-    assert f"Score {score:.4f}" in window.workbench.summary.text()
+    assert f"true sources {score:.4f}" in window.workbench.summary.text()
     assert not window.document.unsaved
     for tab in range(window.workbench.details.count()):
         window.workbench.details.setCurrentIndex(tab)
