@@ -61,9 +61,9 @@ def import_lines(origin: Origin) -> list[str]:
     lines = [f"  Note: {note}" for note in origin.notes]
     for choice in origin.choices:
         if getattr(origin.options, choice.option) is None:
-            taken = [_label(one) for one in choice.alternatives if _is_chosen(one.value, choice)]
+            labels = [_label(item) for item in choice.alternatives if _is_chosen(item, choice)]
             flag = LOAD_OPTIONS[choice.option].flag
-            lines.append(f"  Chosen: {'; '.join(taken) or choice.chosen}. {flag} changes that.")
+            lines.append(f"  Chosen: {'; '.join(labels) or choice.chosen}. {flag} changes that.")
     lines += [f"  Skipped {text}" for text in origin.skipped[:MAX_LISTED]]
     if len(origin.skipped) > MAX_LISTED:
         lines.append(f"  Skipped {len(origin.skipped) - MAX_LISTED} more. `bss info` lists them.")
@@ -72,19 +72,19 @@ def import_lines(origin: Origin) -> list[str]:
 
 def choice_lines(choice: Choice) -> list[str]:
     flag = LOAD_OPTIONS[choice.option].flag
-    return [choice.question] + [
-        f"  {'*' if _is_chosen(one.value, choice) else ' '} {flag} {_as_argument(one.value)}  "
-        + _label(one)
-        for one in choice.alternatives
-    ]
+    lines = [choice.question]
+    for alternative in choice.alternatives:
+        marker = "*" if _is_chosen(alternative, choice) else " "
+        lines.append(f"  {marker} {flag} {_as_argument(alternative.value)}  {_label(alternative)}")
+    return lines
 
 
 def check_lines(checks: Iterable[Check]) -> list[str]:
     lines = []
-    for one in checks:
-        flags = f"Try: {flags_for(one.remedy)}" if one.remedy else ""
-        text = " ".join(filter(None, (one.finding, one.advice, flags)))
-        lines.append(f"  {one.level.capitalize() + ':':<8} {text}")
+    for check in checks:
+        flags = f"Try: {flags_for(check.remedy)}" if check.remedy else ""
+        text = " ".join(filter(None, (check.finding, check.advice, flags)))
+        lines.append(f"  {check.level.capitalize() + ':':<8} {text}")
     return lines
 
 
@@ -96,10 +96,10 @@ def _items(value: object) -> tuple[object, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-def _is_chosen(value: object, choice: Choice) -> bool:
+def _is_chosen(alternative: Alternative, choice: Choice) -> bool:
     if choice.option == "series":  # Several may be open at once.
-        return set(_items(value)) <= set(_items(choice.chosen))
-    return value == choice.chosen
+        return set(_items(alternative.value)) <= set(_items(choice.chosen))
+    return alternative.value == choice.chosen
 
 
 def _as_argument(value: object) -> str:

@@ -7,6 +7,7 @@ only when all of them are complete. An input is never replaced or deleted.
 import errno
 import os
 import shutil
+import sys
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,12 @@ _REMEDIES = {
     errno.EDQUOT: "Free some space, or choose another disk.",
     errno.EACCES: "Close any program that has it open, or choose a folder that you can write to.",
     errno.EROFS: "Choose a folder that you can write to.",
+    errno.EINVAL: 'Check that the name has none of < > : " | ? *, which some disks do not allow.',
 }
+# Unless long paths are enabled, Windows reports a folder with a longer path as missing.
+_WINDOWS_MAX_FOLDER_LENGTH = 247
+# Windows cannot rename a file that is open, and virus scanners open each new file for a moment.
+_RENAME_RETRY_SECONDS = (0.02, 0.1, 0.3, 0.6) if sys.platform == "win32" else ()
 
 FileStamp = tuple[int, int, int]
 """A file's size, modification time and inode number."""
@@ -71,7 +77,7 @@ def replacing(
                     f"{path.name} has changed since it was opened here, perhaps in another window. "
                     "Replacing it would lose that work."
                 )
-            (stage / path.name).replace(path)
+            _rename(stage / path.name, path)
 
 
 @contextmanager
@@ -128,16 +134,16 @@ def _commit(stage: Path, folder: Path, stale: Sequence[Path], manifest: str) -> 
         # Renaming a file to itself changes nothing, but on Windows it fails if another program has
         # the file open. This finds such files before any are replaced.
         with _explaining_errors(stale_file):
-            stale_file.replace(stale_file)
+            _rename(stale_file, stale_file)
     if manifest in names:
         with replacing(folder / manifest) as notice:
             affected_names = sorted(names | {stale_file.name for stale_file in stale})
             notice.write_text(_INTERRUPTED_NOTICE + "\n".join(affected_names), encoding="utf-8")
     for name in sorted(names - {manifest}):
-        (stage / name).replace(folder / name)
+        _rename(stage / name, folder / name)
     delete_files([stale_file for stale_file in stale if stale_file.name not in names])
     if manifest in names:
-        (stage / manifest).replace(folder / manifest)
+        _rename(stage / manifest, folder / manifest)
 
 
 @contextmanager
@@ -156,6 +162,15 @@ def _staging_folder(parent: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
+def _rename(source: Path, target: Path) -> None:
+    for delay in _RENAME_RETRY_SECONDS:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(delay)
+    source.replace(target)
+
+
 def _flush_to_disk(path: Path) -> None:
     """Without this, a power cut can keep the new name and lose the new contents."""
     with path.open("rb+") as file:
@@ -168,5 +183,12 @@ def _explaining_errors(target: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
-        remedy = _REMEDIES.get(error.errno or 0, "Check the disk, or choose another place.")
-        raise BssError(f"Could not write {target}: {cause}. {remedy}") from error
+        raise BssError(f"Could not write {target}: {cause}. {_remedy(error)}") from error
+
+
+def _remedy(error: OSError) -> str:
+    longest = max(len(str(name)) for name in (error.filename, error.filename2))
+    is_long_on_windows = sys.platform == "win32" and longest > _WINDOWS_MAX_FOLDER_LENGTH
+    if error.errno == errno.ENAMETOOLONG or (error.errno == errno.ENOENT and is_long_on_windows):
+        return "The path is too long. Choose a shorter name, or a folder with a shorter path."
+    return _REMEDIES.get(error.errno or 0, "Check the disk, or choose another place.")

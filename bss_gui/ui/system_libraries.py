@@ -58,9 +58,9 @@ def _loads(library: str) -> bool:
 
 
 def _uses_x11() -> bool:
-    usual = os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY")
-    chosen = os.environ.get("QT_QPA_PLATFORM")
-    return chosen == "xcb" if chosen else bool(usual)
+    if platform := os.environ.get("QT_QPA_PLATFORM"):
+        return platform == "xcb"
+    return bool(os.environ.get("DISPLAY")) and not os.environ.get("WAYLAND_DISPLAY")
 
 
 def missing_libraries() -> list[SystemPackage]:
@@ -80,15 +80,15 @@ def install_commands(packages: Sequence[SystemPackage]) -> list[list[str]]:
     if shutil.which("apt-get"):
         install = ["apt-get", "install", "-y", "--no-install-recommends"]
         return [["apt-get", "update"], [*install, *(package.deb for package in packages)]]
-    managers = [name for name in ("dnf", "zypper") if shutil.which(name)]
-    return [
-        [name, "install", "-y", *(package.rpm for package in packages)] for name in managers[:1]
-    ]
+    for manager in ("dnf", "zypper"):
+        if shutil.which(manager):
+            return [[manager, "install", "-y", *(package.rpm for package in packages)]]
+    return []
 
 
 def advice(packages: Sequence[SystemPackage]) -> str:
     line = " && ".join(f"sudo {shlex.join(command)}" for command in install_commands(packages))
-    remedy = f"Run:\n  {line}" if line else "Ask your package manager for what provides them."
+    remedy = f"Run:\n  {line}" if line else "Install them with your package manager."
     return f"This system lacks {', '.join(package.name for package in packages)}. {remedy}"
 
 

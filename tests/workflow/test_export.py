@@ -26,7 +26,6 @@ from tests.io.samples import contents, result_of, save_nifti
 
 IMAGE_FORMATS = ["nifti", "nrrd", "tiff", "png", "npz", "mat"]
 SIGNAL_FORMATS = ["csv", "wav"]
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
 
 
 @pytest.fixture
@@ -210,7 +209,7 @@ def test_cancelling_at_any_step_leaves_the_old_results(tmp_path, images, signals
         assert contents(tmp_path) == before and len(list(tmp_path.iterdir())) == len(before)
 
 
-@posix
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on the size of a file")
 @pytest.mark.parametrize("format", IMAGE_FORMATS + SIGNAL_FORMATS)
 def test_a_disk_that_fills_leaves_the_old_results(tmp_path, images, signals, format):
     import resource
@@ -240,7 +239,6 @@ def test_a_read_only_folder_or_a_file_in_the_way_gives_the_remedy(tmp_path, imag
         bss_gui.export(images, tmp_path)
 
 
-@posix
 def test_a_kill_during_export_leaves_the_old_results(tmp_path, images):
     bss_gui.export(images, tmp_path, format="png")
     before = contents(tmp_path)
@@ -251,7 +249,8 @@ def test_a_kill_during_export_leaves_the_old_results(tmp_path, images):
         "bss_gui.export(result, sys.argv[1], format='png', overwrite=True, progress=die)"
     )
     changed = pickle.dumps(replace(images, sources=images.sources[::-1]))
-    assert subprocess.run([sys.executable, "-c", script, tmp_path], input=changed).returncode == -9
+    killed = subprocess.run([sys.executable, "-c", script, tmp_path], input=changed)
+    assert abs(killed.returncode) == 9
     assert contents(tmp_path) == before and bss_gui.load(tmp_path).n_channels == 3
 
 

@@ -143,7 +143,6 @@ def test_the_events_of_another_recording_are_not_adopted(tmp_path, rng):
         assert [event.label for event in bss_gui.load(tmp_path / name).events] == [label]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_files_unpacked_by_a_killed_process_are_removed(tmp_path, monkeypatch, rng):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
@@ -155,7 +154,7 @@ def test_files_unpacked_by_a_killed_process_are_removed(tmp_path, monkeypatch, r
         "kill = lambda _, step: step == 'Reading scan.nii' and os.kill(os.getpid(), 9)\n"
         "bss_gui.load(sys.argv[1], progress=kill)"
     )
-    assert subprocess.run([sys.executable, "-c", script, path]).returncode == -9
+    assert abs(subprocess.run([sys.executable, "-c", script, path]).returncode) == 9
     assert list(temporary.rglob("scan.nii"))
     # The sweeps during this load must spare the folder that is being read.
     bss_gui.load(path, progress=lambda *_: remove_abandoned_folders())

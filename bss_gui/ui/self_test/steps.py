@@ -61,7 +61,7 @@ def export_every_format(folder: Path) -> None:
     """Write each format and read it back. DICOM output needs the data files of highdicom."""
     from bss_gui.io.formats.outputs import OUTPUTS
 
-    images = bss_gui.separate(bss_gui.load(_write_dicom_series(folder / "scan")), n_sources=3)
+    images = bss_gui.separate(bss_gui.load(write_dicom_series(folder / "scan")), n_sources=3)
     signals = bss_gui.separate(bss_gui.example("saturating"), "mcca", high_pass=1)
     for key, output in OUTPUTS.items():
         result = images if output.suits(images.data) else signals
@@ -87,7 +87,7 @@ def run_a_batch(folder: Path) -> None:
     scans = [folder / f"subject{seed}.npy" for seed in range(2)]
     for seed, scan in enumerate(scans):
         np.save(scan, bss_gui.example("perfusion", seed).values[:, ::2, ::2])
-    for outcome in bss_gui.run_batch(scans, None, folder / "study", joint=True, jobs=1):
+    for outcome in bss_gui.run_batch(scans, None, folder / "study", joint=True, jobs=2):
         _require(outcome.status == "done", f"{outcome.name} failed: {outcome.message}")
 
 
@@ -128,11 +128,11 @@ def _wait_until_idle(window: MainWindow) -> None:
     raise TimeoutError(f"The window was still busy after {TIMEOUT_SECONDS} s.")
 
 
-def _write_dicom_series(folder: Path) -> Path:
+def write_dicom_series(folder: Path, seed: int = 0) -> Path:
     """Write four slices of the head phantom as a multi-echo series in RLE-compressed files."""
     from pydicom import Dataset, uid
 
-    values = bss_gui.example("head").stored[:, 10:14, ::3, ::3].astype(np.uint16)
+    values = bss_gui.example("head", seed).stored[:, 10:14, ::3, ::3].astype(np.uint16)
     study, series = uid.generate_uid(), uid.generate_uid()
     folder.mkdir()
     for echo, level in np.ndindex(values.shape[:2]):

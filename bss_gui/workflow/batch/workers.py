@@ -34,6 +34,8 @@ Message = tuple[str, Any]
 
 POLL_SECONDS = 0.05
 SHUTDOWN_SECONDS = 0.2  # A worker has this long to remove half-written files before it is killed.
+# Windows can wait for at most 63 pipes at once.
+MAX_WORKERS = 60 if sys.platform == "win32" else sys.maxsize
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -47,8 +49,8 @@ def core_count() -> int:
 
 
 def memory_budget() -> int:
-    """Half of the physical memory, in bytes. On Windows the total is assumed to be 8 GiB."""
-    return (8 << 30 if sys.platform == "win32" else limits.memory()) // 2
+    """Half of the memory that the computer allows this program, in bytes."""
+    return limits.memory() // 2
 
 
 class WorkerProcess:
@@ -67,16 +69,18 @@ class WorkerProcess:
             self.pipe.send(job)
 
     def receive(self) -> Message:
-        try:
-            return self.pipe.recv()
-        except (EOFError, OSError):
-            return "ended", None
+        """The next message of a worker that `poll` has returned."""
+        with suppress(EOFError, OSError):
+            if self.pipe.poll():
+                return self.pipe.recv()
+        return "ended", None
 
 
 def poll(workers: Sequence[WorkerProcess]) -> list[WorkerProcess]:
-    """Wait briefly, and return the workers that have a message to receive."""
+    """Wait briefly, and return the workers that have sent a message or have ended."""
     ready = wait([worker.pipe for worker in workers], POLL_SECONDS)
-    return [worker for worker in workers if worker.pipe in ready]
+    # On Windows, the pipe stays open if a worker dies before it has taken over its end.
+    return [worker for worker in workers if worker.pipe in ready or not worker.process.is_alive()]
 
 
 def stop(workers: Sequence[WorkerProcess]) -> None:
@@ -94,7 +98,7 @@ def stop(workers: Sequence[WorkerProcess]) -> None:
 
 @contextmanager
 def _interrupts_ignored() -> Iterator[None]:
-    """Ignore Ctrl-C. A child process inherits this, so it prints no traceback while starting."""
+    """Ignore Ctrl-C. On POSIX a child inherits this, and prints no traceback while starting."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -132,17 +136,17 @@ def _run_job(job: Job, progress: Progress) -> Message:
 
 
 def _reporter(pipe: Connection) -> Progress:
-    reported, lock = 0.0, threading.Lock()
+    last_report_time, lock = 0.0, threading.Lock()
 
     def report(fraction: float, step: str) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > POLL_SECONDS:
+        nonlocal last_report_time
+        if time.monotonic() - last_report_time > POLL_SECONDS:
             try:
                 with lock:
                     pipe.send(("progress", (fraction, step)))
             except OSError:
                 raise Cancelled from None
-            reported = time.monotonic()
+            last_report_time = time.monotonic()
 
     return report
 
@@ -158,7 +162,7 @@ class Scheduler:
     """Runs jobs in worker processes, which are reused between calls to `run` until `close`."""
 
     def __init__(self, max_workers: int, budget: int) -> None:
-        self._max_workers, self._budget = max_workers, budget
+        self._max_workers, self._budget = min(max_workers, MAX_WORKERS), budget
         self._running: dict[WorkerProcess, Assignment] = {}
         self._idle: list[WorkerProcess] = []
 
@@ -170,7 +174,7 @@ class Scheduler:
         `tick` is called many times a second, and may raise to cancel the work.
         """
         waiting = deque(assignments)
-        smallest = min((one.memory for one in waiting), default=1)
+        smallest = min((assignment.memory for assignment in waiting), default=1)
         concurrency = max(min(self._max_workers, len(waiting), self._budget // smallest), 1)
         while waiting or self._running:
             tick()
@@ -195,7 +199,7 @@ class Scheduler:
 
     def _has_room_for(self, assignment: Assignment) -> bool:
         """Whether the job fits the budget. One that exceeds it runs when nothing else does."""
-        used = sum(one.memory for one in self._running.values())
+        used = sum(running.memory for running in self._running.values())
         return not self._running or used + assignment.memory <= self._budget
 
     def _start(self, assignment: Assignment, concurrency: int) -> str:

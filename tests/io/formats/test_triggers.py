@@ -169,6 +169,6 @@ def test_brainvision_markers_keep_their_type(tmp_path):
 def test_an_events_table(tmp_path, text):
     (path := tmp_path / "a_events.tsv").write_bytes(text.encode("utf-8-sig"))
     assert read_events(path) == (Event(1.5, 0, "11"), Event(2, 0.25, "go"))
-    path.write_text(text.replace("25", "2S"))
+    path.write_text(text.replace("25", "2S"), newline="")
     with pytest.raises(BssError, match=r"Line [35] .*2S"):
         read_events(path)
