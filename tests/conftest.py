@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,27 @@ import pytest
 from hypothesis import settings
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("BSS_GUI_TEST_PLATFORM", "offscreen")
+if sys.platform == "win32":
+    import matplotlib
+
+    # On Windows the offscreen platform finds no fonts by itself, and would draw no text.
+    os.environ["QT_QPA_FONTDIR"] = str(Path(matplotlib.get_data_path(), "fonts", "ttf"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=15, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_stray_windows(request):
+    """Fail a test in which the program shows a widget as a window by accident."""
+    if "qapp" not in request.fixturenames:
+        yield
+        return
+    from tests.stray_windows import recording_stray_windows
+
+    with recording_stray_windows(request.getfixturevalue("qapp")) as strays:
+        yield
+    assert not strays, f"These were shown before they had a parent: {strays}"
 
 
 @pytest.fixture

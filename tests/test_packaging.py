@@ -5,20 +5,13 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
+import licences
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-
-
-@pytest.fixture
-def licences(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "packaging")
-    import licences
-
-    return licences
 
 
 def imported_packages():
@@ -58,16 +51,16 @@ def test_everything_that_is_asked_for_has_a_pin_that_fits():
         ("GPL-3.0-or-later WITH GCC-exception-3.1", False),
     ],
 )
-def test_the_gpl_is_told_from_its_relatives(licences, licence, barred):
+def test_the_gpl_is_told_from_its_relatives(licence, barred):
     assert licences.is_only_gpl(licence) == barred
 
 
-def test_a_gpl_library_stops_the_build(licences, tmp_path):
+def test_a_gpl_library_stops_the_build(tmp_path):
     with pytest.raises(SystemExit, match="libreadline"):
         licences.gather([], [("libreadline.so.8", "/lib/libreadline.so.8", "BINARY")], tmp_path)
 
 
-def test_a_bundled_library_brings_its_licence(licences, tmp_path):
+def test_a_bundled_library_brings_its_licence(tmp_path):
     licences.gather([("nibabel.parrec", "parrec.py", "PYMODULE")], [], tmp_path / "licences")
     assert re.search(r"nibabel \S+: MIT", (tmp_path / "licences" / "README.txt").read_text())
     assert list((tmp_path / "licences" / "nibabel").rglob("COPYING*"))
