@@ -4,8 +4,10 @@
 python3 run.py [FILE...]            open the window (or: --self-test, --version)
 python3 run.py bss ...              the command line
 python3 run.py test [ARG...]        the tests; arguments go to pytest
+python3 run.py test-wine [ARG...]   the tests in Python for Windows, on Linux with Wine
 python3 run.py setup                only install, with the developers' tools
 python3 run.py bundle [FOLDER]      build the program for computers without Python
+python3 run.py installer [FOLDER]   build the Windows installer, on Windows or with Wine
 python3 run.py wheelhouse [FOLDER]  gather the packages for pip install --no-index
 """
 
@@ -45,7 +47,7 @@ def say(message: str) -> None:
 
 
 def succeeds(*command: str | Path, quiet: bool = False) -> bool:
-    """Standard output is left to the program, whose results may be piped on."""
+    """Run a set-up command. It prints to standard error, since `bss` may be part of a pipeline."""
     output = subprocess.DEVNULL if quiet else sys.stderr
     try:
         return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output) == 0
@@ -54,7 +56,7 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
 
 
 def install_on_system(commands: list[list[str]]) -> None:
-    """Only where no password is needed. The caller looks whether it has worked."""
+    """Run the commands as root if that needs no password. The caller checks the outcome."""
     prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
     if succeeds(*prefix, "true", quiet=True):
         for command in commands:
@@ -73,8 +75,8 @@ def missing_venv_module() -> list[system.SystemPackage]:
     ]
 
 
-def provide(missing: Callable[[], list[system.SystemPackage]]) -> None:
-    """Install system packages, or else say how to. Only a missing font lets the program go on."""
+def require_system_packages(missing: Callable[[], list[system.SystemPackage]]) -> None:
+    """Install the missing packages, or else say how to and exit. A missing font is not fatal."""
     absent = missing()
     if absent:
         install_on_system(system.install_commands(absent))
@@ -86,43 +88,43 @@ def provide(missing: Callable[[], list[system.SystemPackage]]) -> None:
 
 
 def missing_for_qt() -> list[system.SystemPackage]:
-    """With the venv module on a first run, so that the user is given one command and not two."""
+    """On a first run this includes the venv module, so that one command installs everything."""
     first = [] if PYTHON.exists() else missing_venv_module()
     return first + system.missing_libraries() + system.missing_fonts()
 
 
 def fingerprint() -> str:
-    """Changes with anything that calls for another set-up, such as a move of this folder."""
+    """A hash that changes whenever set-up must be repeated, as after a move of this folder."""
     wanted = os.fsencode(ROOT) + PINS.read_bytes() + PROJECT.read_bytes()
     return hashlib.sha256(wanted).hexdigest()
 
 
 def make_environment(folder: Path) -> None:
-    provide(missing_venv_module)
+    require_system_packages(missing_venv_module)
     if not succeeds(sys.executable, "-m", "venv", "--clear", folder):
-        raise SystemExit(f"run.py: Could not make {folder}. Is its place writable?")
+        raise SystemExit(f"run.py: Could not create {folder}. Is its parent folder writable?")
 
 
 def pip(python: str | Path, *arguments: str | Path) -> bool:
     return succeeds(python, "-m", "pip", "--disable-pip-version-check", *arguments)
 
 
-def pinned_pip(python: Path, *arguments: str | Path) -> bool:
+def pip_with_pins(python: Path, *arguments: str | Path) -> bool:
     """A newer Python, or an older system, may have no wheels of the pinned versions."""
     done = pip(python, *arguments, "--constraint", PINS, "--only-binary", ":all:")
     if not done:
-        say("The tested versions could not be had here. Trying the newest that fit.")
+        say("The tested versions could not be installed. Trying the newest compatible ones.")
     return done
 
 
 def install_newest(extra: str) -> bool:
-    """highdicom comes without pyjpegls, which we never use and which would need a compiler."""
+    """Install unpinned versions, but not highdicom's unused pyjpegls, which needs a compiler."""
     project = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]
     wanted = project["dependencies"] + project["optional-dependencies"].get(extra, [])
-    alone = [name for name in wanted if name.startswith("highdicom")]
-    others = [name for name in wanted if name not in alone]
+    highdicom = [name for name in wanted if name.startswith("highdicom")]
+    others = [name for name in wanted if name not in highdicom]
     installed = pip(PYTHON, "install", "--prefer-binary", *others)
-    return installed and pip(PYTHON, "install", "--no-deps", *alone, "--editable", ROOT)
+    return installed and pip(PYTHON, "install", "--no-deps", *highdicom, "--editable", ROOT)
 
 
 def set_up(extra: str = "") -> None:
@@ -136,7 +138,7 @@ def set_up(extra: str = "") -> None:
         make_environment(VENV)
     UNFINISHED.touch()
     project = f"{ROOT}[{extra}]" if extra else ROOT
-    installed = pinned_pip(PYTHON, "install", "--editable", project) or install_newest(extra)
+    installed = pip_with_pins(PYTHON, "install", "--editable", project) or install_newest(extra)
     UNFINISHED.unlink()  # When pip fails by itself, it leaves no package half written.
     if not installed:
         raise SystemExit(NO_PACKAGES)
@@ -149,16 +151,26 @@ def make_wheelhouse(folder: str | Path = ROOT / "dist" / "wheelhouse") -> int:
     with tempfile.TemporaryDirectory() as scratch:
         make_environment(Path(scratch))
         command = (scratch / PYTHON.relative_to(VENV), "wheel", "--wheel-dir", folder, ROOT)
-        if not pinned_pip(*command) and not pip(*command, "--prefer-binary"):
+        if not pip_with_pins(*command) and not pip(*command, "--prefer-binary"):
             raise SystemExit(NO_PACKAGES)
     say(f"Install with: pip install --no-index --find-links {shlex.quote(str(folder))} bss-gui")
     return 0
 
 
-def hand_over(*command: str | Path) -> int:
+def run_program(*command: str | Path) -> int:
     if os.name != "nt":
         os.execv(command[0], command)
     return subprocess.call(command)  # Windows's exec would return to the prompt at once.
+
+
+def run_tests(python: list[Path], arguments: list[str]) -> int:
+    os.chdir(ROOT)
+    # The tests run in a process for each core, so more threads would only slow them down.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    return run_program(
+        *python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments
+    )
 
 
 def main(arguments: list[str]) -> int:
@@ -168,28 +180,32 @@ def main(arguments: list[str]) -> int:
         return 0
     if job == "bss":
         set_up()
-        return hand_over(PROGRAMS / "bss", *rest)
+        return run_program(PROGRAMS / "bss", *rest)
     if job == "wheelhouse":
         return make_wheelhouse(*rest[:1])
     if job == "bundle":
         os.environ["QT_QPA_PLATFORM"] = "xcb" if sys.platform == "linux" else "offscreen"
-        provide(missing_for_qt)
+        require_system_packages(missing_for_qt)
         set_up("bundle")
-        return hand_over(PYTHON, ROOT / "packaging" / "bundle.py", *rest)
+        return run_program(PYTHON, ROOT / "packaging" / "bundle.py", *rest)
+    if job == "installer":
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        require_system_packages(missing_for_qt)
+        # On Linux the bundle is built by another Python, and this one tests the installer.
+        set_up("bundle" if os.name == "nt" else "dev")
+        return run_program(PYTHON, ROOT / "packaging" / "installer.py", *rest)
+    if job == "test-wine":
+        set_up()
+        return run_tests([PYTHON, ROOT / "packaging" / "wine.py"], rest)
     if job in ("setup", "test"):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-        provide(missing_for_qt)
+        require_system_packages(missing_for_qt)
         set_up("dev")
-        os.chdir(ROOT)
-        # The tests share out the cores, so threads within each would only get in the way.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
-        tests = "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4"
-        return hand_over(PYTHON, *tests, *rest) if job == "test" else 0
-    provide(missing_for_qt)
+        return run_tests([PYTHON], rest) if job == "test" else 0
+    require_system_packages(missing_for_qt)
     set_up()
     # -P keeps the user's own files in the current folder from being imported as modules.
-    return hand_over(PYTHON, "-P", "-m", "bss_gui.ui", *arguments)
+    return run_program(PYTHON, "-P", "-m", "bss_gui.ui", *arguments)
 
 
 if __name__ == "__main__":

@@ -13,21 +13,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from contents import ROOT
-from PySide6.QtCore import QSize
-from PySide6.QtGui import QImageReader
+from icon import draw_icon
 
 from bss_gui import __version__
 
 LIMIT_MEGABYTES = 400
 SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
 NAME = f"bss-gui-{__version__}-{SYSTEM}-{platform.machine().lower()}"
-
-
-def draw_icon(path: Path) -> None:
-    reader = QImageReader(str(ROOT / "resources" / "icons" / "bss-gui.svg"))
-    reader.setScaledSize(QSize(512, 512))
-    if not reader.read().save(str(path)):
-        raise SystemExit(f"The icon could not be drawn: {reader.errorString()}")
 
 
 def build(folder: Path, scratch: Path) -> None:
@@ -74,7 +66,8 @@ def test_archive(archive: Path, home: Path) -> None:
         done = subprocess.run(
             command, cwd=home, env=environment, stdout=subprocess.PIPE, check=False
         )
-        print(done.stdout.decode(errors="replace"), end="", flush=True)
+        sys.stdout.buffer.write(done.stdout)
+        sys.stdout.flush()
         if done.returncode:
             raise SystemExit(f"In the bundle, {program} {arguments[0]} failed ({done.returncode}).")
 

@@ -32,6 +32,8 @@ UNUSED_MODULES = """
 UNUSED_FILES = re.compile(
     r"/(translations|tests|charset_files|peegee)/|_fmm_core|\.dist-info/(?!METADATA)"
     r"|^libmvec"  # This is part of glibc, and must come from the system to match the rest of it.
+    # Windows 10 has its own C runtime, the window uses no OpenGL, and only compilers read .lib.
+    r"|^(api-ms-win-|ucrtbase)|opengl32sw|\.lib$"
     # Figures use one font, and none of the libraries' example data.
     r"|mpl-data/(sample_data|images)/|mpl-data/fonts/ttf/(?!DejaVuSans(-Bold)?\.|LastResort|LICENSE)"
     r"|sklearn/datasets/(data|descr|images)/"
@@ -51,13 +53,16 @@ DISPLAY_LIBRARIES = (
 
 def modules_imported_by_name() -> list[str]:
     files = sorted((ROOT / "bss_gui").rglob("[!_]*.py"))
-    ours = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
-    return ours + [f"imagecodecs._{codec}" for codec in CODECS.split()]
+    modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
+    return modules + [f"imagecodecs._{codec}" for codec in CODECS.split()]
 
 
 def needed_distributions(name: str = "bss-gui") -> set[str]:
-    wanted = map(Requirement, metadata.requires(name) or ())
-    direct = [one.name for one in wanted if not one.marker or one.marker.evaluate({"extra": ""})]
+    direct = [
+        requirement.name
+        for requirement in map(Requirement, metadata.requires(name) or ())
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""})
+    ]
     # highdicom requires pyjpegls, but imagecodecs decodes JPEG-LS instead.
     used = set(direct) - {"pyjpegls"}
     return {canonicalize_name(name)}.union(*map(needed_distributions, used))

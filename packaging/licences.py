@@ -19,15 +19,17 @@ _GPL_LIBRARY = re.compile(
 
 
 def gather(modules: Sequence[Entry], binaries: Sequence[Entry], folder: Path) -> None:
-    if barred := [name for name, _, _ in binaries if _GPL_LIBRARY.search(name)]:
-        raise SystemExit(f"These are under the GPL and must be left out: {', '.join(barred)}")
+    if gpl_libraries := [name for name, _, _ in binaries if _GPL_LIBRARY.search(name)]:
+        raise SystemExit(
+            f"These are under the GPL and must be left out: {', '.join(gpl_libraries)}"
+        )
     shutil.copytree(ROOT / "packaging" / "notices", folder)
     python = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
     _copy([python / "LICENSE.txt"], folder / "Python")
     lines = [f"Python {sys.version.split()[0]}: PSF-2.0"]
     lines += [_add_distribution(name, folder) for name in _distributions(modules)]
-    foreign = [Path(source) for _, source, kind in binaries if kind == "BINARY"]
-    for library in foreign if sys.platform == "linux" else ():
+    libraries = [Path(source) for _, source, kind in binaries if kind == "BINARY"]
+    for library in libraries if sys.platform == "linux" else ():
         if not any(map(library.is_relative_to, (sys.prefix, python))):
             lines += _add_system_library(library, folder)
     with (folder / "README.txt").open("a", encoding="utf-8") as index:
@@ -47,22 +49,24 @@ def _distributions(modules: Sequence[Entry]) -> set[str]:
 
 
 def _add_distribution(name: str, folder: Path) -> str:
-    found = metadata.distribution(name)
-    about = found.metadata
-    classed = [line for line in about.get_all("Classifier", []) if line.startswith("License ::")]
+    distribution = metadata.distribution(name)
+    fields = distribution.metadata
+    classifiers = [
+        line for line in fields.get_all("Classifier", []) if line.startswith("License ::")
+    ]
     licence = (
-        about.get("License-Expression")
-        or " OR ".join(line.rpartition(":: ")[2] for line in classed)
-        or about.get("License", "see its folder").splitlines()[0]
+        fields.get("License-Expression")
+        or " OR ".join(line.rpartition(":: ")[2] for line in classifiers)
+        or fields.get("License", "see its folder").splitlines()[0]
     )
     if name == "pyinstaller":  # Only its launcher and start-up code are in the bundle.
         licence = "GPL-2.0-or-later WITH Bootloader-exception"
     if is_only_gpl(licence):
         raise SystemExit(f"{name} is under the GPL ({licence}) and must be left out.")
-    for file in found.files or ():
+    for file in distribution.files or ():
         if _NOTICE.search(str(file)) and file.suffix not in (".py", ".pyc"):
             _copy([Path(file.locate())], folder.joinpath(name, *file.parts[1:-1]))
-    return f"{name} {found.version}: {licence}"
+    return f"{name} {distribution.version}: {licence}"
 
 
 def _add_system_library(library: Path, folder: Path) -> list[str]:
@@ -72,10 +76,9 @@ def _add_system_library(library: Path, folder: Path) -> list[str]:
         # dpkg may know the file under /lib, which is now a link into /usr.
         owner = _output("dpkg", "-S", f"*{real.removeprefix('/usr')}").partition(":")[0]
         notices = [Path("/usr/share/doc", owner, "copyright")] if owner else []
-        cited = (
-            re.findall(r"/usr/share/common-licenses/[\w.-]*\w", n.read_text()) for n in notices
-        )
-        _copy(filter(Path.is_file, (Path(n) for names in cited for n in names)), folder / "system")
+        for notice in notices:
+            cited = re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice.read_text())
+            _copy(filter(Path.is_file, map(Path, cited)), folder / "system")
     else:
         notices = list(map(Path, _output("rpm", "-qf", "--licensefiles", real).splitlines()))
     if not notices and not library.name.startswith("libpython"):

@@ -44,7 +44,7 @@ def machine(tmp_path, monkeypatch):
     spec.loader.exec_module(script)
     machine = Machine(script)
     script.succeeds = machine.succeeds
-    script.hand_over = lambda *command: machine.started.append(list(map(str, command)))
+    script.run_program = lambda *command: machine.started.append(list(map(str, command)))
     monkeypatch.setattr(system, "missing_libraries", list)
     monkeypatch.setattr(system, "missing_fonts", list)
     # The script changes both, and this puts them back.

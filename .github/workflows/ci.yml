@@ -55,7 +55,21 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python run.py bundle
+      - if: runner.os != 'Windows'
+        run: python run.py bundle
+      - if: runner.os == 'Windows'
+        run: choco install nsis --no-progress
+      - if: runner.os == 'Windows'
+        run: python run.py installer
+      - if: runner.os == 'Windows'
+        name: Install, run the self-test and uninstall
+        run: |
+          $folder = "$env:LOCALAPPDATA\Programs\BSS GUI"
+          Start-Process (Resolve-Path dist\*-setup.exe) /S -Wait
+          & "$folder\bss-gui.exe" --self-test | Out-Host
+          if ($LASTEXITCODE) { throw "The self-test failed." }
+          Start-Process "$folder\uninstall-bss-gui.exe" /S -Wait
+          if (Test-Path $folder) { throw "Uninstalling left files behind." }
       - run: python run.py wheelhouse
       - uses: actions/upload-artifact@v4
         with:
@@ -63,6 +77,7 @@ jobs:
           path: |
             dist/*.tar.gz
             dist/*.zip
+            dist/*-setup.exe
           if-no-files-found: error
       - uses: actions/upload-artifact@v4
         with:
