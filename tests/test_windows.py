@@ -16,7 +16,7 @@ import bss_gui
 from bss_gui import BssError
 from bss_gui.cli import main
 from bss_gui.io.atomic import replacing
-from bss_gui.io.unpacking import unpacked
+from bss_gui.io.formats.archive import unpacked
 from tests.io.samples import contents
 from tests.workflow import studies
 
