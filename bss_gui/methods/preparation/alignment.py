@@ -1,5 +1,6 @@
 """Registers downsampled frames to a reference frame, and measures the improvement."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 from bss_gui.core.corrections import Motion
 from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.preparation.flow import (
     RIGID_SIGMA,
     Pyramid,
@@ -25,10 +27,46 @@ MIN_SIMILARITY_GAIN = 1.03  # A frame is only warped if its similarity rises by 
 # than when offset by this fraction of their size. Unrelated images reach a ratio of 2, and
 # different contrasts of one subject 3 to 15.
 MIN_PEAK_RATIO, TEST_OFFSET = 2.75, 0.07
-TEMPLATE_DECAY = 0.6  # The registration target is an exponential moving average with this decay.
+# The template averages about the last three frames, which lowers its noise but keeps it current.
+TEMPLATE_DECAY = 0.6
+# Its contrast is fitted with this many recent frames. The ridge, which is relative to a frame's
+# variance, keeps the fit from magnifying their registration errors to imitate the motion.
+CONTRAST_FRAMES, CONTRAST_RIDGE = 12, 0.02
 # Curves are compared among this many voxels. Voxels within this distance share their noise once
 # the frames are blurred, so they are not compared with each other.
 SCATTER_VOXELS, MIN_VOXEL_DISTANCE = 1000, 4
+
+
+class _Template:
+    """The registration target, which is built from the frames that are already registered."""
+
+    def __init__(self, reference: np.ndarray) -> None:
+        self._average = reference
+        self._frames: deque[np.ndarray] = deque(maxlen=CONTRAST_FRAMES)
+        self._regressors: deque[np.ndarray] = deque(maxlen=CONTRAST_FRAMES)
+        self.add(reference)
+
+    def add(self, frame: np.ndarray) -> None:
+        self._average = TEMPLATE_DECAY * self._average + (1 - TEMPLATE_DECAY) * frame
+        self._frames.append(frame)
+        self._regressors.append(self._centred_samples(frame))
+
+    def with_contrast_of(self, frame: np.ndarray) -> np.ndarray:
+        """The moving average, plus the mixture of recent frames that brings it nearest to `frame`.
+
+        A blurred edge seems to move when the contrast across it changes, and optical flow would
+        follow it. Frames of one position can imitate that change, but not a true displacement.
+        """
+        regressors = np.array(self._regressors)
+        gram = regressors @ regressors.T
+        gram += (CONTRAST_RIDGE * gram.diagonal().mean() + 1e-12) * np.eye(len(gram))
+        weights = np.linalg.solve(gram, regressors @ self._centred_samples(frame - self._average))
+        return self._average + np.tensordot(weights.astype(np.float32), self._frames, 1)
+
+    @staticmethod
+    def _centred_samples(frame: np.ndarray) -> np.ndarray:
+        (samples,) = subsample(_smooth_rows(frame[None])).astype(float)
+        return samples - samples.mean()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +88,19 @@ class DownsampledSeries:
         shares_edges = np.ones(count, bool)
 
         def register_chain(chain: range) -> None:
-            target = frames[reference]
+            template = _Template(frames[reference])
             for done, i in enumerate(chain):
+                frame, target = self.frames[i], template.with_contrast_of(frames[i])
                 check_cancelled = partial(report_progress, done / len(chain))
-                flow = estimate_flow(frames[i], target, self.pyramid, check_cancelled)
-                if _max_displacement(flow, frames[i], self.pyramid.grid) > MIN_SHIFT:
-                    pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_SIGMA)
-                    chance = 5 / target.size**0.5  # Optimisation gains this much on pure noise.
-                    after = pair.similarity(flow)
-                    shares_edges[i] = after > MIN_PEAK_RATIO * pair.similarity(flow + TEST_OFFSET)
-                    if shares_edges[i] and after - chance > MIN_SIMILARITY_GAIN * pair.similarity(
-                        0 * flow
-                    ):
-                        flows[i], frames[i] = flow, warp(frames[i], flow)
-                target = TEMPLATE_DECAY * target + (1 - TEMPLATE_DECAY) * frames[i]
+                flow = estimate_flow(frame, target, self.pyramid, check_cancelled)
+                warped = warp(frame, flow)
+                if _max_displacement(flow, frame, self.pyramid.grid) > MIN_SHIFT:
+                    shares_edges[i], matches_better = self._assess_flow(frame, target, flow)
+                    if shares_edges[i] and matches_better:
+                        flows[i], frames[i] = flow, warped
+                # The template takes even the shifts that are too small to apply, since it would
+                # otherwise follow a slow drift. A slight deformation is mostly estimation error.
+                template.add(warped if rigid and shares_edges[i] else frames[i])
             report_progress(1)
 
         # Frames are registered outwards from the reference, so that the target follows the changing
@@ -95,6 +132,15 @@ class DownsampledSeries:
             residual_ratio=float(np.exp(np.log(ratios).mean())),
         )
         return motion, frames
+
+    def _assess_flow(
+        self, frame: np.ndarray, target: np.ndarray, flow: np.ndarray
+    ) -> tuple[bool, bool]:
+        """Whether the images show the same anatomy, and whether the flow improves their match."""
+        pair = self.pyramid.pair(frame, target, target.shape, RIGID_SIGMA)
+        before, after, offset = map(pair.similarity, (0 * flow, flow, flow + TEST_OFFSET))
+        chance_gain = 5 / target.size**0.5  # Optimisation gains this much on pure noise.
+        return after > MIN_PEAK_RATIO * offset, after - chance_gain > MIN_SIMILARITY_GAIN * before
 
     def compose(self, rigid: Motion, deformation: Motion) -> Motion:
         """The total motion, given a `deformation` estimated on the rigidly registered frames."""

@@ -33,7 +33,8 @@ MIN_AXIS_LENGTH = 8  # Motion along an axis with fewer voxels cannot be estimate
 RIGID_SIGMA, NON_RIGID_SIGMA = 1.5, 2.5
 # The Lucas-Kanade window for 2-D and 3-D data. It is also the spacing of the control points,
 # because the window resolves nothing finer.
-WINDOW_SIGMA = {2: 3.0, 3: 4.0}
+WINDOW_SIGMA = {2: 3.0, 3: 3.5}
+MIN_WINDOW_SIGMA = 2.5  # A window across fewer thick slices gives noisy through-plane shifts.
 CONVERGENCE_TOLERANCE = 0.02  # A level has converged when an update is below this many voxels.
 # This damps the update, so that a featureless window keeps the flow around it.
 REGULARISATION = 0.02
@@ -234,7 +235,8 @@ def _least_squares_step(
 
 def _non_rigid_step(flow: np.ndarray, pair: ImagePair) -> np.ndarray:
     """One Gauss-Newton step, assuming a constant flow in the window around each control point."""
-    shape, window = pair.fixed.shape, WINDOW_SIGMA[len(pair.unit)] * pair.unit
+    shape = pair.fixed.shape
+    window = np.maximum(WINDOW_SIGMA[len(shape)] * pair.unit, MIN_WINDOW_SIGMA)
     nodes = tuple(np.minimum(np.ceil(shape / window), shape).astype(int) + 1)
     axes = _moving_axes(shape)
     gradients, error, weight = pair.linearised(flow)

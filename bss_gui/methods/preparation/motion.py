@@ -4,7 +4,6 @@ Estimates are cached by a hash of the data, so the same data is never registered
 """
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
@@ -20,13 +19,13 @@ from bss_gui.methods.preparation import motion_trial
 from bss_gui.methods.preparation.alignment import STEP, DownsampledSeries, downsample_frame
 from bss_gui.methods.preparation.description import MEDIAN_POSITION, format_distance
 from bss_gui.methods.preparation.flow import Pyramid
-from bss_gui.methods.preparation.motion_trial import choose_reference, detect_motion, is_improvement
+from bss_gui.methods.preparation.motion_trial import MotionTrial, is_improvement, tightens_curves
 from bss_gui.methods.sampling.border import blank_border, with_border, without_border
 
 # This limits the finest pyramid level, for 2-D and 3-D data. The flow is smooth, so more voxels
 # would only add time.
 MAX_REGISTRATION_VOXELS = {2: 17_000, 3: 100_000}
-ITERATIONS = 4
+ITERATIONS = 3  # More iterations on each level do not lower the error.
 
 TOPIC = "Motion"
 # The user is warned if a second correction would reach this residual ratio.
@@ -71,7 +70,7 @@ def correct_motion(
     """
     border = blank_border(data) if motion_trial.can_register(data) else ()
     is_large = data.stored.nbytes > MAX_COPIED_BYTES
-    if border and is_large and not (requested or detect_motion(data)):
+    if border and is_large and not (requested or MotionTrial(data).suspects_motion):
         return data, None, (_NO_MOTION,)
     inner = without_border(data, border)
     if not motion_trial.can_register(inner):
@@ -93,14 +92,14 @@ def _correct_if_needed(
                 "Separate without it."
             )
         return data, None, ()
-    detected = detect_motion(data)
-    if requested is False and detected:
-        is_clear = any(_is_clear(each, data) for each in detected)
+    trial = MotionTrial(data)
+    if requested is False and trial.improvements:
+        is_clear = any(_is_clear(each, data) for each in trial.improvements)
         return data, None, (_CLEAR_MOTION if is_clear else _POSSIBLE_MOTION,)
-    if not (requested or detected):
+    if requested is False or not (requested or trial.suspects_motion):
         return data, None, (_NO_MOTION,)
     digest = _digest(data)
-    motion = _motions[digest] if digest in _motions else register(data, detected)
+    motion = _motions[digest] if digest in _motions else register(data, trial)
     _cache_motion(digest, motion)
     if motion is None or not (requested or is_improvement(motion)):
         return data, None, (_UNCHANGED,)
@@ -164,37 +163,51 @@ def _describe_correction(data: Dataset, motion: Motion) -> Check:
         f"Motion of up to {format_distance(motion.largest_shift, data)} was corrected by "
         f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
-    if all(each.residual_ratio >= RESIDUAL_MOTION_RATIO for each in detect_motion(data)):
+    if all(each.residual_ratio >= RESIDUAL_MOTION_RATIO for each in MotionTrial(data).improvements):
         return Check(TOPIC, "good", done)
     advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)
 
 
-def register(data: Dataset, detected: Sequence[Motion] = ()) -> Motion | None:
+def register(data: Dataset, trial: MotionTrial) -> Motion | None:
     """Estimate the motion of a series, or return None if registration does not improve it.
 
-    Rigid registration comes first, unless the trial `detected` only a deformation. Non-rigid
+    Rigid registration comes first, unless the trial found only a deformation. Non-rigid
     registration is used only for what that leaves, because it can also follow a change of contrast.
     """
-    series, found = _downsample_series(data), None
-    if not detected or any(each.rigid for each in detected):
-        found, frames = series.register_frames(rigid=True, threaded=True)
-        if found and found.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL:
-            if detected and detect_motion(Dataset(frames, axis=data.axis)):
+
+    def estimate(
+        series: DownsampledSeries, *, rigid: bool, confirm: bool
+    ) -> tuple[Motion | None, np.ndarray]:
+        motion, frames = series.register_frames(rigid=rigid, threaded=True)
+        if motion and confirm and not tightens_curves(series.frames, frames):
+            return None, series.frames
+        return motion, frames
+
+    # A mere suspicion needs the confirmation that the trial's own registrations have had.
+    confirm = trial.suspects_motion and not trial.improvements
+    series, motion = _downsample_series(data, trial.reference), None
+    if not trial.improvements or any(each.rigid for each in trial.improvements):
+        motion, frames = estimate(series, rigid=True, confirm=confirm)
+        if motion and motion.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL:
+            second_trial = MotionTrial(Dataset(frames, axis=data.axis))
+            if trial.suspects_motion and not second_trial.rules_out_motion:
                 series = replace(series, frames=frames)
-                deformation, _ = series.register_frames(rigid=False, threaded=True)
+                deformation, _ = estimate(
+                    series, rigid=False, confirm=not second_trial.improvements
+                )
                 if deformation and is_improvement(deformation):
-                    return series.compose(found, deformation)
-            return found
-    if detected:
+                    return series.compose(motion, deformation)
+            return motion
+    if trial.suspects_motion:
         # A rigid fit that gains so little is a poor start, because it also moves the still parts.
-        deformation, _ = series.register_frames(rigid=False, threaded=True)
-        if deformation and (found is None or is_improvement(deformation)):
-            found = deformation
-    return found if found and found.residual_ratio < 1 else None
+        deformation, _ = estimate(series, rigid=False, confirm=confirm)
+        if deformation and (motion is None or is_improvement(deformation)):
+            motion = deformation
+    return motion if motion and motion.residual_ratio < 1 else None
 
 
-def _downsample_series(data: Dataset) -> DownsampledSeries:
+def _downsample_series(data: Dataset, reference: int) -> DownsampledSeries:
     axes = [axis for axis, size in enumerate(data.grid) if size > 1]
     grid = tuple(data.grid[axis] for axis in axes)
     extent = np.multiply(data.grid, data.spacing or 1.0)[axes]
@@ -206,4 +219,4 @@ def _downsample_series(data: Dataset) -> DownsampledSeries:
         return downsample_frame(data.read(frame, dtype=np.float32).reshape(grid), shape)
 
     frames = in_threads(read_frame, range(data.n_channels), STEP)
-    return DownsampledSeries(np.array(frames), pyramid, choose_reference(data))
+    return DownsampledSeries(np.array(frames), pyramid, reference)

@@ -5,12 +5,12 @@ import pytest
 from scipy import ndimage
 
 import bss_gui
-from benchmarks.volumes import perfusion_volume
+from benchmarks.volumes import moving_volume, perfusion_volume
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
 from bss_gui.methods.preparation.motion import register
-from bss_gui.methods.preparation.motion_trial import detect_motion
+from bss_gui.methods.preparation.motion_trial import MotionTrial
 from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
     breathing,
@@ -145,7 +145,8 @@ def test_data_changed_in_place_is_registered_afresh():
 
 def test_a_shift_of_a_few_pixels_between_unlike_contrasts_is_noticed():
     pair = still("head").with_channels([0, -1])
-    assert detect_motion(shifted(pair, [(0, 0, 0), (0, 3, 2)])) and not detect_motion(pair)
+    assert MotionTrial(shifted(pair, [(0, 0, 0), (0, 3, 2)])).suspects_motion
+    assert not MotionTrial(pair).suspects_motion
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -195,7 +196,7 @@ def test_a_volume_of_unlike_contrasts_is_lined_up_across_slices_too():
 def test_correction_repeats_exactly_and_spares_its_input():
     moved = MOVEMENTS["breathing"](uptake(count=4))
     before = moved.stored.copy()
-    first, second = (register(moved, detect_motion(moved)) for _ in range(2))
+    first, second = (register(moved, MotionTrial(moved)) for _ in range(2))
     assert np.array_equal(first.displacements, second.displacements)
     prepared(moved, baseline_frames=1)
     assert np.array_equal(moved.stored, before)
@@ -264,3 +265,43 @@ def test_a_blank_border_changes_no_corrected_frame():
     assert found.motion
     np.testing.assert_array_equal(bordered.values, np.pad(plain.values, rim))
     np.testing.assert_array_equal(prepare(padded, wanted, found).normalised.values, bordered.values)
+
+
+def time_series(values, spacing=None):
+    return Dataset(values, axis=ChannelAxis("time", tuple(range(len(values)))), spacing=spacing)
+
+
+def test_a_local_deformation_of_an_enhancing_volume_does_not_become_a_source():
+    moved, _ = moving_volume((24, 96, 96), 20, breathing=True)
+    result = bss_gui.separate(time_series(moved, (3, 1, 1)))
+    assert not result.corrections.motion.rigid
+    assert len(result.sources) == 3
+
+
+@pytest.mark.parametrize("noise", [3, 40])
+def test_the_same_volume_at_rest_is_not_corrected(rng, noise):
+    _, at_rest = moving_volume((24, 64, 64), 16, breathing=True)
+    data = time_series(np.abs(at_rest + rng.normal(0, noise, at_rest.shape)))
+    assert verdict(data) == "good"
+    assert prepared(data)[0].stored is data.stored
+
+
+def test_a_ramp_of_relaxation_times_is_suspected_but_not_corrected(rng):
+    x, times = np.indices((96, 96))[1] / 95, 15 * np.arange(1.0, 9)
+    decay = (x > 0.2) * np.exp(-times[:, None, None] / (10 * 20**x))
+    noisy = np.abs(decay + rng.normal(0, 0.003, decay.shape))
+    data = Dataset(noisy, axis=ChannelAxis("echo_time", tuple(times)))
+    assert MotionTrial(data).suspects_motion
+    assert prepared(data)[0].stored is data.stored
+
+
+def test_a_drift_of_a_twentieth_of_a_pixel_in_each_frame_is_corrected():
+    truth = time_series(uptake(count=40).values)
+    moved = shifted(truth, np.outer(np.linspace(-1, 1, 40), [1, 0]))
+    assert error(prepared(moved)[0], truth) < 0.6 * error(moved, truth)
+
+
+def test_one_shifted_frame_among_many_is_corrected():
+    truth = time_series(uptake(count=40).values)
+    moved = shifted(truth, np.outer(np.arange(40) == 7, [3, 2]))
+    assert error(prepared(moved)[0], truth) < 0.25 * error(moved, truth)
