@@ -1,13 +1,14 @@
 """Reads PNG, JPEG and BMP images, and writes maps as 16-bit PNG files with a colour composite."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
-from imagecodecs import PNG, png_decode, png_encode
+from imagecodecs import png_decode
 
 from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
@@ -19,6 +20,7 @@ from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.rendering import composite, display_limits
 from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels
 from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.formats.png_encoder import png_bytes
 from bss_gui.io.formats.registry import split_name
 from bss_gui.io.geometry import apply_orientation, as_volumes
 from bss_gui.io.streams import ProgressFile, finite_range, pieces
@@ -88,7 +90,7 @@ def write_composite(maps: np.ndarray, colours: Sequence[str], data: Dataset, fol
     )
 
     def render(level: int) -> np.ndarray:
-        images = plane_of(data, middle.normal, level).cut(maps)
+        images = replace(middle, level=level).cut(maps)
         picture = np.empty((*images.shape[1:], 3), np.uint8)
         for _, (band,) in pieces([len(picture)], 4 * len(maps) * picture.shape[1]):
             report_progress(0)
@@ -109,16 +111,6 @@ def _stretch_indices(count: int, factor: float) -> np.ndarray:
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
     path.write_bytes(png_bytes(pixels))
-
-
-def png_bytes(pixels: np.ndarray) -> bytes:
-    """Encode a grey or RGB image of 8 or 16 bits.
-
-    Measured images have few repeated patterns apart from their blank background, so run-length
-    encoding makes files as small as a search for repeats does, in a quarter of the time.
-    """
-    pixels = np.ascontiguousarray(pixels)
-    return bytes(png_encode(pixels, level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.UP))
 
 
 def _write_slices(render: Callable[[int], np.ndarray], count: int, folder: Path, stem: str) -> None:

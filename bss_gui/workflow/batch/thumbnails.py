@@ -38,7 +38,7 @@ def thumbnails_of(workspace: Workspace, subject: np.ndarray) -> tuple[Thumbnail,
 
     `subject` is the foreground mask.
     """
-    from bss_gui.io.formats.bitmaps import png_bytes
+    from bss_gui.io.formats.png_encoder import png_bytes
 
     def thumbnail(title: str, picture: np.ndarray, is_region: bool = False) -> Thumbnail:
         return Thumbnail(title, b64encode(png_bytes(picture)).decode(), is_region)
