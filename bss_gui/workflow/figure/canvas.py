@@ -82,7 +82,7 @@ class FigureCanvas:
 
     def __init__(self, width: float, height: float, font_size: float, background: str) -> None:
         self.width, self.height, self.font_size = width, height, font_size
-        self.background, self.foreground = background, "black" if background == "white" else "white"
+        self.background, self.foreground = background, _foreground_for(background)
         self.figure = Figure((width / 72, height / 72), facecolor=background)
         self.on_draw: Callable[[], object] = lambda: None  # It is called often during rendering.
 
@@ -138,6 +138,10 @@ class FigureCanvas:
         return text[text.index("<svg") :]
 
 
+def _foreground_for(background: str) -> str:
+    return "black" if background == "white" else "white"
+
+
 @lru_cache(4096)
 def _text_width(text: str, font_size: float) -> float:
     font = FontProperties(size=font_size)
@@ -152,11 +156,10 @@ def open_canvas(
 
     All text has one font and size, and remains editable text in PDF and SVG.
     """
-    foreground = "black" if background == "white" else "white"
     colours = ("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color")
     lines = ("axes.linewidth", "xtick.major.width", "ytick.major.width")
     style: dict[Any, Any] = {
-        **dict.fromkeys(colours, foreground),
+        **dict.fromkeys(colours, _foreground_for(background)),
         **dict.fromkeys(lines, 0.5),
         **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 2),
         **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 2),
@@ -180,8 +183,7 @@ def open_canvas(
         try:
             yield canvas
         finally:
-            # Breaking the artists' reference cycles here avoids a long garbage collection in the
-            # window.
+            # Breaking the artists' reference cycles spares the window a long garbage collection.
             for artist in canvas.figure.findobj():
                 vars(artist).clear()
 

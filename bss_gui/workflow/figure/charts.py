@@ -57,20 +57,21 @@ def chart_of(workspace: Workspace, kind: str) -> Chart:
         x = np.arange(data.n_channels) + 1
         return Chart(x, curves, "Channel", "Mean signal", data.channel_names)
     assert workspace.run is not None
-    result, found = workspace.run.result, source_curves(workspace.run.result)
-    assert found is not None
-    low, high = found.low, found.high
+    result = workspace.run.result
+    signatures = source_curves(result)
+    assert signatures is not None
+    low, high = signatures.low, signatures.high
     curves = [
         NamedCurve(
             result.names[i],
             result.colours[i],
-            found.values[:, i],
+            signatures.values[:, i],
             None if low is None or high is None else (low[:, i], high[:, i]),
         )
         for i in workspace.run.shown
     ]
     names = () if result.prepared.axis else result.prepared.channel_names
-    return Chart(np.asarray(found.x), curves, found.x_label, found.y_label, names)
+    return Chart(np.asarray(signatures.x), curves, signatures.x_label, signatures.y_label, names)
 
 
 def chart_height(canvas: FigureCanvas, chart: Chart, width: float) -> float:
@@ -132,12 +133,10 @@ def _draw_small_multiples(canvas: FigureCanvas, area: Rect, chart: Chart) -> Non
         _plot(plots[-1], chart.x, [curve], marked=False)
         plots[-1].tick_params(labelbottom=i >= columns * ((count - 1) // columns), bottom=True)
     power = _set_ticks(plots, chart.x, 2, width / em)
-    bottom_edge, y_label = (
-        area.top + math.ceil(count / columns) * height,
-        f"{chart.y_label} {power}",
-    )
+    bottom_edge = area.top + math.ceil(count / columns) * height
+    y_label = f"{chart.y_label} {power}".strip()
     canvas.write(area.left + area.width / 2, bottom_edge + 2.5 * em, chart.x_label, ha="center")
-    canvas.write(area.left, (area.top + bottom_edge) / 2, y_label.strip(), rotation=90, va="center")
+    canvas.write(area.left, (area.top + bottom_edge) / 2, y_label, rotation=90, va="center")
 
 
 def _plot(axes: Axes, x: np.ndarray, curves: Sequence[NamedCurve], *, marked: bool) -> None:
@@ -151,7 +150,7 @@ def _plot(axes: Axes, x: np.ndarray, curves: Sequence[NamedCurve], *, marked: bo
             curve.y[order],
             color=curve.colour,
             linestyle=LINE_STYLES[colours[:i].count(curve.colour) % len(LINE_STYLES)],
-            marker="o" * marked,
+            marker="o" if marked else "",
             markersize=2.4,
         )
     axes.update_datalim([(x[0], 0)])

@@ -18,11 +18,7 @@ from bss_gui.workflow.figure.canvas import (
     open_canvas,
     title_lines,
 )
-from bss_gui.workflow.figure.charts import (
-    chart_height,
-    chart_of,
-    draw_chart,
-)
+from bss_gui.workflow.figure.charts import chart_height, chart_of, draw_chart
 from bss_gui.workflow.figure.fits import FitPanel
 from bss_gui.workflow.figure.images import draw_images, images_height
 from bss_gui.workflow.figure.layout import (
@@ -59,10 +55,13 @@ def draw_figure(workspace: Workspace, layout: FigureLayout) -> Iterator[FigureCa
     """Yield a canvas with the figure drawn on it. It must be encoded within the block."""
     titles = available_panels(workspace)
     if missing := [panel for panel in layout.panels if panel not in titles]:
-        raise BssError(f"This data has no {missing[0].layer or missing[0].kind} for the figure.")
+        raise BssError(
+            f"This data has no {missing[0].layer or missing[0].kind} for the figure. Remove that "
+            "panel from the figure."
+        )
     slicer, em = Slicer(workspace, layout), layout.font_size
     is_lettered = layout.letters and len(layout.panels) > 1
-    letters = (letter_of(i) * is_lettered for i in range(len(layout.panels)))
+    letters = (letter_of(i) if is_lettered else "" for i in range(len(layout.panels)))
     with open_canvas(layout.width * POINTS_PER_MM, 1, em, layout.background) as canvas:
         canvas.on_draw = partial(report_progress, 1, "Drawing the figure")
         steps: list[Callable[[], None]] = []
@@ -117,9 +116,9 @@ def _arrange_rows(
     """Yield each row as (panel, left edge, width) in points. Line charts fill any spare width."""
     em, columns = layout.font_size, layout.columns or _best_columns(layout, width)
     pitch = (width + PANEL_GAP * em) / columns
-    chart = math.ceil(MIN_CHART_WIDTH * em / pitch)
-    spans = dict.fromkeys((*MONTAGES, *TRACES), columns) | dict.fromkeys(CURVES, chart)
-    spans |= dict.fromkeys(SIMPLEX_PLOTS, math.ceil(chart / 2))
+    chart_span = math.ceil(MIN_CHART_WIDTH * em / pitch)
+    spans = dict.fromkeys((*MONTAGES, *TRACES), columns) | dict.fromkeys(CURVES, chart_span)
+    spans |= dict.fromkeys(SIMPLEX_PLOTS, math.ceil(chart_span / 2))
     rows: list[list[tuple[FigurePanel, int]]] = [[]]
     for panel in layout.panels:
         span = min(spans.get(panel.kind, 1), columns)

@@ -62,7 +62,9 @@ class FitPanel:
         legend = [("Data", canvas.foreground)]
         if self._fit and self._fit.fitted is not None:
             legend.append((tables.fit_label(self._measurement, self._fit), FIT_COLOUR))
-        return legend + [("AIF", AIF_COLOUR)] * bool(self._measurement.setup.aif)
+        if self._measurement.setup.aif:
+            legend.append(("AIF", AIF_COLOUR))
+        return legend
 
 
 def _find_fit(

@@ -18,6 +18,7 @@ from bss_gui.workflow.layers import AREA_KINDS
 COLOUR_BAR_HEIGHT = 2.6  # Including its labels, in multiples of the font size.
 MONTAGE_SLICES = 12
 MIN_SLICE_WIDTH = 21  # Millimetres.
+MAX_ASPECT = 1.8  # The most that an image's height may be, relative to its panel's width.
 # White text on a dark box is legible over any part of a map.
 _LABEL_STYLE = {
     "color": "white",
@@ -36,17 +37,16 @@ def _planes(slicer: Slicer, panel: FigurePanel) -> tuple[list[Plane], int]:
 
 def images_height(canvas: FigureCanvas, slicer: Slicer, panel: FigurePanel, width: float) -> float:
     planes, columns = _planes(slicer, panel)
-    each = _picture_size(slicer, width / columns)[0]
-    below = (
-        legend_height(canvas, slicer.legend(panel), width) or COLOUR_BAR_HEIGHT * canvas.font_size
-    )
-    return math.ceil(len(planes) / columns) * each + below
+    row_height, _ = _picture_size(slicer, width / columns)
+    legend = legend_height(canvas, slicer.legend(panel), width)
+    key_height = legend or COLOUR_BAR_HEIGHT * canvas.font_size
+    return math.ceil(len(planes) / columns) * row_height + key_height
 
 
 def _picture_size(slicer: Slicer, max_width: float) -> tuple[float, float]:
     """The height and width of one image. A tall image is narrowed to fit on the page."""
     aspect = slicer.size[0] / slicer.size[1]
-    width = max_width * min(1.8 / aspect, 1)
+    width = max_width * min(MAX_ASPECT / aspect, 1)
     return width * aspect, width
 
 
@@ -71,9 +71,8 @@ def draw_images(canvas: FigureCanvas, area: Rect, slicer: Slicer, panel: FigureP
         axes.set_axis_off()
         if panel.kind in OVERLAYS and panel.layer != "classes" and slicer.layout.outlines:
             _outline_regions(axes, slicer, plane)
-        if len(planes) > 1 or (
-            is_annotated and plane.normal is not None and plane.grid[plane.normal] > 1
-        ):
+        has_other_slices = plane.normal is not None and plane.grid[plane.normal] > 1
+        if len(planes) > 1 or (is_annotated and has_other_slices):
             _label(axes, 0.03, 0.98, f"#{plane.level + 1}", "left", "top")
         if is_annotated and i == 0:
             _orientation_labels(axes, plane.marks)
@@ -85,7 +84,7 @@ def draw_images(canvas: FigureCanvas, area: Rect, slicer: Slicer, panel: FigureP
     else:
         length = min(width * min(len(planes), columns), 24 * em)
         bar = Rect(area.left, top + 0.35 * em, length, 0.6 * em)
-        draw_colour_bar(canvas.axes(bar), scale, panel.kind in OVERLAYS, length / em)
+        draw_colour_bar(canvas.axes(bar), scale, length / em, is_overlay=panel.kind in OVERLAYS)
 
 
 def _label(axes: Axes, x: float, y: float, text: str, horizontal: str, vertical: str) -> None:
@@ -99,10 +98,15 @@ def _orientation_labels(axes: Axes, marks: str) -> None:
         _label(axes, 0.02, 0.5, marks[2], "left", "center")
 
 
+def scale_bar_length(limit: float) -> float:
+    """The largest length up to `limit` that is 1, 2 or 5 times a power of ten."""
+    power = 10 ** math.floor(math.log10(limit))
+    return max(power * step for step in (1, 2, 5) if power * step <= limit)
+
+
 def _scale_bar(axes: Axes, millimetres: float) -> None:
     """Draw a bar of a round length, up to a third of the image's width in `millimetres`."""
-    power = 10 ** math.floor(math.log10(millimetres / 3))
-    length = max(power * step for step in (1, 2, 5) if power * step <= millimetres / 3)
+    length = scale_bar_length(millimetres / 3)
     ends = [0.96 - length / millimetres, 0.96]
     line: dict[str, Any] = {"linewidth": 1.6, "solid_capstyle": "butt", "transform": axes.transAxes}
     axes.plot(ends, [0.04, 0.04], color="white", scalex=False, scaley=False, **line)
@@ -117,7 +121,7 @@ def _outline_regions(axes: Axes, slicer: Slicer, plane: Plane) -> None:
             axes.contour(inside, [0.5], colors=[region.colour], linewidths=0.6)
 
 
-def draw_colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, width_em: float) -> None:
+def draw_colour_bar(axes: Axes, scale: ColourScale, width_em: float, *, is_overlay: bool) -> None:
     """Draw the colour scale. An overlay's starts at its threshold, as lower values are hidden."""
     low, high = scale.limits
     if is_overlay and low < scale.threshold < high:

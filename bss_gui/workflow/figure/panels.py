@@ -15,18 +15,17 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
     data, run = workspace.data, workspace.run
     panels: dict[FigurePanel, tuple[str, str]] = {}
     is_volume = len(data.grid) == 3 and min(data.grid) > 1
-    plain_kinds, overlay_kinds = ("map", "montage")[: 1 + is_volume], OVERLAYS[: 1 + is_volume]
+    plain_kinds = ("map", "montage") if is_volume else ("map",)
+    overlay_kinds = OVERLAYS if is_volume else ("overlay",)
     if not data.is_signal:
         for layer in layers_of(workspace):
-            title = (
-                layer.name,
-                layer.unit or "a.u." * (layer.kind != "measured" and not layer.is_membership),
-            )
+            is_dimensionless = layer.kind == "measured" or layer.is_membership
+            title = layer.name, layer.unit or ("" if is_dimensionless else "a.u.")
             kinds = plain_kinds if layer.kind == "channel" else plain_kinds + overlay_kinds
             panels |= {FigurePanel(kind, layer.key): title for kind in kinds}
         for key in (key for key in AREA_KINDS if getattr(workspace, key)):
             panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in overlay_kinds}
-    result = run and run.result
+    result = run.result if run else None
     has_simplex = result and result.fit.model.gives_abundances and len(result.names) > 1
     curves_title = "Source weights" if data.is_signal else "Source curves"
     if result and result.fit.model.gives_memberships:
@@ -36,10 +35,7 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
         "traces": ("Sources", result and data.is_signal),
         "channels": ("Channels", data.is_signal),
         "cleaned": ("Cleaned channels", run and run.removed and data.is_signal),
-        "curves": (
-            curves_title,
-            result and result.mixing is not None,
-        ),
+        "curves": (curves_title, result and result.mixing is not None),
         "regions": ("Region curves", workspace.regions and not data.is_signal),
         "polytope": ("Polytope", has_simplex),
         "scatter": ("Pixel scatter", has_simplex),

@@ -18,9 +18,8 @@ POLYTOPE_COLOUR = "#2f7bd9"
 
 
 def polytope_height(canvas: FigureCanvas, result: Result, width: float) -> float:
-    return min(0.9 * width, MAX_POLYTOPE_HEIGHT * canvas.font_size) + legend_height(
-        canvas, _source_legend(result), width
-    )
+    plot_height = min(0.9 * width, MAX_POLYTOPE_HEIGHT * canvas.font_size)
+    return plot_height + legend_height(canvas, _source_legend(result), width)
 
 
 def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:

@@ -15,6 +15,8 @@ from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layer_named
 from bss_gui.workflow.styles import colour_scale
 from bss_gui.workflow.workspace import Workspace
 
+MAX_SCORED_MAPS = 8  # Choosing the slice reads each map whole, so only the first few count.
+
 
 @dataclass(frozen=True, eq=False)
 class Slicer:
@@ -31,9 +33,9 @@ class Slicer:
     @cached_property
     def normal(self) -> int | None:
         """The grid axis that is perpendicular to the slices, or None for 2-D data."""
-        data, chosen = self.workspace.data, self.layout.normal
+        data, requested = self.workspace.data, self.layout.normal
         is_volume = len(data.grid) == 3 and min(data.grid) > 1
-        return chosen if is_volume and chosen in range(3) else acquired_normal(data)
+        return requested if is_volume and requested in range(3) else acquired_normal(data)
 
     @cached_property
     def plane(self) -> Plane:
@@ -44,12 +46,15 @@ class Slicer:
         if level is None and data.grid[self.normal] > 1:
             # Each mask is normalised by its largest area, so a small lesion counts like an organ.
             # The square root favours a slice that shows all the masks over one that suits a few.
-            others = tuple(axis for axis in range(3) if axis != self.normal)
-            areas = [area for mask in self._masks_of_interest() if (area := mask.sum(others)).any()]
+            in_plane = tuple(axis for axis in range(3) if axis != self.normal)
+            areas = [
+                area for mask in self._masks_of_interest() if (area := mask.sum(in_plane)).any()
+            ]
             scores = sum(np.sqrt(area / area.max()) for area in areas)
             level = int(np.argmax(scores)) if areas else None
-        last = data.grid[self.normal] - 1
-        return plane_of(data, self.normal, level and int(np.clip(level, 0, last)))
+        if level is not None:
+            level = int(np.clip(level, 0, data.grid[self.normal] - 1))
+        return plane_of(data, self.normal, level)
 
     def _masks_of_interest(self) -> Iterator[np.ndarray]:
         """The regions if the figure shows them, and otherwise each map's suprathreshold voxels."""
@@ -59,7 +64,8 @@ class Slicer:
             yield from (region.voxels for region in regions)
             return
         keys = dict.fromkeys(p.layer for p in panels if p.layer not in ("", *AREA_KINDS))
-        for layer in [layer for key in keys if (layer := self.layer(key)).kind != "channel"][:8]:
+        maps = [layer for layer in map(self.layer, keys) if layer.kind != "channel"]
+        for layer in maps[:MAX_SCORED_MAPS]:
             yield self.scale(layer.key).is_above_threshold(layer.read(()))
 
     @cached_property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
+from numpy.typing import ArrayLike
 
 from bss_gui.core.formatting import format_number
 from bss_gui.core.progress import tracked
@@ -13,7 +14,7 @@ from bss_gui.core.rendering import ColourScale, round_limits
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.cleaning import channel_weights
 from bss_gui.workflow.figure.canvas import POINTS_PER_MM, FigureCanvas, Rect, draw_legend
-from bss_gui.workflow.figure.images import COLOUR_BAR_HEIGHT, draw_colour_bar
+from bss_gui.workflow.figure.images import COLOUR_BAR_HEIGHT, draw_colour_bar, scale_bar_length
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.workspace import Workspace
 
@@ -24,6 +25,8 @@ MAX_PANEL_HEIGHT = 170 * POINTS_PER_MM  # Beyond this, the traces are compressed
 # tall, so they are drawn as a heat map that fits on a page.
 MAX_TRACES = 340
 HEAT_MAP_NAME_SPACING = 3  # In multiples of the font size.
+HEAT_MAP_GROUP = 32  # This many traces are decimated between reports of progress.
+HEAT_MAP_LEVELS = 32  # More greys look the same, but triple the size of a noisy image's file.
 VERSIONS, BEFORE_COLOUR = ("Before", "After"), "#d55e00"
 
 
@@ -46,10 +49,8 @@ def traces_height(workspace: Workspace, kind: str, font_size: float) -> float:
     if count > MAX_TRACES:
         return MAX_PANEL_HEIGHT
     minimum, preferred = (count * height * font_size for height in TRACE_HEIGHTS)
-    return (
-        min(max(MAX_PANEL_HEIGHT, minimum), preferred)
-        + (4.6 if kind == "cleaned" else 3.2) * font_size
-    )
+    axis_and_legend = (4.6 if kind == "cleaned" else 3.2) * font_size
+    return min(max(MAX_PANEL_HEIGHT, minimum), preferred) + axis_and_legend
 
 
 def draw_traces(
@@ -95,11 +96,10 @@ def _draw_lines(
             x, y = axis.at(span[0] + samples), (y - middle) / heights[row] - row
             axes.plot(x, y, color=colour, linewidth=0.45, clip_on=False)
         canvas.add_checkpoint(axes)
-    bottom = 0.4 - max(len(traces), 1) - 0.6 * bool(unit)
+    bottom = 0.4 - max(len(traces), 1) - (0.6 if unit else 0)  # The scale bar needs more room.
     axes.set_ylim(min(bottom, axes.dataLim.y0), max(0.5, axes.dataLim.y1))
     if unit:
-        power = 10 ** math.floor(math.log10(heights[0]))
-        size = max(power * step for step in (1, 2, 5) if power * step <= heights[0])
+        size = scale_bar_length(heights[0])
         transform, bar_bottom = axes.get_yaxis_transform(), axes.get_ylim()[0]
         ends = [bar_bottom, bar_bottom + size / heights[0]]
         axes.plot([1.008] * 2, ends, color=canvas.foreground, transform=transform, clip_on=False)
@@ -117,13 +117,16 @@ def _draw_heat_maps(
 ) -> None:
     """Draw each trace as a row of an image. Before and after cleaning are separate images."""
     em, count = canvas.font_size, len(traces)
-    rows = [[peak_deviations(row) for row in trace.versions] for trace in tracked(traces)]
-    images = np.swapaxes(rows, 0, 1)
+    groups = [traces[start : start + HEAT_MAP_GROUP] for start in range(0, count, HEAT_MAP_GROUP)]
+    deviations = [peak_deviations([trace.versions for trace in group]) for group in tracked(groups)]
+    images = np.concatenate(deviations).swapaxes(0, 1)
     if not unit:
         peaks = np.abs(images[0]).max(1, keepdims=True)
         images /= np.where(peaks, peaks, 1)
     limit = float(np.median(np.abs(images[0]).max(1)) or np.abs(images).max() or 1)
     scale = ColourScale(round_limits((-limit, limit)))
+    grey_step = 2 * limit / HEAT_MAP_LEVELS
+    images = grey_step * np.rint(images / grey_step)
     height = (area.height - COLOUR_BAR_HEIGHT * em) / len(images)
     step = math.ceil(count * HEAT_MAP_NAME_SPACING * em / height)
     names = {row: traces[row].name for row in range(0, count, step)}
@@ -136,7 +139,7 @@ def _draw_heat_maps(
         extent = (left, right, 0.5 - count, 0.5)
         axes.imshow(scale.paint(image), aspect="auto", extent=extent, interpolation="none")
     bar = Rect(area.left, area.top + len(images) * height + 0.35 * em, area.width / 3, 0.6 * em)
-    draw_colour_bar(canvas.axes(bar), scale, False, bar.width / em)
+    draw_colour_bar(canvas.axes(bar), scale, bar.width / em, is_overlay=False)
     canvas.write(bar.left + bar.width + em, bar.top + bar.height, unit or "Fraction of row's peak")
 
 
@@ -188,17 +191,25 @@ def min_max_envelope(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(len(row)), np.nan_to_num(row.astype(float), posinf=0, neginf=0)
     starts = np.unique(np.linspace(0, len(row) - 1, ENVELOPE_BINS).astype(int))
     y = np.column_stack([np.fmin.reduceat(row, starts), np.fmax.reduceat(row, starts)])
-    # Bins are drawn alternately upwards and downwards, or the joins would fill the gaps between
-    # peaks.
+    # Bins are drawn upwards and downwards in turn, or the joins would fill the gaps between peaks.
     y[1::2] = y[1::2, ::-1]
     return np.repeat(starts, 2), np.nan_to_num(y.ravel().astype(float), posinf=0, neginf=0)
 
 
-def peak_deviations(row: np.ndarray) -> np.ndarray:
-    """Decimate a signal for a heat map, keeping each bin's largest deviation from the median."""
-    starts = np.linspace(0, len(row), min(len(row), ENVELOPE_BINS), endpoint=False).astype(int)
-    extremes = np.array([np.fmin.reduceat(row, starts), np.fmax.reduceat(row, starts)], float)
-    is_finite = np.isfinite(extremes)
-    median = np.median(extremes[:, is_finite.all(0)].mean(0)) if is_finite.all(0).any() else 0
-    low, high = np.where(is_finite, extremes - median, 0)
-    return np.where(high > -low, high, low)
+def peak_deviations(signals: ArrayLike) -> np.ndarray:
+    """Decimate signals (..., samples), keeping each bin's largest deviation from the baseline.
+
+    A signal's baseline is the median of its bins' mid-ranges. Missing values give 0.
+    """
+    signals = np.asarray(signals)
+    length = signals.shape[-1]
+    starts = np.linspace(0, length, min(length, ENVELOPE_BINS), endpoint=False).astype(int)
+    low, high = (
+        extreme.reduceat(signals, starts, axis=-1).astype(float) for extreme in (np.fmin, np.fmax)
+    )
+    is_valid = np.isfinite(low) & np.isfinite(high)
+    low, high = np.where(is_valid, low, np.nan), np.where(is_valid, high, np.nan)
+    # Sorting puts NaN last. Unlike `nanmedian`, it is fast and accepts a signal with no values.
+    middle = is_valid.sum(-1, keepdims=True) // 2
+    baseline = np.take_along_axis(np.sort((low + high) / 2), middle, axis=-1)
+    return np.nan_to_num(np.where(high - baseline > baseline - low, high, low) - baseline)
