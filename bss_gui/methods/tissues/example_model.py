@@ -5,7 +5,7 @@ distribution, and a prior probability that falls with the distance from it.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from bss_gui.methods.tissues.mixture import softmax
 # The prior changes quickly near a stroke and slowly far from it, so the rings widen geometrically
 # from about the size of a click.
 RING_MM, RINGS_PER_DOUBLING = 5.0, 3
-# Where the priors of several strokes add up to 1, an unlike voxel must still be able to stay out.
+# Where the priors of several strokes add up to 1, a dissimilar voxel must be able to stay out.
 MIN_BACKGROUND_PRIOR = 0.1
 COUNTER_BANDWIDTH = 0.5  # In standard deviations of the image. It is about one tissue's spread.
 # Beyond about this distance, a counter-example removes only voxels that look more like it than like
 # an example. Without a limit, one mark at the edge of a tissue would remove half of that tissue.
 COUNTER_REACH_MM = 15.0
+
+
+class VoxelSample(NamedTuple):
+    cells: np.ndarray  # (voxels,)
+    positions: np.ndarray  # (axes, voxels), in mm.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +54,10 @@ class ExampleModel:
     likelihoods: np.ndarray  # (positive strokes + 1, cells); the last row is all other tissue.
     priors: np.ndarray  # (positive strokes, rings): the prior at each distance.
     mean_priors: np.ndarray  # (positive strokes,): the prior averaged over the subject.
-    blind_classes: np.ndarray  # (examples, cells): the blind classes that contain each example.
+    blind_classes: np.ndarray  # (examples, cells): the automatic classes that contain each one.
     blind_weights: np.ndarray  # (examples,): the share of each map that comes from those classes.
     scales: np.ndarray  # (examples,): factors that bring the marked voxels near to 1.
-    localised: bool = True
+    localised: bool = True  # Whether the positions of the strokes apply to the images.
 
     @property
     def n_examples(self) -> int:
@@ -66,6 +71,10 @@ class ExampleModel:
         squares = ((cell_centres - self.strokes.means[..., None]) ** 2).sum(1)
         similarities = -squares / (2 * COUNTER_BANDWIDTH**2)
         return np.vstack([self.likelihoods, self.blind_classes, similarities], dtype=np.float32)
+
+    def memberships_of(self, sample: VoxelSample, cell_centres: np.ndarray) -> np.ndarray:
+        rows = self.cell_table(cell_centres).take(sample.cells, 1)
+        return self.memberships(rows, sample.positions)
 
     def memberships(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Memberships (examples, n) of voxels, from their columns of `cell_table` and positions."""
@@ -85,7 +94,7 @@ class ExampleModel:
         result = (1 - weights) * (owned[:, : len(shares)] @ shares) + weights * blind
         result *= self.scales[:, None]
         if self.localised:
-            # Next to a stroke, the blind classes of the other strokes must not outvote it.
+            # Next to a stroke, the automatic classes of the other strokes must not outvote it.
             nearness = np.clip(2 - distances[: len(shares)] / RING_MM, 0, 1)
             result = np.maximum(result, owned[:, : len(shares)] @ (shares * nearness))
         result = np.minimum(result, 1)

@@ -1,4 +1,4 @@
-"""From images to features: foreground, scanner gains, standardisation, PCA and denoising."""
+"""From images to features: scanner gains, standardisation, PCA and denoising."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +8,7 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues import spatial
+from bss_gui.methods.tissues.images import STATISTICS_VOXELS, MaskedImages
 
 # The cost of a mixture grows with the square of this, and further components are mostly noise.
 MAX_FEATURES = 6
@@ -16,122 +17,7 @@ DENOISING_MM = 0.7
 # A voxel that smoothing would change by this many times the median change lies at an edge, and is
 # smoothed less. Mixed intensities would otherwise form a halo around a sharp lesion.
 EDGE_LIMIT = 7
-# The noise in air stays below this share of the bright tissues in a usable scan.
-FOREGROUND_FRACTION = 0.1
-# Noise is rarely exactly zero, so an image with this share of zeros has been masked.
-MASKED_FRACTION = 0.25
-STATISTICS_VOXELS = 30_000  # This gives means and spreads to better than 1%.
 FEATURE_LIMIT = 12.0  # In standard deviations. It keeps a hot voxel from dominating its neighbours.
-
-
-@dataclass(frozen=True, eq=False)
-class MaskedImages:
-    """Validated images, cropped to the bounding box of the voxels that are to be classified."""
-
-    values: np.ndarray  # (channels, *box shape)
-    mask: np.ndarray  # (*box shape)
-    spacing: np.ndarray
-    box: tuple[slice, ...]
-    grid: tuple[int, ...]  # The shape before cropping.
-
-    @classmethod
-    def from_arrays(
-        cls, values: np.ndarray, mask: np.ndarray | None, spacing: spatial.Spacing
-    ) -> Self:
-        values = np.asarray(values)
-        if values.ndim not in (3, 4) or not values.size:
-            raise BssError("Tissue maps need 2-D or 3-D images, shaped (channels, *grid).")
-        grid = values.shape[1:]
-        mask = _foreground(values) if mask is None else as_mask(mask, grid, "mask")
-        measured = np.zeros(grid, bool)
-        for channel in values:
-            measured |= np.isfinite(channel)
-        mask = mask & measured
-        if not mask.any():
-            raise BssError("There are no voxels with signal to classify. Check images and mask.")
-        box = spatial.bounding_box(mask)
-        sizes = spatial.effective_spacing(spacing, grid)
-        index: tuple[slice, ...] = (slice(None), *box)
-        return cls(values[index], np.ascontiguousarray(mask[box]), sizes, box, grid)
-
-    def crop(self, mask: np.ndarray, name: str) -> np.ndarray:
-        """The part of another mask on the full grid that lies in the subject."""
-        return as_mask(mask, self.grid, name)[self.box] & self.mask
-
-    def fit_region(self, fit_mask: np.ndarray | None) -> np.ndarray:
-        """The cropped voxels to learn from, which are all of them if there is no fit mask."""
-        region = self.mask if fit_mask is None else self.crop(fit_mask, "fit mask")
-        if not region.any():
-            raise BssError(
-                "The fit mask contains no voxels of the subject. Choose a larger region."
-            )
-        return region
-
-    def sample(self, mask: np.ndarray) -> np.ndarray:
-        """Values (channels, voxels) from all over a cropped mask; the same ones on every call."""
-        indices = spatial.sample_voxels(mask, STATISTICS_VOXELS, np.random.default_rng(0))
-        return self.values_at(indices).astype(float)
-
-    def values_at(self, indices: np.ndarray) -> np.ndarray:
-        """Values (channels, voxels) at flat indices into the box."""
-        voxels = np.unravel_index(indices, self.mask.shape)
-        return np.array([channel[voxels] for channel in self.values])
-
-    def positions(self, indices: np.ndarray) -> np.ndarray:
-        """Coordinates (axes, voxels) in mm on the full grid, for flat indices into the box."""
-        corner = np.array([[extent.start] for extent in self.box])
-        voxels = np.array(np.unravel_index(indices, self.mask.shape)) + corner
-        return np.multiply(voxels, self.spacing[:, None], dtype=np.float32)
-
-
-def as_mask(mask: np.ndarray, grid: tuple[int, ...], name: str) -> np.ndarray:
-    if np.shape(mask) != grid:
-        raise BssError(f"The {name} has shape {np.shape(mask)}, but the images have shape {grid}.")
-    return np.asarray(mask, bool)
-
-
-def _foreground(values: np.ndarray) -> np.ndarray:
-    """The voxels with signal, including dark tissue that they enclose within a slice."""
-    from scipy import ndimage
-
-    grid = values.shape[1:]
-    stride = (int(np.prod(grid)) // 100_000) | 1
-    probes = np.abs(values.reshape(len(values), -1)[:, ::stride], dtype=np.float32)
-    levels = [_high_level(row) for row in probes]
-    is_stripped = ((probes == 0).mean(1) > MASKED_FRACTION).all()
-
-    def brightness(images: np.ndarray) -> np.ndarray:
-        """The mean over the measured channels of the magnitude, relative to the channel's level."""
-        total, counts = np.zeros((2, *images.shape[1:]), np.float32)
-        for image, level in zip(images, levels, strict=True):
-            finite = np.isfinite(image)
-            total += np.abs(np.where(finite, image, 0), dtype=np.float32) / level
-            counts += finite
-        return total / np.maximum(counts, 1)
-
-    threshold = FOREGROUND_FRACTION * _high_level(brightness(probes))
-    volumes = values.reshape(len(values), -1, *grid[-2:])
-    foreground = np.empty(volumes.shape[1:], bool)
-
-    def fill(slab: slice) -> None:
-        signal = brightness(volumes[:, slab])
-        dark = signal <= threshold
-        if is_stripped:
-            # Contrasts that were skull-stripped separately disagree at the rim, which is no tissue.
-            dark |= (volumes[:, slab] == 0).any(0)
-        for plane in dark:
-            regions = ndimage.label(np.pad(plane, 1, constant_values=True))[0]
-            plane[...] = regions[1:-1, 1:-1] == regions[0, 0]
-        foreground[slab] = ~dark & (signal > 0)
-
-    spatial.for_each_slab(fill, foreground.shape, "Finding the subject")
-    return foreground.reshape(grid)
-
-
-def _high_level(magnitudes: np.ndarray) -> float:
-    """A maximum that ignores outliers and zero padding."""
-    positive = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
-    return float(np.percentile(positive, 99)) if positive.size else 1.0
 
 
 @dataclass(frozen=True, eq=False)

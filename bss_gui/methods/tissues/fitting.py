@@ -8,7 +8,9 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues import consensus, spatial
-from bss_gui.methods.tissues.features import FeatureTransform, MaskedImages
+from bss_gui.methods.tissues.features import FeatureTransform
+from bss_gui.methods.tissues.images import MaskedImages
+from bss_gui.methods.tissues.missing import impute_features
 from bss_gui.methods.tissues.mixture import sufficient_statistics
 from bss_gui.methods.tissues.model import TissueModel
 from bss_gui.methods.tissues.pruning import prune_classes
@@ -65,18 +67,18 @@ def fit_tissues(
     images, rng = MaskedImages.from_arrays(values, mask, spacing), np.random.default_rng(seed)
     region = images.fit_region(fit_mask)
     transform = FeatureTransform.fit(images, region, shared_gain)
-    features, complete = transform.apply(images)
-    region = region & complete
+    features, is_complete = transform.apply(images)
+    impute_features(features, is_complete, images, transform)
 
     sampled = spatial.sample_voxels(region, FIT_VOXELS, rng)
     n_fitted = len(sampled)
     if fit_mask is not None:
         # The cells must also cover intensities that occur only outside the fit mask.
-        sampled = np.r_[sampled, spatial.sample_voxels(complete & ~region, n_fitted, rng)]
+        sampled = np.r_[sampled, spatial.sample_voxels(images.mask & ~region, n_fitted, rng)]
     points = features.reshape(len(features), -1).take(sampled, 1)
     quantiser = Quantiser.fit(points, N_CELLS)
-    cells = quantiser.cell_image(features, complete)
-    purity = _homogeneity_weights(features, complete, images.spacing, sampled)
+    cells = quantiser.cell_image(features, images.mask)
+    purity = _homogeneity_weights(features, images.mask, images.spacing, sampled)
     del features
     sampled_cells = cells.take(sampled)
     totals = cell_means(sufficient_statistics(points) * purity, sampled_cells, quantiser.n_cells)
@@ -117,7 +119,7 @@ def fit_tissues(
         channel_spreads=np.zeros(len(images.values)),
         reproducibility=np.mean(correlations, 0),
     )
-    maps = model.memberships_from_cells(images, cells)
+    maps = model.memberships_from_cells(images, cells, is_complete)
     return model.with_intensities(images, maps, fit_mask), maps
 
 

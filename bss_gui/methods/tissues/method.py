@@ -17,8 +17,8 @@ from bss_gui.methods.method import Method, Problem
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.tissues.description import describe_tissues
 from bss_gui.methods.tissues.examples import add_examples
-from bss_gui.methods.tissues.features import MaskedImages
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT, MAX_COUNT, fit_tissues
+from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.model import TissueModel
 
 SPECTRUM_SAMPLES = 10_000

@@ -10,14 +10,10 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import in_threads
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import ExampleModel
-from bss_gui.methods.tissues.features import (
-    FEATURE_LIMIT,
-    FeatureTransform,
-    MaskedImages,
-    winsorise,
-)
-from bss_gui.methods.tissues.mixture import softmax
-from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
+from bss_gui.methods.tissues.features import FeatureTransform, winsorise
+from bss_gui.methods.tissues.images import MaskedImages
+from bss_gui.methods.tissues.missing import impute_features, marginalise
+from bss_gui.methods.tissues.quantiser import Quantiser
 
 # This removes speckle from the maps. More would blur the cortex and small lesions.
 SMOOTHING_MM = 1.0
@@ -25,8 +21,6 @@ SMOOTHING_MM = 1.0
 LOCAL_PRIOR_MM, LOCAL_PRIOR_FLOOR = 6.0, 0.02
 # Both are below 1 because the local prior is itself estimated from the intensities.
 INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.8, 0.5
-# Fewer channels need fewer cells. The bandwidth, in standard deviations, is about a cell's width.
-MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +96,15 @@ class TissueModel:
             return self
         return replace(self, examples=self.examples.without_positions())
 
+    def with_examples_as_classes(self) -> Self:
+        """The model in which any examples are automatic classes, defined by intensity alone."""
+        if self.examples is None:
+            return self
+        examples = self.examples.without_positions()
+        shares = examples.memberships(examples.cell_table(self.cell_centres), np.empty(0))
+        table = np.vstack([shares, self.probabilities * np.maximum(1 - shares.sum(0), 0)])
+        return replace(self, probabilities=table, examples=None)
+
     def memberships(
         self, values: np.ndarray, mask: np.ndarray | None = None, spacing: spatial.Spacing = None
     ) -> np.ndarray:
@@ -111,32 +114,39 @@ class TissueModel:
         scanner gains, but must have the same contrasts in the same order.
         """
         images = MaskedImages.from_arrays(values, mask, spacing)
-        return self.memberships_from_cells(images, self.cell_image(images))
+        return self.memberships_from_cells(images, *self.cell_image(images))
 
-    def cell_image(self, images: MaskedImages) -> np.ndarray:
-        """The cell of each voxel in the subject's box; -1 outside it or where a channel is NaN."""
+    def cell_image(self, images: MaskedImages) -> tuple[np.ndarray, np.ndarray]:
+        """The cell of each voxel in the subject's box, and the voxels that have every channel.
+
+        The cell is -1 outside the subject, and is imputed where a channel is missing.
+        """
         if len(images.values) != self.n_channels:
             raise BssError(
                 f"The tissue model was fitted to {self.n_channels} channels, but these images "
                 f"have {len(images.values)}. Open the same contrasts, or fit a new model."
             )
-        return self.quantiser.cell_image(*self.transform.apply(images))
+        features, is_complete = self.transform.apply(images)
+        impute_features(features, is_complete, images, self.transform)
+        return self.quantiser.cell_image(features, images.mask), is_complete
 
-    def memberships_from_cells(self, images: MaskedImages, cells: np.ndarray) -> np.ndarray:
+    def memberships_from_cells(
+        self, images: MaskedImages, cells: np.ndarray, is_complete: np.ndarray
+    ) -> np.ndarray:
         """As `memberships`, for a caller that already has the `cell_image`."""
         table = self.probabilities
         if self.examples is not None:
             table = np.vstack([table, self.examples.cell_table(self.cell_centres)])
-        table, columns = self._extend_to_missing_channels(table, images, cells)
-        blind, example_table = np.split(table, [len(self.probabilities)])
-        blind = blind**INTENSITY_POWER
-        priors, steps = _local_priors(blind, columns, images)
+        table, columns = self._extend_to_missing_channels(table, images, cells, is_complete)
+        automatic, example_table = np.split(table, [len(self.probabilities)])
+        automatic = automatic**INTENSITY_POWER
+        priors, steps = _local_priors(automatic, columns, images)
         maps = np.zeros((self.n_sources, *images.grid), np.float32)
         cropped = [image[images.box] for image in maps]
 
         def classify(slab: slice) -> None:
             examples = self._example_memberships(example_table, images, columns, slab)
-            joint = blind.take(columns[slab], 1)
+            joint = automatic.take(columns[slab], 1)
             joint *= spatial.upsample(priors, steps, columns.shape, slab)
             joint *= np.maximum(1 - examples.sum(0), 0) / (joint.sum(0) + 1e-30)
             classes = [*examples, *joint]
@@ -166,47 +176,21 @@ class TissueModel:
         return result
 
     def _extend_to_missing_channels(
-        self, table: np.ndarray, images: MaskedImages, cells: np.ndarray
+        self, table: np.ndarray, images: MaskedImages, cells: np.ndarray, is_complete: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Extend a table (rows, cells) to all voxels, and give the column of each voxel.
 
         Voxels that lack a channel get extra columns, which are marginalised over that channel.
         The last column is zero, for the voxels outside the mask.
         """
-        tables, columns = [table], cells
-        incomplete = np.flatnonzero(images.mask & (cells < 0))
-        if incomplete.size:
-            columns, gains = cells.copy(), self.transform.gains(images)
-            used = np.flatnonzero(self.transform.weights)
-            values = images.values_at(incomplete)
-            points = np.array(
-                [self.transform.standardise(values[c], gains[c], c) for c in used.tolist()]
-            )
-            for members in _group_by_pattern(np.isfinite(points)):
-                observed = np.isfinite(points[:, members[0]])
-                weights, labels = self._marginalise(used[observed], points[observed][:, members])
-                columns.flat[incomplete[members]] = labels + sum(each.shape[1] for each in tables)
-                tables.append(table @ weights)
+        tables, columns = [table], cells.copy()
+        for voxels, labels, weights in marginalise(
+            images, is_complete, self.transform, self.cell_centres, self.cell_frequencies
+        ):
+            columns.put(voxels, labels + sum(each.shape[1] for each in tables))
+            tables.append(table @ weights)
         tables.append(np.zeros((len(table), 1)))
         return np.hstack(tables, dtype=np.float32), columns
-
-    def _marginalise(
-        self, channels: np.ndarray, points: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Quantise standardised values of some of the channels into new cells.
-
-        Returns the probability (cells, new cells) of each of the model's cells given a new cell,
-        and the new cell of each point.
-        """
-        if not channels.size:
-            return self.cell_frequencies[:, None], np.zeros(points.shape[1], np.intp)
-        basis, loadings = np.linalg.qr(self.transform.axes[:, channels].T)
-        points = np.clip(basis.T @ points, -FEATURE_LIMIT, FEATURE_LIMIT).astype(np.float32)
-        quantiser = Quantiser.fit(points[:, :: points.shape[1] // 20_000 + 1], MARGINAL_CELLS)
-        labels = quantiser.cells(points)
-        queries, known = cell_means(points, labels, quantiser.n_cells), loadings @ self.cell_centres
-        logits = (known.T @ queries - (known**2).sum(0)[:, None] / 2) / MARGINAL_BANDWIDTH**2
-        return softmax(logits + np.log(self.cell_frequencies)[:, None]), labels
 
 
 def _local_priors(
@@ -222,13 +206,6 @@ def _local_priors(
     shares += LOCAL_PRIOR_FLOOR
     shares **= LOCAL_PRIOR_POWER
     return shares, steps
-
-
-def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:
-    """The indices of each set of identical columns."""
-    packed = np.packbits(flags, axis=0)
-    order = np.lexsort(packed)
-    return np.split(order, np.flatnonzero(np.diff(packed[:, order]).any(0)) + 1)
 
 
 def mean_intensities(images: MaskedImages, maps: np.ndarray, region: np.ndarray) -> np.ndarray:

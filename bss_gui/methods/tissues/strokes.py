@@ -6,8 +6,8 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues import spatial
-from bss_gui.methods.tissues.example_model import RING_MM, Strokes
-from bss_gui.methods.tissues.features import MaskedImages
+from bss_gui.methods.tissues.example_model import RING_MM, Strokes, VoxelSample
+from bss_gui.methods.tissues.images import MaskedImages
 
 # Each stroke and each anchor costs a pass over the voxels, so these keep a click interactive.
 MAX_STROKES, MAX_ANCHORS = 8, 16
@@ -15,22 +15,21 @@ MAX_STROKES, MAX_ANCHORS = 8, 16
 
 def split_strokes(
     images: MaskedImages,
-    usable: np.ndarray,
     examples: Sequence[np.ndarray],
     counter_examples: Sequence[np.ndarray | None],
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Each stroke's flat indices into the box, its example, and whether it is a counter-example."""
     positive, negative = [], []
     for owner, (example, counter) in enumerate(zip(examples, counter_examples, strict=True)):
-        marked = images.crop(example, "example") & usable
+        marked = images.crop(example, "example")
         if counter is not None:
-            excluded = images.crop(counter, "counter-example") & usable
+            excluded = images.crop(counter, "counter-example")
             negative += [(voxels, owner, True) for voxels in _connected_components(excluded)]
             marked &= ~excluded
         if not marked.any():
             raise BssError(
-                f"Example {owner + 1} marks no usable voxel. Mark voxels inside the mask, where "
-                "every contrast was measured, that are not also counter-examples."
+                f"Example {owner + 1} marks no usable voxel. Mark voxels that are inside the "
+                "subject and the mask, and that are not also counter-examples."
             )
         positive += [(voxels, owner, False) for voxels in _connected_components(marked)]
     marks, owners, is_counter = zip(*positive, *negative, strict=True)
@@ -51,16 +50,14 @@ def _connected_components(marked: np.ndarray) -> list[np.ndarray]:
 
 
 def summarise_strokes(
-    images: MaskedImages,
-    cells: np.ndarray,
+    marked: Sequence[VoxelSample],
     cell_centres: np.ndarray,
-    marks: list[np.ndarray],
     owners: np.ndarray,
     is_counter: np.ndarray,
 ) -> Strokes:
-    means = np.array([cell_centres[:, cells.take(voxels)].mean(1) for voxels in marks])
-    anchors = [_anchors(images.positions(voxels).T) for voxels in marks]
-    anchor_strokes = np.repeat(np.arange(len(marks)), [len(each) for each in anchors])
+    means = np.array([cell_centres[:, stroke.cells].mean(1) for stroke in marked])
+    anchors = [_anchors(stroke.positions.T) for stroke in marked]
+    anchor_strokes = np.repeat(np.arange(len(marked)), [len(each) for each in anchors])
     return Strokes(owners, is_counter, means, np.vstack(anchors), anchor_strokes)
 
 

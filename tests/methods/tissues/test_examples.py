@@ -130,3 +130,20 @@ def test_a_counter_example_inside_a_widespread_tissue_acts_locally(exam, add):
     tissue = add(click(OUTER), counter_examples=[click(far_side)])[1][0] > 0.5
     assert not tissue[click(far_side)].any()
     assert tissue[exam[1][1]].mean() > 0.75
+
+
+def test_a_click_where_one_contrast_is_missing(exam):
+    values = exam[0].copy()
+    values[0, :, :50] = np.nan
+    model = fit_tissues(values, spacing=SPACING)[0]
+    maps = add_examples(model, values, spacing=SPACING, examples=[click(LESION)])[1]
+    assert maps[0][click(LESION)].mean() > 0.8
+    assert maps[0][~exam[1][3]].mean() < 0.03
+
+
+def test_examples_can_be_added_to_a_model_with_examples_from_another_subject(exam, add):
+    borrowed = add(click(LESION))[0].for_other_subjects()
+    before = borrowed.memberships(exam[0], None, SPACING)
+    maps = add_examples(borrowed, exam[0], None, SPACING, examples=[click(FLUID)], max_count=9)[1]
+    assert correlation(maps[0], exam[1][0]) > 0.8
+    assert correlation(maps[1], before[0]) > 0.95

@@ -198,3 +198,31 @@ def test_layers_at_the_surface_do_not_displace_deep_tissues():
     values += np.random.default_rng(0).normal(0, 4, values.shape) * (labels < 8)
     classes = fit_tissues(values, count=6)[1].argmax(0)
     assert len({np.bincount(classes[labels == label]).argmax() for label in range(4)}) == 4
+
+
+def test_a_lesion_outside_a_small_field_of_view_gets_a_class(phantom):
+    values, tissues = phantom()
+    values[0, :, :36] = np.nan
+    assert np.isnan(values[0, tissues[3]]).all()
+    assert correlations(tissues, fit_tissues(values, spacing=SPACING)[1]).max(1).min() > 0.8
+
+
+def test_dark_tissue_at_the_border_is_kept_if_there_is_no_air(phantom):
+    values = phantom()[0][:, :, 12:44, 12:52]
+    values[:, :, 10:20, -6:] *= 0.03
+    np.testing.assert_allclose(fit_tissues(values)[1].sum(0), 1, atol=1e-4)
+
+
+def test_noisy_air_is_left_out(phantom):
+    values, tissues = phantom((3, 80, 96))
+    real, imaginary = np.random.default_rng(1).normal(0, 8, (2, *values.shape))
+    classified = fit_tissues(np.hypot(values + real, imaginary)[1:2])[1].any(0)
+    assert classified[tissues.any(0)].mean() > 0.99
+    assert classified[~tissues.any(0)].mean() < 0.04
+
+
+def test_standardised_images_give_the_same_maps(fitted):
+    values, tissues, _, maps = fitted
+    standardised = fit_tissues((values - 110) / 40, spacing=SPACING)[1]
+    np.testing.assert_allclose(standardised.sum(0), tissues.any(0), atol=1e-4)
+    assert correlations(maps, standardised).max(1).min() > 0.97
