@@ -1,8 +1,6 @@
-"""Accuracy and speed of CAMNS beside other methods, as Markdown tables. Needs scikit-learn."""
+"""Accuracy and speed of CAMNS beside other methods, as Markdown tables."""
 
 import argparse
-import time
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,20 +11,9 @@ from scipy.ndimage import zoom
 import bss_gui
 from benchmarks import camns_cases as cases
 from benchmarks import camns_peers as peers
+from benchmarks.measuring import Job, cpu_seconds, print_header, print_row, with_peak_bytes
 from benchmarks.volumes import perfusion_volume
 from bss_gui.methods.scoring import correlation_score
-
-Job = Callable[[], object]
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
 
 
 def scores(sources: np.ndarray, mixtures: np.ndarray) -> list[float]:
@@ -41,15 +28,6 @@ def accuracy(makers: dict[str, Callable[[cases.Rng], cases.Case]], runs: int) ->
     for name, make in makers.items():
         means = np.mean([scores(*make(np.random.default_rng(seed))) for seed in range(runs)], 0)
         print_row(name, *("-" if np.isnan(mean) else f"{mean:.4f}" for mean in means))
-
-
-def seconds(job: Job, repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def speed() -> None:
@@ -74,10 +52,10 @@ def speed() -> None:
         ),
     }
     for name, (job, others) in jobs.items():
-        ours = seconds(job, 3)
+        ours = cpu_seconds(job, 3)
         print_row(f"{name}: CAMNS", f"{ours:.3f}", 1)
         for peer, other in others.items():
-            theirs = seconds(other)
+            theirs = cpu_seconds(other)
             print_row(f"{name}: {peer}", f"{theirs:.2f}", f"{theirs / ours:.1f}")
 
 
@@ -86,11 +64,9 @@ def scaling() -> None:
     one = perfusion_volume((64, 256, 256))
     for copies in (1, 10):
         volume = np.tile(one, (1, copies, 1, 1))
-        taken = seconds(partial(bss_gui.separate, volume, n_sources=3), 2)
-        tracemalloc.start()
-        maps = bss_gui.separate(volume, n_sources=3).sources.nbytes
-        extra = tracemalloc.get_traced_memory()[1] - maps
-        tracemalloc.stop()
+        taken = cpu_seconds(partial(bss_gui.separate, volume, n_sources=3), 2)
+        result, peak = with_peak_bytes(partial(bss_gui.separate, volume, n_sources=3))
+        extra = peak - result.sources.nbytes
         shape = " × ".join(map(str, volume.shape[::-1]))
         print_row(shape, round(volume.nbytes / 1e6), f"{taken:.2f}", round(extra / 1e6))
 

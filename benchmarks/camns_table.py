@@ -9,7 +9,7 @@ import numpy as np
 import bss_gui
 from benchmarks import camns_cases as cases
 from benchmarks import camns_peers as peers
-from benchmarks.camns import print_header, print_row
+from benchmarks.measuring import print_header, print_row
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.mixing.experiment import mix
 

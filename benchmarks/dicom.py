@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from pydicom import uid
 from pydicom.datadict import DicomDictionary
 
 import bss_gui
+from benchmarks.measuring import wall_seconds
 
 SLICES = 40
 REPEATS = 5
@@ -69,9 +71,7 @@ def compare(folder: Path) -> None:
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(REPEATS):  # In turns, so that a busy moment does not fall on one of them.
         for name, job in jobs.items():
-            start = time.perf_counter()
-            job(folder)
-            times[name].append(time.perf_counter() - start)
+            times[name].append(wall_seconds(partial(job, folder)))
     for name, taken in times.items():
         print(f"{name:36} {min(taken):6.2f} s")
 

@@ -6,7 +6,6 @@ Times are processor seconds, and the table is in Markdown.
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -19,10 +18,9 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 import bss_gui
-from benchmarks.camns import print_header, print_row, seconds
-from benchmarks.volumes import moving_volume, perfusion_volume, save_nifti
+from benchmarks.measuring import cpu_seconds, print_header, print_row, progress_intervals
+from benchmarks.volumes import brain_echoes, moving_volume, save_nifti
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.progress import reporting_to
 from bss_gui.workflow.figure.drawing import save_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import default_layout
@@ -35,14 +33,6 @@ def compare(job: str, ours: float, baseline: str, theirs: float) -> None:
     print_row(job, f"{ours:.2f}", baseline, f"{theirs:.2f}", f"{ours / theirs:.2f}")
 
 
-def longest_silence(job: Callable[[], object]) -> float:
-    """The longest time between two reports of progress."""
-    times = [time.process_time()]
-    with reporting_to(lambda *_: times.append(time.process_time())):
-        job()
-    return float(np.diff(times).max())
-
-
 def figures(folder: Path) -> None:
     values = np.random.default_rng(0).standard_normal((1000, 10_000), "f4")
     workspace = Workspace(bss_gui.Dataset(values, sample_rate=1000))
@@ -52,27 +42,25 @@ def figures(folder: Path) -> None:
         figure.subplots().plot(values.T / 8 + np.arange(len(values)), "k", linewidth=0.45)
         figure.savefig(path, dpi=300)
 
-    for format in ("pdf", "png"):
+    for format in ("pdf", "png", "svg"):
         layout, path = FigureLayout((FigurePanel("channels"),), format=format), folder / "figure"
         job = partial(save_figure, workspace, layout, path)
-        ours, silence = seconds(job, 2), longest_silence(job)
-        theirs = seconds(partial(plot_lines, path.with_suffix(f".{format}")))
+        ours, silence = cpu_seconds(job, 2), progress_intervals(job).max()
+        theirs = cpu_seconds(partial(plot_lines, path.with_suffix(f".{format}")))
         compare(f"Figure of 1,000 channels, {format.upper()}", ours, "matplotlib's lines", theirs)
         compare("Its longest time without progress", silence, "The figure", ours)
 
 
 def exports(folder: Path) -> None:
-    grid, echoes = (155, 240, 240), np.array([10.0, 30, 60, 100])
-    z, y, x = np.ogrid[-1:1:155j, -1:1:240j, -1:1:240j]
-    radius = np.sqrt((z / 0.9) ** 2 + (y / 0.72) ** 2 + (x / 0.58) ** 2)
-    decay = np.exp(-echoes / 80, dtype="f4").reshape(-1, 1, 1, 1)
-    values = (perfusion_volume(grid, len(echoes)) + 500) * decay * (radius < 1)
+    values, echoes, radius = brain_echoes()
     data = bss_gui.Dataset(values, axis=ChannelAxis("echo_time", tuple(echoes)), spacing=(1, 1, 1))
     result = bss_gui.separate(data, "camns", n_sources=3, correct_motion=False)
     plain, names = as_workspace(result), map(str, count())
 
     def export(workspace: Workspace, format: str) -> float:
-        return seconds(lambda: bss_gui.export(workspace, folder / next(names), format=format), 2)
+        return cpu_seconds(
+            lambda: bss_gui.export(workspace, folder / next(names), format=format), 2
+        )
 
     def write_with_imageio() -> None:
         for volume in result.sources:
@@ -81,7 +69,7 @@ def exports(folder: Path) -> None:
 
     nifti, png = export(plain, "nifti"), export(plain, "png")
     compare("1 mm brain as PNG slices", png, "Its NIfTI export", nifti)
-    compare("1 mm brain as PNG slices", png, "imageio, maps only", seconds(write_with_imageio))
+    compare("1 mm brain as PNG slices", png, "imageio, maps only", cpu_seconds(write_with_imageio))
     regions = tuple(Region(f"Region {i}", "#ff0000", radius < 0.2 * i) for i in (1, 2, 3))
     extras = {
         "three regions": {"regions": regions},
@@ -101,7 +89,7 @@ def motion(folder: Path) -> None:
     result = bss_gui.separate(path)  # It is timed once, as a second run would reuse the motion.
     ours = time.process_time() - start
     shift = partial(ndimage.affine_transform, moved[0], np.eye(3), 0.5, output="f4")
-    theirs = len(moved) * seconds(shift, 3)
+    theirs = len(moved) * cpu_seconds(shift, 3)
     compare("Default run on a moving series", ours, "SciPy's cubic resampling alone", theirs)
     save_project(as_workspace(result), project := folder / "moving.bssproj")
     left, before = residual(result.prepared.values), residual(moved)
@@ -109,8 +97,8 @@ def motion(folder: Path) -> None:
     compare("Its residual (signal units)", left, "Uncorrected", before)
     compare("Its residual (signal units)", left, "No motion", residual(np.abs(still + 12 * noise)))
     del result
-    reading = seconds(lambda: np.asarray(nib.Nifti1Image.from_filename(path).dataobj), 2)
-    opening = seconds(partial(bss_gui.open_project, project), 2)
+    reading = cpu_seconds(lambda: np.asarray(nib.Nifti1Image.from_filename(path).dataobj), 2)
+    opening = cpu_seconds(partial(bss_gui.open_project, project), 2)
     compare("Reopening its project", opening, "nibabel reading the data", reading)
 
 

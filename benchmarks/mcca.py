@@ -1,7 +1,6 @@
-"""Accuracy and speed of kernel MCCA beside other methods, as Markdown. Needs scikit-learn."""
+"""Accuracy and speed of kernel MCCA beside other methods, as Markdown."""
 
 import argparse
-import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,7 @@ from sklearn.kernel_approximation import Nystroem
 
 import bss_gui
 from benchmarks import mcca_cases as cases
-from benchmarks.camns import print_header, print_row, seconds
+from benchmarks.measuring import cpu_seconds, print_header, print_row, with_peak_bytes
 from bss_gui.methods.sampling.blocks import SIGNAL_LAGS
 from bss_gui.methods.scoring import correlation_score
 
@@ -56,11 +55,9 @@ def speed() -> None:
     rng = np.random.default_rng(0)
     mixtures = cases.mixed(rng, cases.resonators(rng, 2, 1_000_000), cases.bend)[1]
     for name, job in {**METHODS, "Nystroem features and covariances": nystroem_covariances}.items():
-        taken = seconds(partial(job, mixtures), 3)
-        tracemalloc.start()
-        output = np.asarray(job(mixtures)).nbytes
-        extra = tracemalloc.get_traced_memory()[1] - output
-        tracemalloc.stop()
+        taken = cpu_seconds(partial(job, mixtures), 3)
+        output, peak = with_peak_bytes(partial(job, mixtures))
+        extra = peak - np.asarray(output).nbytes
         print_row(name, f"{taken:.2f}", f"{extra / 1e6:.0f}")
 
 

@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 
 import bss_gui
 from benchmarks import mcca_cases as cases
-from benchmarks.camns import print_header, print_row
 from benchmarks.camns_cases import Case, Rng
+from benchmarks.measuring import print_header, print_row
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.scoring import correlation_score
 

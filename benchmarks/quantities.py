@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 import bss_gui
 from benchmarks import quantities_cases as cases
-from benchmarks.camns import seconds
+from benchmarks.measuring import cpu_seconds
 from bss_gui.core.dataset import Dataset
 
 VOXELS = 100_000
@@ -76,14 +76,16 @@ def speed() -> None:
     curves, minutes = one.data.stored / one.data.stored[:6].mean(0) - 1, cases.FINE[::50] / 60
     data = cases.scan(curves, "time", 60 * minutes)
     given = {"is_concentration": True, "artery": one.plasma}
-    ours = seconds(lambda: bss_gui.quantify(data, "extended-tofts", **given), 3) / data.n_samples
+    ours = (
+        cpu_seconds(lambda: bss_gui.quantify(data, "extended-tofts", **given), 3) / data.n_samples
+    )
 
     def misfit(p: np.ndarray, curve: np.ndarray) -> np.ndarray:
         leak = np.convolve(one.plasma, np.exp(-p[1] * minutes))[: len(curve)] * minutes[1]
         return p[0] * leak + p[2] * one.plasma - curve
 
     some, start = curves[:, -1, :100].T, [0.2, 0.5, 0.03]
-    loop = seconds(
+    loop = cpu_seconds(
         lambda: [least_squares(misfit, start, bounds=(0, 50), args=(c,)) for c in some], 3
     )
     print(

@@ -1,9 +1,8 @@
 """MCCA beside FastICA on public recordings and scans, as Markdown.
 
-The folder is that of the optional test data. Needs scikit-learn.
+Reads the public test data in the folder that BSS_GUI_TEST_DATA names.
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +11,9 @@ import numpy as np
 from scipy import signal
 
 import bss_gui
-from benchmarks.camns import print_header, print_row
 from benchmarks.camns_cases import field
 from benchmarks.mcca import fast_ica
+from benchmarks.measuring import data_folder, print_header, print_row
 from bss_gui.methods.scoring import correlation_score
 
 ECG_RATE, EEG_RATE = 1000, 128
@@ -123,9 +122,7 @@ def an_hour() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    data_folder = parser.parse_args().folder
-    recordings(data_folder)
-    scans(data_folder)
+    if folder := data_folder():
+        recordings(folder)
+        scans(folder)
     an_hour()

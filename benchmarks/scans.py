@@ -3,7 +3,6 @@
 Reads the public test data in the folder that BSS_GUI_TEST_DATA names.
 """
 
-import os
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 
 import bss_gui
 from benchmarks import camns_peers as peers
-from benchmarks.camns import print_header, print_row
+from benchmarks.measuring import data_folder, print_header, print_row
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.methods.scoring import best_pairs, correlation_score, correlations
 
@@ -55,13 +54,11 @@ def steadiness(results: list[bss_gui.Result]) -> float:
 
 
 def main() -> None:
-    folder = os.environ.get("BSS_GUI_TEST_DATA")
-    if not folder:
-        print("Skipped: BSS_GUI_TEST_DATA does not name a folder of test data.")
+    if not (folder := data_folder()):
         return
     print_header("Scan", "Sources", "Steady", "Seconds", "CAMNS", *PEERS)
     table = []
-    for name, scan in labelled_scans(Path(folder)).items():
+    for name, scan in labelled_scans(folder).items():
         start = time.process_time()
         results = [bss_gui.separate(scan.data, seed=seed) for seed in range(SEEDS)]
         seconds, n = (time.process_time() - start) / SEEDS, len(results[0].sources)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import gaussian_filter, map_coordinates, zoom
+
+from bss_gui.workflow.example_exam import make_example_exam
 
 
 def perfusion_volume(grid: tuple[int, ...], channels: int = 30, sources: int = 3) -> np.ndarray:
@@ -53,5 +55,29 @@ def moving_volume(
     return moved, still
 
 
-def save_nifti(volume: np.ndarray, path: Path) -> None:
-    nib.save(nib.Nifti1Image(volume.T, np.diag([1.0, 1.0, 3.0, 1.0])), path)
+def brain_echoes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Four echoes of an ellipsoid the size of a brain at 1 mm, their times, and its radius map."""
+    z, y, x = np.ogrid[-1:1:155j, -1:1:240j, -1:1:240j]
+    radius = np.sqrt((z / 0.9) ** 2 + (y / 0.72) ** 2 + (x / 0.58) ** 2)
+    times = np.array([10.0, 30, 60, 100])
+    decay = np.exp(-times / 80, dtype="f4").reshape(-1, 1, 1, 1)
+    return (perfusion_volume(radius.shape, len(times)) + 500) * decay * (radius < 1), times, radius
+
+
+def write_exam(folder: Path, refinement: float) -> list[Path]:
+    """Write the example exam's contrasts, with this many times as many voxels along each axis."""
+    rng, paths = np.random.default_rng(0), []
+    names = "T1w", "T1ce", "T2w", "FLAIR"
+    for name, contrast in zip(names, make_example_exam().contrasts, strict=True):
+        values = zoom(contrast.values, refinement, order=1)
+        steps = np.subtract(contrast.values.shape, 1) / np.subtract(values.shape, 1)
+        # Interpolation smooths the noise, so some is added again.
+        values = np.abs(values + 10 * rng.standard_normal(values.shape, "f4"))
+        affine = (contrast.affine * [*steps, 1])[:, [2, 1, 0, 3]]
+        paths.append(folder / f"{name}.nii.gz")
+        nib.save(nib.Nifti1Image(values.T, affine), paths[-1])
+    return paths
+
+
+def save_nifti(volume: np.ndarray, path: Path, spacing: tuple[float, ...] = (3, 1, 1)) -> None:
+    nib.save(nib.Nifti1Image(volume.T, np.diag([*spacing[::-1], 1.0])), path)

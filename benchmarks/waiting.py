@@ -3,11 +3,8 @@
 The rows on real scans read the folder that BSS_GUI_TEST_DATA names.
 """
 
-import os
 import tempfile
-import timeit
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import nibabel as nib
@@ -16,13 +13,9 @@ from skimage.registration import optical_flow_ilk
 from sklearn.decomposition import NMF
 
 import bss_gui
-from benchmarks.camns import print_header, print_row
+from benchmarks.measuring import data_folder, print_header, print_row, wall_seconds
 from benchmarks.scans import labelled_scans
 from benchmarks.volumes import perfusion_volume, save_nifti
-
-
-def seconds(job: Callable[[], object], repeats: int = 1) -> float:
-    return min(timeit.repeat(job, number=1, repeat=repeats))
 
 
 def nmf_survey(data: bss_gui.Dataset) -> None:
@@ -37,8 +30,8 @@ def nmf_survey(data: bss_gui.Dataset) -> None:
 
 def first_result(folder: Path) -> tuple[float, float]:
     scans = [scan.data for scan in labelled_scans(folder).values()]
-    ours = seconds(lambda: [bss_gui.separate(data) for data in scans])
-    return ours, seconds(lambda: [nmf_survey(data) for data in scans])
+    ours = wall_seconds(lambda: [bss_gui.separate(data) for data in scans])
+    return ours, wall_seconds(lambda: [nmf_survey(data) for data in scans])
 
 
 def breathing(folder: Path) -> tuple[float, float]:
@@ -46,8 +39,8 @@ def breathing(folder: Path) -> tuple[float, float]:
     data = bss_gui.load(folder / "kidney_dce")
     frames = data.values.squeeze() / np.float32(data.values.max())
     middle = frames[len(frames) // 2]
-    ours = seconds(lambda: bss_gui.separate(data))
-    return ours, seconds(lambda: [optical_flow_ilk(middle, frame) for frame in frames])
+    ours = wall_seconds(lambda: bss_gui.separate(data))
+    return ours, wall_seconds(lambda: [optical_flow_ilk(middle, frame) for frame in frames])
 
 
 def file_to_file(folder: Path) -> tuple[float, float]:
@@ -61,14 +54,14 @@ def file_to_file(folder: Path) -> tuple[float, float]:
         np.asarray(nib.Nifti1Image.from_filename(path).dataobj)
         nib.save(maps, folder / "maps.nii.gz")
 
-    return seconds(ours, 3), seconds(peer, 3)
+    return wall_seconds(ours, 3), wall_seconds(peer, 3)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         rows = {"File to file": file_to_file(Path(scratch))}
-    if folder := os.environ.get("BSS_GUI_TEST_DATA"):
-        rows |= {"Six scans": first_result(Path(folder)), "Breathing": breathing(Path(folder))}
+    if folder := data_folder():
+        rows |= {"Six scans": first_result(folder), "Breathing": breathing(folder)}
     print_header("Job", "Seconds", "Peer's seconds", "Times faster")
     for name, (ours, peer) in rows.items():
         print_row(name, f"{ours:.2f}", f"{peer:.2f}", f"{peer / ours:.1f}")
