@@ -133,11 +133,9 @@ def composite(
     maps: Sequence[np.ndarray] | np.ndarray, colours: Sequence[str], limits: Sequence[DisplayLimits]
 ) -> np.ndarray:
     """Blend the maps additively, each in its own colour, into an image of (..., 3) bytes."""
-    weights = np.stack(
-        [normalise_to_limits(*pair) for pair in zip(maps, limits, strict=True)], axis=-1
-    )
-    summed_colours = weights @ np.array([rgb(colour) for colour in colours])
-    return np.minimum(summed_colours, 255, out=summed_colours).astype(np.uint8)
+    weights = np.array([normalise_to_limits(*pair) for pair in zip(maps, limits, strict=True)])
+    summed_colours = np.tensordot(weights, np.array([rgb(colour) for colour in colours]), (0, 0))
+    return summed_colours.clip(0, 255, out=summed_colours).astype(np.uint8)
 
 
 def fill_areas(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:

@@ -154,6 +154,7 @@ def finite_range(array: np.ndarray, step: str) -> tuple[float, float]:
     for fraction, index in pieces(array.shape, array.itemsize):
         report_progress(fraction, step)
         block = array[index]
-        finite = block[np.isfinite(block)]
+        is_finite = np.isfinite(block)
+        finite = block if is_finite.all() else block[is_finite]  # Selecting would copy the block.
         low, high = float(finite.min(initial=low)), float(finite.max(initial=high))
     return low, high

@@ -84,7 +84,7 @@ class ExamScan:
     def contains(self, points: np.ndarray) -> np.ndarray:
         """Whether each of the points (n, 4) lies in the field of view."""
         indices = np.linalg.solve(self.affine, points.T)[:3].T
-        return ((indices > -1) & (indices < self.shape)).all(axis=1)
+        return np.logical_and.reduce((indices > -1) & (indices < self.shape), axis=1)
 
 
 def slice_plane(affine: np.ndarray) -> str:

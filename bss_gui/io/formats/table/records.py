@@ -2,26 +2,25 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from charset_normalizer import from_path
 
 from bss_gui.core.errors import BssError
 from bss_gui.io.formats.table import cells
-
-_SAMPLE_BYTES = 1 << 16
 
 Record = tuple[int, dict[str, str]]
 """A row's line number, and its cells by their header in lower case, with "_" for spaces."""
 
 
 def open_text(path: Path) -> io.TextIOWrapper:
-    with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # The library's own threshold and ranking expect prose, which a table of numbers is not.
+    matches = from_path(path, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
         raise BssError(f"{path.name} is not text. Save the table as CSV.")
     # The "utf_8_sig" codec also reads UTF-8 that has no byte-order mark.

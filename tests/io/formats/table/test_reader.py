@@ -7,6 +7,7 @@ import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, LoadOptions
 from bss_gui.io.formats.table import reader
+from bss_gui.io.formats.table.records import read_records
 
 VALUES = (np.random.default_rng(0).normal(size=(3, 30)) * [[1], [30], [3000]]).round(2)
 TIMES = 2 + np.arange(30) / 250
@@ -277,3 +278,15 @@ def test_a_unit_is_split_from_its_name_however_it_is_typed(tmp_path, header, uni
     (tmp_path / "a.csv").write_text(f"Time,{header}\n0,5\n2,9\n4,3\n", encoding="utf-8")
     data = bss_gui.load(tmp_path / "a.csv")
     assert (data.channel_names, data.channel_units) == (("Plasma",), (unit,))
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_a_long_table_with_typographic_minus_signs(tmp_path, padding):
+    path = tmp_path / "a.csv"
+    path.write_text("a" * padding + "x,y\n" + "−1,−2\n" * 10_000, encoding="utf-8")
+    assert bss_gui.load(path).values.mean(axis=1).tolist() == [-1, -2]
+
+
+def test_a_short_table_in_utf_8_is_not_taken_for_another_encoding(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("name\tx\nFp1\t−29.4\nCz\t−9.17\n", encoding="utf-8")
+    assert read_records(path, ["name"])[0][1]["x"] == "−29.4"
