@@ -9,7 +9,7 @@ from bss_gui.methods.assessment import list_sources, reproducibility
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
-# The limit on the RMS of an abundance's is_outside part, relative to its standard deviation. Models
+# The limit on the RMS of an abundance's negative part, relative to its standard deviation. Models
 # fitted to real tissue reach about 0.4.
 MAX_NEGATIVE_PART = 0.55
 # A source is absent if its RMS abundance is under this fraction of that of all sources together.

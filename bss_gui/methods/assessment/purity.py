@@ -134,10 +134,7 @@ def distinctness_check(model: NonNegativeModel, *, is_noisy: bool) -> Check:
         finding = "Each source is nearly one channel alone, so little has been unmixed."
         return Check(topic, "note", finding, "Check that the channels show the same anatomy.")
     if not (redundant := redundant_sources(model)):
-        finding = (
-            f"No signature is close to a mixture of the others (the nearest is {degrees:.0f}° "
-            "away)."
-        )
+        finding = f"The signatures are distinct: each is at least {degrees:.0f}° from the others."
         return Check(topic, "good", finding)
     finding = (
         f"The signature of {list_sources(redundant)} is almost the same as another, or as a "

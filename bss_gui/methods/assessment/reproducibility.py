@@ -73,8 +73,8 @@ def _reproducibility_check(matches: np.ndarray, n_refits: int) -> Check:
         return Check(TOPIC, "good", finding)
     finding = (
         "Fitting only half of the data gives a different result for "
-        f"{list_sources(unstable, matches, '.2f')}. The number is the correlation between the two, "
-        f"and a source is unstable if it is under {MIN_REPRODUCIBILITY}."
+        f"{list_sources(unstable, matches, '.2f')}. The number is the correlation with the full "
+        f"fit, and a source is unstable if it is under {MIN_REPRODUCIBILITY}."
     )
     fewer = len(matches) - 1
     if fewer < 2:

@@ -55,22 +55,15 @@ def residual_checks(
     else:
         variance = Check(topic, "good", finding)
 
-    subject, count = (
-        "The residual, which is the signal that the sources do not explain,",
-        analysis.count,
-    )
+    subject = "The residual (the signal that the sources do not explain)"
+    count = analysis.count
     has_more_components = analysis.count_is_known and count > n
     if has_more_components and analysis.equalised.spectrum[n] > MIN_RELATIVE_AMPLITUDE:
-        finding, advice = (
-            f"{subject} is more than noise: a source is missing.",
-            f"Try {count} sources.",
-        )
+        finding = f"{subject} is more than noise, so a source is missing."
+        advice = f"Try {count} sources."
         residual = Check("Residual", "warning", finding, advice, remedy={"n_sources": count})
     elif is_patterned:
-        finding = (
-            f"{subject} has a pattern. That is usual for real data, which is never an exact "
-            "mixture."
-        )
+        finding = f"{subject} has a pattern. That is usual for real data."
         advice = "Look at the residual map for anatomy that matters."
         residual = Check("Residual", "note", finding, advice)
     else:

@@ -186,7 +186,7 @@ def has_pure_samples(unweighted: Components, scores: np.ndarray) -> bool:
 
 
 def is_identity(signatures: np.ndarray) -> bool:
-    """Whether the mixing matrix is nearly a scaled permutation, indices unmixes nothing."""
+    """Whether the mixing matrix is nearly a scaled permutation, which unmixes nothing."""
     sizes = np.abs(signatures)
     is_single_channel = sizes.sum(0) < SINGLE_CHANNEL_RATIO * sizes.max(0)
     return len(sizes) == sizes.shape[1] and bool(is_single_channel.all())
@@ -198,7 +198,7 @@ def _is_identified(n_channels: int, n: int) -> bool:
 
 
 def _min_factors(gram: np.ndarray, n_samples: int) -> int:
-    """Guttman's lower bound on the number of factors, indices holds for any channel noise."""
+    """Guttman's lower bound on the number of factors, which holds for any channel noise."""
     weights = np.sqrt(np.diag(np.linalg.inv(gram)))
     variances = np.linalg.eigvalsh(gram * np.outer(weights, weights))
     return int((variances > MIN_GAP * marchenko_pastur_edge(len(gram), n_samples)).sum())

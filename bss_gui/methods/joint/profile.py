@@ -27,9 +27,7 @@ class Profile:
     is_signal: bool
     # (channels, clusters). Each squared norm is that cluster's fraction of the signal energy.
     curves: np.ndarray
-    unexplained_fraction: (
-        float  # The fraction of the energy, mostly noise, that the curves do not explain.
-    )
+    unexplained_fraction: float  # The energy, mostly noise, that the curves leave unexplained.
 
 
 def profile_of(data: Dataset, foreground: np.ndarray | None) -> Profile:

@@ -60,7 +60,7 @@ def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Dep
     pairs = np.hstack(by_offset)
     expected_steps = np.repeat(steps, [offset_pairs.shape[1] for offset_pairs in by_offset])
     true_neighbours = positions[pairs[1]] - positions[pairs[0]] == expected_steps
-    # Samples that were copied into gaps make all sources constant at once, which is dependence.
+    # Samples that were copied into gaps make all sources constant at once, as if dependent.
     if np.count_nonzero(true_neighbours) >= MIN_PAIRS:
         pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]

@@ -76,9 +76,7 @@ class KernelModel:
     kernel: Kernel
     weights: np.ndarray  # (sources, n + features)
     offsets: np.ndarray  # (sources,)
-    lookup_tables: np.ndarray | None = (
-        None  # (sources, 2, knots): each lookup table's inputs and outputs.
-    )
+    lookup_tables: np.ndarray | None = None  # (sources, 2, knots): their inputs and outputs.
 
     @property
     def n_sources(self) -> int:

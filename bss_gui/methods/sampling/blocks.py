@@ -113,7 +113,7 @@ def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: 
     slices, rows, columns = as_planes(tuple(size for size in grid if size > 1))
     if rows == 1:
         max_lag = n_usable // 4
-        lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= max_lag // 2)
+        lags = lags or SIGNAL_LAGS
         block = (1, 1, min(max(min(SIGNAL_BLOCK, max_lag), 4 * max(lags)), n_usable))
     else:
         max_lag = min(max(rows, columns) // 2, MAX_IMAGE_LAG)

@@ -45,9 +45,7 @@ class Samples:
     hot: int  # This and the next two count the drawn samples that were rejected.
     dead: int
     saturated: int
-    saturated_fraction: (
-        float  # The fraction of the drawn samples that saturate, whether rejected or not.
-    )
+    saturated_fraction: float  # Of the drawn samples, whether they were rejected or not.
     saturation_level: float | None  # The value at which the detector saturates, if it does.
 
     @property

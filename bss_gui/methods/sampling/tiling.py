@@ -41,11 +41,8 @@ class Tiling:
     ) -> None:
         self._region, self._shape = region.reshape(as_planes(region.shape)), shape
         box = bounding_box(self._region)
-        counts = (
-            self._region[box]
-            .view(np.uint8)
-            .astype(np.min_scalar_type(math.prod(shape)), copy=False)
-        )
+        count_type = np.min_scalar_type(math.prod(shape))
+        counts = self._region[box].view(np.uint8).astype(count_type, copy=False)
         self._starts = []  # For each axis, the coordinates at which tiles start.
         for axis, (span, side) in enumerate(zip(box, shape, strict=True)):
             size = counts.shape[axis]
@@ -102,8 +99,8 @@ def _window_sums(counts: np.ndarray, starts: np.ndarray, length: int, axis: int)
         windows = np.lib.stride_tricks.sliding_window_view(counts, length, 0)
         # Unless the windows overlap, a slice selects them without a copy.
         is_even = starts[-1] == length * (len(starts) - 1)
-        sums[:n_whole] = np.einsum(
-            "...k->...", windows[::length] if is_even else windows[starts[:n_whole]]
-        )
+        windows = windows[::length] if is_even else windows[starts[:n_whole]]
+        # This sums a short last axis several times faster than `sum` does.
+        sums[:n_whole] = np.einsum("...k->...", windows)
     sums[n_whole:] = counts[starts[-1] :].sum(0)
     return np.moveaxis(sums, 0, axis)

@@ -230,3 +230,13 @@ def test_maps_that_barely_touch_are_not_compared(rng):
         patterned_residual=True,
     )
     assert not check_maps(Dataset(mixed(rng, maps, noise=0)), fit, maps, is_given=False)
+
+
+def test_many_small_missing_sources_add_up_to_a_warning(rng):
+    sources = blobs(rng, 30, (100, 100), 2)
+    mixing = np.eye(30) + 0.05
+    found = assess(
+        Dataset(np.tensordot(mixing, sources, 1)),
+        NonNegativeModel(np.c_[mixing[:, :15].sum(1), mixing[:, 15:].sum(1)]),
+    )
+    assert check(found, "Variance").level == "warning"

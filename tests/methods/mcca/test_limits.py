@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal
+from scipy import linalg, ndimage, signal
 
 from bss_gui import Dataset, separate
-from bss_gui.methods.mcca.count import count_above_noise
+from bss_gui.methods.mcca.count import count_above_noise, count_reproducible
 from bss_gui.methods.mcca.training_data import draw_training_data
 from bss_gui.methods.method import Problem
 from tests.methods.mcca.mixes import linear, resonators, saturated, score, topics
@@ -26,7 +26,7 @@ def smooth_noise(rng, channels):
     return noise / noise.std()
 
 
-def test_a_faint_source_in_the_noise_floor_is_kept_if_it_is_spiky_or_slow(rng):
+def test_a_faint_source_in_the_noise_floor_is_kept_if_it_is_spiky(rng):
     noisy = linear(resonators(rng, 2, LENGTH), 8) + 0.01 * smooth_noise(rng, 8)
     beats = ndimage.gaussian_filter1d((np.arange(LENGTH) % 200 == 0) * 1.0, 1)
     direction = rng.normal(size=(8, 1))
@@ -119,3 +119,27 @@ def test_gaps_in_the_mask_do_not_make_sources_dependent(rng):
     mask = np.arange(LENGTH) % 64 < 40
     result = separate(linear(resonators(rng, 2, LENGTH)), "mcca", fit_mask=mask)
     assert "Independence" not in topics(result)
+
+
+def test_a_faint_slow_source_in_a_floor_of_white_noise_is_kept(rng):
+    sources = resonators(rng, 3, LENGTH) * [[1], [1], [0.02]]
+    assert count(rng.normal(linear(sources, 8), 0.02)) > 2
+
+
+def test_faint_sources_are_not_rounding_error_unless_a_gap_precedes_them():
+    sources = np.sin(np.outer(np.linspace(0.05, 0.4, 8), np.arange(LENGTH)))
+    assert count(linalg.hadamard(8) * np.geomspace(1, 3e-4, 8) @ sources) == 8
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ([1, 0.8, 0.055, 0.05, 0.045, *np.geomspace(0.02, 0.002, 9)], 2),  # Too little variance.
+        ([1, 0.8, *np.linspace(0.17, 0.13, 12)], 2),  # No stronger than the median.
+    ],
+)
+def test_reproducible_maps_must_also_stand_out(rng, sizes, expected):
+    waves = np.sin(np.linspace(0.1, 1.4, 14)[:, None] * np.arange(96))
+    maps = np.array([np.outer(wave, wave) for wave in waves]) * np.reshape(sizes, (-1, 1, 1))
+    values = np.tensordot(linalg.hadamard(16)[:, 1:15], maps, 1) + 10
+    assert count_reproducible(training_data(values).cleaned, 6) == expected
