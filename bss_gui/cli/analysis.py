@@ -143,8 +143,8 @@ def _run_measurements(plan: Plan, subject: Subject) -> Workspace:
             raise BssError(next(failures).finding)
     except BssError as error:
         # The messages name Python's keywords, such as flip_angle, and this user typed flags.
-        keywords = "|".join(name for name in CONSTANT_FLAGS if "_" in name)
-        message = re.sub(rf"\b({keywords})\b", lambda m: CONSTANT_FLAGS[m[0]].flag, str(error))
+        flags = {name: item.flag for name, item in (CONSTANT_FLAGS | LOAD_OPTIONS).items()}
+        message = re.sub(r"\b\w+_\w+\b", lambda word: flags.get(word[0], word[0]), str(error))
         raise BssError(message) from error
     return work
 

@@ -1,7 +1,7 @@
 """Builds the argument parser for `bss` and its subcommands."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bss_gui import __version__
 from bss_gui.cli import batch, classify, measure_flags
@@ -20,6 +20,13 @@ from bss_gui.workflow.examples import EXAMPLES
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"bss: {message.rstrip('.')}. See {self.prog} --help.\n")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Refuse unknown flags in the subcommand's parser, so that the error points to its help."""
+        options, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            self.error(f"unrecognised arguments: {' '.join(unknown)}")
+        return options, []
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -108,3 +108,9 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
             marks = ""
     size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)
     return Plane(data.grid, normal, level, (down, right), flips, size, marks, name)
+
+
+def matrix_axes(data: Dataset) -> list[int]:
+    """The axes of an image's grid as scanners list them: width, height and then any slices."""
+    plane = plane_of(data)
+    return [*plane.axes[::-1], *(() if plane.normal is None else (plane.normal,))]

@@ -121,7 +121,7 @@ def test_info_lists_what_was_found_chosen_and_skipped(bss):
     Path("notes.txt").write_text("Seen on Monday")
     status, out, _ = bss("info . --channel-times 1,2,3,4,5,6,7,8 --axis-kind echo_time")
     assert status == 0
-    for text in ("2 × 24 × 20 voxels", "5 × 2 × 2 mm", "8 ms", "Skipped\n  notes.txt"):
+    for text in ("20 × 24 × 2 voxels", "2 × 2 × 5 mm", "8 ms", "Skipped\n  notes.txt"):
         assert text in out
     studies.write_scan(Path("again.nii.gz"))
     assert "--series again.nii.gz" in bss("info .")[1]
@@ -183,3 +183,9 @@ def test_an_example_keeps_its_channel_times(bss):
 def test_advice_names_flags_and_not_gestures(bss):
     _, out, _ = bss("separate scan.nii.gz --out a --sources 2")
     assert "--sources" in out and "drag" not in out
+
+
+def test_an_unknown_flag_points_to_the_help_of_its_command(capsys):
+    with pytest.raises(SystemExit):
+        main(["separate", "scan.nii", "--out", "maps", "--source-count", "3"])
+    assert "--source-count 3. See bss separate --help" in capsys.readouterr().err

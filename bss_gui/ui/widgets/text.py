@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLabel, QLineEdit, QSizePolicy, QToolTip
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted, size_text
-from bss_gui.core.planes import plane_of
+from bss_gui.core.planes import matrix_axes
 from bss_gui.ui.widgets.theme import theme_of
 
 
@@ -110,10 +110,9 @@ def describe_size(data: Dataset) -> str:
         timing = f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)" if rate else ""
         events = f", {counted(len(data.events), 'event')}" if data.events else ""
         return f"{data.n_samples:,} samples{timing}{events}"
-    plane = plane_of(data)
-    axes = [*plane.axes[::-1]]
-    if plane.normal is not None and data.grid[plane.normal] > 1:
-        axes.append(plane.normal)
+    axes = matrix_axes(data)
+    if data.grid[axes[-1]] == 1:
+        axes = axes[:2]
     text = size_text(data.grid[axis] for axis in axes)
     if data.spacing:
         factor, unit = (1000, "µm") if data.spacing[axes[0]] < 0.02 else (1, "mm")

@@ -3,6 +3,7 @@
 from bss_gui import __version__
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import counted, size_text
+from bss_gui.core.planes import matrix_axes
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.methods.preparation.description import methods_sentences
@@ -15,19 +16,20 @@ Facts = list[tuple[str, str]]
 def grid_text(data: Dataset) -> str:
     if data.is_signal:
         return counted(data.n_samples, "sample")
-    return f"{size_text(data.grid)} {'pixels' if len(data.grid) == 2 else 'voxels'}"
+    return f"{size_text(data.grid[axis] for axis in matrix_axes(data))} {_unit(data)}"
 
 
 def data_facts(data: Dataset) -> Facts:
     """Labelled facts about the data, leaving out anything that could identify a patient."""
-    axes = {1: "", 2: " (rows × columns)", 3: " (slices × rows × columns)"}[len(data.grid)]
+    axes = {1: "", 2: " (width × height)", 3: " (width × height × slices)"}[len(data.grid)]
     facts = [("Channels", str(data.n_channels)), ("Size", grid_text(data) + axes)]
     if data.origin.format:
         facts.insert(
             0, ("Format", f"{data.origin.format}, {counted(len(data.origin.files), 'file')}")
         )
     if data.spacing:
-        facts.append(("Spacing", size_text(data.spacing, ".4g") + " mm"))
+        spacing = size_text((data.spacing[axis] for axis in matrix_axes(data)), ".4g")
+        facts.append(("Spacing", f"{spacing} mm"))
     if rate := data.sample_rate:
         facts.append(("Sampling", f"{rate:.6g} Hz, {data.n_samples / rate:.6g} s"))
     elif axis := data.positions:
