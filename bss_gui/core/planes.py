@@ -79,7 +79,7 @@ def acquired_normal(data: Dataset) -> int | None:
     return int(spacing.argmax()) if spacing.max() > 1.2 * np.median(spacing) else 0
 
 
-def _is_placeholder(affine: np.ndarray) -> bool:
+def is_placeholder(affine: np.ndarray) -> bool:
     """Whether the affine is the 0- or 1-based identity that is written when geometry is unknown."""
     is_identity = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
     return is_identity and set(affine[:3, 3]) in ({0}, {1})
@@ -104,7 +104,7 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
         flips = bool(directions[vertical, down] > 0), bool(directions[horizontal, right] > 0)
         marks = _AXIS_END_LETTERS[vertical] + _AXIS_END_LETTERS[horizontal]
         name = _PLANE_NAMES[nearest_ras_axes[normal]]
-        if _is_placeholder(data.affine):
+        if is_placeholder(data.affine):
             marks = ""
     size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)
     return Plane(data.grid, normal, level, (down, right), flips, size, marks, name)

@@ -12,6 +12,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.core.prepared import Prepared
+from bss_gui.core.progress import tracked
 from bss_gui.core.verdict import Verdict
 
 # Okabe and Ito's colour-blind-safe palette, followed by three of Paul Tol's colours.
@@ -93,9 +94,13 @@ class Result:
     def reordered(self, order: Sequence[int]) -> "Result":
         """New source i is old source `order[i]`. The names and colours are not permuted."""
         order = list(order)
+        sources = np.empty_like(self.sources, shape=(len(order), *self.sources.shape[1:]))
+        # Large maps take seconds to copy, so they are copied one by one to let Cancel act.
+        for new, old in enumerate(tracked(order, "Ordering the maps")):
+            sources[new] = self.sources[old]
         return replace(
             self,
-            sources=self.sources[order],
+            sources=sources,
             fit=self.fit.reordered(order),
             checks=tuple(check.reordered(order) for check in self.checks),
         )

@@ -117,6 +117,12 @@ def load_maps(
     return np.concatenate(maps)
 
 
+def needs_resampling(path: Path, data: Dataset) -> bool:
+    """Whether the file's grid differs from the data's by more than the order of its axes."""
+    source = _read_matching_grid(path.absolute(), data, as_channel=True)
+    return geometry.matching_view(source.stored, source, data) is None
+
+
 def mask_suffixes(data: Dataset) -> list[str]:
     """The suffixes of the formats in which a mask for this data can be saved."""
     is_single_slice = len(data.grid) == 2 or data.grid[0] == 1

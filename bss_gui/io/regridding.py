@@ -4,6 +4,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.planes import is_placeholder
 from bss_gui.core.resampling import overlap_fraction, resample, resample_labels
 from bss_gui.io import geometry
 
@@ -49,8 +50,9 @@ def _checked_grids(
     assert source.affine is not None and target.affine is not None
     if _has_lost_its_geometry(source, target):
         raise BssError(
-            f"{name} has as many voxels as the data, but its header contains the identity matrix "
-            "instead of a position in the scanner. Save it again with the data's header."
+            f"The header of {name} contains the identity matrix instead of a position in the "
+            "scanner, so it cannot be placed on the data. If it was made from this scan, save it "
+            "again with the scan's header."
         )
     source_shape, target_shape = (1, *source.grid)[-3:], (1, *target.grid)[-3:]
     # The overlap is estimated on a lattice, which can miss a small image inside a large one.
@@ -68,9 +70,13 @@ def _checked_grids(
 
 
 def _has_lost_its_geometry(source: Dataset, target: Dataset) -> bool:
-    """Whether an array on the target's grid was saved with a default header, as scripts often do.
+    """Whether the source was saved with a default header, as scripts often do.
 
-    Resampling it by that header would put it in the wrong place with no sign of a problem.
+    Resampling it by that header would put it in the wrong place with no sign of a problem. Such a
+    header is plausible only at another resolution of data that also starts at the origin.
     """
-    is_default = np.allclose(np.abs(geometry.file_affine(source)), np.eye(4))
-    return is_default and sorted(source.grid) == sorted(target.grid)
+    source_affine, target_affine = geometry.file_affine(source), geometry.file_affine(target)
+    if sorted(source.grid) == sorted(target.grid):
+        return np.allclose(np.abs(source_affine), np.eye(4))
+    starts_at_origin = np.abs(target_affine[:3, 3]).max() <= np.abs(target_affine[:3, :3]).max()
+    return is_placeholder(geometry.reversed_axes(source_affine)) and not starts_at_origin

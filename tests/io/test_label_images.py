@@ -120,3 +120,15 @@ def test_a_label_that_covers_no_voxel_centre_is_kept_as_an_empty_region(tmp_path
     fine[:9, :9, :6], fine[20, 20, 8] = 1, 2
     regions = load_regions(save_nifti(tmp_path / "fine.nii", fine, AFFINE / [3, 3, 3, 1]), data)
     assert [(r.name, r.voxels.sum()) for r in regions] == [("Label 1", 18), ("Label 2", 0)]
+
+
+def test_a_mask_without_a_position_is_not_placed_on_a_real_scan(tmp_path, rng):
+    affine = nib.affines.from_matvec(AFFINE[:3, :3], [-9, -9, -6])
+    data = bss_gui.load(save_nifti(tmp_path / "scan.nii", rng.random((12, 10, 4, 2)), affine))
+    with pytest.raises(BssError, match="identity matrix"):
+        load_mask(save_nifti(tmp_path / "other.nii", np.ones((9, 7, 1))), data)
+
+
+def test_a_label_image_that_is_opened_as_data_says_so(tmp_path):
+    data = bss_gui.load(save_nifti(tmp_path / "parts.nii", LABELS, AFFINE))
+    assert "looks like a mask" in data.origin.notes[0]

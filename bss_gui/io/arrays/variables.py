@@ -182,7 +182,7 @@ class VariableFile:
         choice = Choice.among("variable", "Which variable contains the data?", labels, name)
         others_fit = any(data.n_channels in arrays[key].shape for key in other_names)
         if other_names and has_frame_times and len(names) == 1 and not others_fit:
-            note = f"Opened the variable {name}. The file also contains {', '.join(other_names)}."
+            note = f"The variable {name} was opened, and not {' or '.join(other_names)}."
             return data.with_origin(offers=(choice, *data.origin.offers)).with_note(note)
         return with_choice(data, choice)
 

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
@@ -18,6 +16,7 @@ from bss_gui.io.channels.mri_contrasts import (
     is_exam_protocol,
 )
 from bss_gui.io.discovery.exam_scans import ExamScan, default_exam, is_repeated_exam
+from bss_gui.io.discovery.mask_detection import has_few_values
 from bss_gui.io.discovery.sidecar_fields import channel_parameters, clock_and_trigger
 from bss_gui.io.discovery.sidecars import Sidecar, bids_collection
 from bss_gui.io.formats.registry import VOLUME_RANK, format_of, split_name
@@ -26,8 +25,6 @@ from bss_gui.io.geometry import is_placed, matching_view
 Sidecars = Mapping[Path, Sidecar]
 
 _PATIENT_KEYS = ("PatientID", "PatientName", "PatientBirthDate")
-_SAMPLED_VOXELS = 50_000
-_MAX_LABELS = 32  # Even a very noisy or coarsely quantised scan has more grey levels than this.
 
 
 class UnrelatedFiles(BssError):
@@ -85,7 +82,7 @@ def find_exam(
         return []
     images = {file: data for file in contrasts if is_placed(data := read(file))}
     # A label image is often named after the scan that it was drawn on.
-    images = {file: data for file, data in images.items() if not _has_few_values(data)} or images
+    images = {file: data for file, data in images.items() if not has_few_values(data)} or images
     scans = {f: exam_scan(data, sidecars[f], contrasts[f]) for f, data in images.items()}
     # Where the sidecars show a later run, `default_exam` prefers it. Otherwise the last name wins.
     exam_files = default_exam(dict(reversed(scans.items())))[::-1]
@@ -150,13 +147,7 @@ def _contrasts(files: Sequence[Path], sidecars: Sidecars) -> list[str | None]:
     return contrasts
 
 
-def _has_few_values(data: Dataset) -> bool:
-    # An odd step is never zero, and avoids sampling the same columns of an even-width image.
-    step = (data.n_samples // _SAMPLED_VOXELS) | 1
-    return len(np.unique(data.samples(slice(None, None, step)))) <= _MAX_LABELS
-
-
 def _is_volume_on_grid(data: Dataset, other: Dataset) -> bool:
     is_volume = data.n_channels == 1 and is_placed(data)
-    is_labels = _has_few_values(data) and not _has_few_values(other)
+    is_labels = has_few_values(data) and not has_few_values(other)
     return is_volume and not is_labels and matching_view(data.stored, data, other) is not None

@@ -18,7 +18,8 @@ from bss_gui.io.streams import pieces
 _AMBIGUOUS_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
 _MAX_LABELS = 8
 _MAX_FILES_INSPECTED = 10  # Each has to be read, and a folder rarely contains more masks.
-_SAMPLE_ROWS = 2000
+_MAX_UNNAMED_LABELS = 32  # Even a coarsely quantised scan has more grey levels than this.
+_SAMPLE_ROWS, _SAMPLED_VOXELS = 2000, 50_000
 
 
 def named_masks(files: Sequence[Path]) -> set[Path]:
@@ -48,6 +49,13 @@ def is_binary(data: Dataset) -> bool:
             return False
         has_zero = has_zero or not block.all()
     return has_zero and foreground_value in (1, 255, 65535)
+
+
+def has_few_values(data: Dataset) -> bool:
+    """Whether the data is a label image, judged strictly because its name gives no clue."""
+    # An odd step is never zero, and avoids sampling the same columns of an even-width image.
+    step = (data.n_samples // _SAMPLED_VOXELS) | 1
+    return len(np.unique(data.samples(slice(None, None, step)))) <= _MAX_UNNAMED_LABELS
 
 
 def _is_named_mask(path: Path) -> bool:

@@ -32,6 +32,7 @@ from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
 from bss_gui.io.formats.dicom.study import study_header
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
+from bss_gui.io.formats.registry import READABLE
 
 ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
@@ -184,5 +185,5 @@ def _nothing_to_open_error(scan_result: Scan) -> BssError:
     listing = f" ({'; '.join(scan_result.skipped[:3])}{more})" if scan_result.skipped else ""
     return BssError(
         f"There is no image or signal here that can be opened{listing}. Choose the folder that "
-        "contains the scanner's images, or a file in one of the formats that the manual lists."
+        f"contains the scanner's images, or a file in one of these formats: {', '.join(READABLE)}."
     )

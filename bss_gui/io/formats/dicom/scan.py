@@ -100,7 +100,7 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
         named_as_dicom = path.suffix.lower() in _DICOM_SUFFIXES and not path.name.startswith("._")
         if named_as_dicom and path.stat().st_size < 132:
             raise BssError(f"{path.name} is truncated: it is almost empty. {COPY_ADVICE}")
-        return "not DICOM"
+        return "not in a known format"
     if header.sop_class == uid.SegmentationStorage:
         return "a segmentation"
     if header.pixels is None and not _should_hold_pixels(header.sop_class):

@@ -132,7 +132,7 @@ def test_other_files_are_skipped_and_listed(tmp_path):
 
 def test_a_folder_without_images_is_refused(tmp_path):
     (tmp_path / "notes.doc").write_text("nothing")
-    with pytest.raises(BssError, match=r"notes\.doc: not DICOM"):
+    with pytest.raises(BssError, match=r"notes\.doc: not in a known format.*NIfTI"):
         read(tmp_path)
 
 
