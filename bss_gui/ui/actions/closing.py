@@ -28,7 +28,7 @@ class Closing(QObject):
         # The workspace that the user saved or agreed to discard. A later edit is asked about again.
         self._discarded: ref[Workspace] | None = None
         self._waiting = self._waiting_for_files = False
-        document.worker.busy_changed.connect(self._close_if_idle)
+        document.worker.became_idle.connect(self._close_if_waiting)
         document.worker.failed.connect(self._abort_closing)
         document.worker.cancelled.connect(self._on_cancelled)
 
@@ -58,8 +58,8 @@ class Closing(QObject):
         self._discarded = ref(workspace)
         self._schedule_close()
 
-    def _close_if_idle(self, busy: bool) -> None:
-        if self._waiting and not busy:
+    def _close_if_waiting(self) -> None:
+        if self._waiting:
             self._waiting = self._waiting_for_files = False
             self._schedule_close()
 

@@ -17,6 +17,7 @@ from bss_gui.io.atomic import file_stamp
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
+from bss_gui.ui.state.commands import with_cached_classes
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.messages import ask, show_error
@@ -33,12 +34,8 @@ class Opening:
     def __init__(
         self, window: QWidget, document: Document, saving: Saving, studies: Studies
     ) -> None:
-        self._window, self._document, self._saving, self._studies = (
-            window,
-            document,
-            saving,
-            studies,
-        )
+        self._window, self._document = window, document
+        self._saving, self._studies = saving, studies
 
     def choose_files(self) -> None:
         self.open(paths.ask_files(self._window, "Open", {"Projects": [PROJECT_SUFFIX], **READABLE}))
@@ -124,7 +121,7 @@ class Opening:
 
         self._document.worker.start(
             "Opening the project",
-            lambda: open_project(path, **options),
+            lambda: with_cached_classes(open_project(path, **options)),
             show,
             on_failure,
             replaces_workspace=True,

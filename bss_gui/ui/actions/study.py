@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QLabel, QMainWindow, QToolBar
+from PySide6.QtWidgets import QLabel, QMainWindow, QToolBar
 
-from bss_gui.core.errors import BssError
 from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.state.commands import with_cached_classes
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import push_button
@@ -32,7 +32,6 @@ class Studies:
         self.view: StudyView | None = None
         # The study's folder and the subject's name, while a subject is open in the main window.
         self._current_subject: tuple[Path, str] | None = None
-        self._refresh_queued: Path | None = None
         self.bar = QToolBar("Study", window, movable=False)
         self._bar_label = QLabel(textFormat=Qt.TextFormat.PlainText, margin=4)
         self.bar.addWidget(self._bar_label)
@@ -45,7 +44,6 @@ class Studies:
         window.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.bar)
         self.bar.hide()
         document.opening.connect(lambda: self._set_current_subject(None))
-        document.worker.busy_changed.connect(self._on_busy_changed)
 
     def batch(self) -> None:
         from bss_gui.ui.dialogs.batch.dialog import BatchDialog
@@ -76,79 +74,12 @@ class Studies:
         if self.view is not None:
             self.view.close()
             self.view.deleteLater()
-        view = self.view = StudyView(study)
+        view = self.view = StudyView(study, self._document)
         view.setWindowIcon(self._window.windowIcon())
         view.subject_requested.connect(self._request_subject)
-        view.reviewed.connect(self._review_subject)
-        view.groups_requested.connect(self._choose_groups)
-        view.export_requested.connect(self._export_table)
         self._window.destroyed.connect(view.deleteLater)
         paths.add_recent([study.folder])
         view.show()
-
-    @property
-    def _study(self) -> Study:
-        assert self.view is not None
-        return self.view.study
-
-    def _review_subject(self, index: int, values: Mapping[str, Any]) -> None:
-        self._review({self._study.outcomes[index].name: values})
-
-    def _review(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        """Save the review at once. The slower tables and report follow in the background."""
-        from bss_gui.workflow.batch.report import refresh_outputs
-        from bss_gui.workflow.batch.review import update_review
-
-        assert self.view is not None
-        folder = self._study.folder
-        try:
-            self.view.show_study(replace(self._study, review=update_review(folder, changes)))
-        except BssError as error:
-            show_error(self.view, "Saving the review", error)
-            return
-
-        def refresh() -> None:
-            self._refresh_queued = None
-            refresh_outputs(folder)
-
-        if self._refresh_queued != folder:
-            self._refresh_queued = folder
-            self._document.worker.start("Updating the study's tables", refresh, writes=True)
-
-    def _on_busy_changed(self, busy: bool) -> None:
-        if not busy:  # Cancelling empties the queue.
-            self._refresh_queued = None
-
-    def _choose_groups(self) -> None:
-        tables = {"Tables": [".tsv", ".csv", ".txt"]}
-        for path in paths.ask_files(self.view or self._window, "Read groups", tables)[:1]:
-            self._read_groups(path)
-
-    def _read_groups(self, path: Path, column: str | None = None) -> None:
-        from bss_gui.workflow.batch.review import GroupColumnNeeded, read_groups
-
-        assert self.view is not None
-        try:
-            groups = read_groups(path, [outcome.name for outcome in self._study.outcomes], column)
-        except GroupColumnNeeded as error:
-            dialog = QInputDialog(self.view)
-            dialog.setWindowTitle("Read groups")
-            dialog.setLabelText("Which column contains the groups?")
-            dialog.setComboBoxItems(error.columns)
-            dialog.textValueSelected.connect(partial(self._read_groups, path))
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
-        except BssError as error:
-            show_error(self.view, "Read groups", error)
-        else:
-            self._review({name: {"group": group} for name, group in groups.items()})
-
-    def _export_table(self) -> None:
-        from bss_gui.io.csv_writer import write_csv
-
-        study, title, parent = self._study, "Export table", self.view or self._window
-        if path := paths.ask_new_file(parent, title, "values", {"CSV": [".csv"]}):
-            self._document.write_file(title, path, lambda: write_csv(path, *study.long_table()))
 
     def _set_current_subject(self, subject: tuple[Path, str] | None) -> None:
         self._current_subject = subject
@@ -179,26 +110,30 @@ class Studies:
         def saved(study: Study) -> None:
             if self._current_subject == (folder, name) and self._document.path is None:
                 self._document.mark_saved(workspace, None)
-            if self.view and self._study.folder == folder:
+            if self.view and self.view.study.folder == folder:
                 self.view.show_study(replace(study, review=read_review(folder)))
             (on_saved or self._return_to_study)()
 
         self._document.worker.start(f"Saving {name} to the study", save, saved, writes=True)
 
     def _return_to_study(self) -> None:
-        if self.view and self._current_subject and self._study.folder == self._current_subject[0]:
+        if (
+            self.view
+            and self._current_subject
+            and self.view.study.folder == self._current_subject[0]
+        ):
             self.view.show()
             self.view.raise_()
             self.view.activateWindow()
         elif self._current_subject:
             self.open(self._current_subject[0])
 
-    def _request_subject(self, index: int) -> None:
+    def _request_subject(self, study: Study, index: int) -> None:
         self._window.raise_()
         self._window.activateWindow()
         if self._document.worker.replacing_workspace:
             return
-        proceed = partial(self._open_subject, self._study, index)
+        proceed = partial(self._open_subject, study, index)
         if self._current_subject and self._document.unsaved:
             save = partial(self._save_correction, proceed)
             question = f"Save the changes to {self._current_subject[1]} first?"
@@ -222,5 +157,7 @@ class Studies:
             self._document.open(workspace)
             self._set_current_subject((study.folder, study.outcomes[index].name))
 
-        job = partial(open_subject, study, index, data_paths)
+        def job() -> Workspace:
+            return with_cached_classes(open_subject(study, index, data_paths))
+
         self._document.worker.start(title, job, on_opened, on_failure, replaces_workspace=True)

@@ -3,7 +3,15 @@
 import re
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
-from PySide6.QtGui import QImage, QKeySequence, QShortcut, QTextCursor, QTextFormat
+from PySide6.QtGui import (
+    QImage,
+    QKeySequence,
+    QShortcut,
+    QTextBlock,
+    QTextCharFormat,
+    QTextCursor,
+    QTextFormat,
+)
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidgetItem, QTextBrowser, QWidget
 
 from bss_gui.core.resources import resource_folder
@@ -23,6 +31,15 @@ def pages() -> list[tuple[str, str]]:
     """Return the title and file name of each page that the index links to."""
     links = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
     return [(title, name) for title, name in links if (resource_folder("docs") / name).is_file()]
+
+
+def _add_anchor(heading: QTextBlock) -> None:
+    """Make a heading the target of links, under the name that Markdown renderers give it."""
+    anchor, cursor = QTextCharFormat(), QTextCursor(heading)
+    anchor.setAnchor(True)
+    anchor.setAnchorNames([re.sub(r"[^\w -]", "", heading.text().lower()).replace(" ", "-")])
+    cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
+    cursor.mergeCharFormat(anchor)
 
 
 class Browser(QTextBrowser):
@@ -59,7 +76,7 @@ class HelpDialog(QDialog):
         for title, name in pages():
             self.contents.add(title).setData(FILE_NAME_ROLE, name)
         self.contents.currentItemChanged.connect(self._render)
-        self.browser.anchorClicked.connect(lambda url: self.show_page(url.path()))
+        self.browser.anchorClicked.connect(self._follow_link)
         self.contents.setCurrentRow(0)
 
     def show_page(self, name: str) -> None:
@@ -67,6 +84,10 @@ class HelpDialog(QDialog):
             if item.data(FILE_NAME_ROLE) == name:
                 self.search.clear()
                 self.contents.setCurrentItem(item)
+
+    def _follow_link(self, url: QUrl) -> None:
+        self.show_page(url.path())
+        self.browser.scrollToAnchor(url.fragment())
 
     def _filter(self, query: str) -> None:
         """List only the pages that contain the text, and go to the first match."""
@@ -95,6 +116,7 @@ class HelpDialog(QDialog):
         while block.isValid():
             if (style := block.blockFormat()).headingLevel() > 1:
                 style.setTopMargin(18)
+                _add_anchor(block)
             elif style.hasProperty(QTextFormat.Property.BlockCodeFence):
                 style.setBackground(self.palette().alternateBase())
             QTextCursor(block).setBlockFormat(style)

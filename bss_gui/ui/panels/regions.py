@@ -32,8 +32,8 @@ class RegionsPanel(QWidget):
         self.colour = tool_button("colour", "Change the colour", self._recolour)
         tip = "Delete the selected region or mask, or the selected tissue's marks"
         self.delete = tool_button("delete", tip, self._delete)
-        tip = "Make a region of the voxels where this tissue has the largest membership"
-        self.make_region = tool_button("add", tip, self._tissues.make_region, "Make region")
+        tip = "Make one region of the selected tissues. Ctrl-click rows to select several."
+        self.make_region = tool_button("add", tip, self._make_region, "Make region")
         tip = "Keep one part, fill holes, grow, shrink, or combine it with another region"
         self.refine = tool_button(
             "refine", tip, partial(self._open_dialog, refining=True), "Refine"
@@ -42,11 +42,17 @@ class RegionsPanel(QWidget):
         self.fitted, self.hint = check_box("Fit here", tip), caption(lines=2)
         creating = self.add_tissue, self.add, self.from_map
         buttons = row(*creating, None, self.rename, self.colour, self.delete, spacing=0)
-        refining = self.make_region, self.refine, self.fitted
+        refining = self.fitted, self.refine, self.make_region
         selection = row(self.hint, *refining, margin=(6, 0, 4, 0), grow=self.hint)
         self.setLayout(column(buttons, selection, self.values, spacing=0, grow=self.values))
         self.fitted.clicked.connect(lambda checked: self._edit_region(fitted=checked))
-        Refresher(self, self._show_selection, self._editor.changed, document.changed)
+        Refresher(
+            self,
+            self._show_selection,
+            self._editor.changed,
+            document.changed,
+            self.list.itemSelectionChanged,
+        )
 
     def _open_dialog(self, *, refining: bool = False) -> None:
         MaskActions(self.window(), self._document).open_region_dialog(refining=refining)
@@ -56,7 +62,7 @@ class RegionsPanel(QWidget):
         for button in (self.rename, self.colour):
             button.setEnabled(index is not None or tissues.is_selection_editable)
         self.delete.setEnabled(editor.voxels is not None or tissues.selected_marks is not None)
-        self.make_region.setVisible(tissues.selected_class is not None)
+        self.make_region.setVisible(bool(tissues.selected_class or self.list.selected_tissues))
         self.refine.setVisible(editor.voxels is not None)
         self.fitted.setVisible(index is not None)
         self.fitted.setChecked(index is not None and editor.regions[index].fitted)
@@ -77,6 +83,9 @@ class RegionsPanel(QWidget):
         if editor.tissue:
             return "To correct this tissue, choose the tissue tool (T) and click."
         return "" if editor.selection else "Select a row to rename it, edit it or see its outline."
+
+    def _make_region(self) -> None:
+        self._tissues.make_region(self.list.selected_tissues)
 
     def _delete(self) -> None:
         if self._editor.tissue:

@@ -92,7 +92,7 @@ def evidence_table(result: Result, theme: Theme) -> str:
     """An HTML table of each source's verdict, reproducibility and purity."""
     fit, refits, verdict = result.fit, result.repeatability, result.verdict
     verdicts = [
-        coloured_html(verdict.state_of(i).capitalize(), theme.warning if reasons else theme.good)
+        coloured_html(verdict.of_source(i).capitalize(), theme.warning if reasons else theme.good)
         for i, reasons in enumerate(verdict.reasons)
     ]
     columns = {"Verdict": verdicts}

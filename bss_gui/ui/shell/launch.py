@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from bss_gui.ui.widgets.theme import apply_theme, preferred_theme
 
 COLLECT_MILLISECONDS = 1000
 FIRST_PAINT_MILLISECONDS = 30
+
+# Each is imported in its own pass of the event loop, so that the welcome page keeps responding.
+SLOW_MODULES = ("pyqtgraph", "bss_gui.workflow.workspace", "bss_gui.ui.shell.workbench")
 
 
 def application() -> QApplication:
@@ -64,11 +68,15 @@ def launch(files: Sequence[Path]) -> int:
     install_error_handlers(window)
     window.show()
 
-    def finish_start_up() -> None:
+    def continue_start_up(modules: Sequence[str]) -> None:
+        if modules:
+            import_module(modules[0])
+            QTimer.singleShot(0, window, partial(continue_start_up, modules[1:]))
+            return
         window.workbench  # noqa: B018 (builds it)
         # The objects created so far live until exit, so later collections can skip them.
         gc.freeze()
         window.offer_recovery(files)
 
-    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, finish_start_up)
+    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, partial(continue_start_up, SLOW_MODULES))
     return app.exec()

@@ -81,7 +81,7 @@ class Menus(QObject):
         opening, saving, outputs = window.opening, window.saving, window.outputs
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
-        add("Open s&tudy…", self._window.studies.choose, needs="idle")
+        add("Open &batch results…", self._window.studies.choose, needs="idle")
         fill_on_show(self._registry.submenu(menu, "Open &recent", "idle"), self._fill_recent)
         examples = menu.addMenu("Open e&xample")
         for name, example in EXAMPLES.items():
@@ -145,20 +145,10 @@ class Menus(QObject):
         add("Previous channel", lambda: view.set_channel(view.channel - 1), ",", needs="data")
         add("Next slice", partial(view.step_slice, 1), "PgUp", needs="images")
         add("Previous slice", partial(view.step_slice, -1), "PgDown", needs="images")
-        add(
-            "Play or pause",
-            lambda: window.workbench.mixture_images.toggle_cine(),
-            "K",
-            needs="images",
-        )
+        add("Play or pause", self._toggle_cine, "K", needs="images")
         menu.addSeparator()
-        add(
-            "Zoom in",
-            lambda: view.set_zoom(view.zoom * ZOOM_STEP),
-            "Ctrl++; Ctrl+=",
-            needs="images",
-        )
-        add("Zoom out", lambda: view.set_zoom(view.zoom / ZOOM_STEP), "Ctrl+-", needs="images")
+        add("Zoom in", partial(view.zoom_by, ZOOM_STEP), "Ctrl++; Ctrl+=", needs="images")
+        add("Zoom out", partial(view.zoom_by, 1 / ZOOM_STEP), "Ctrl+-", needs="images")
         add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
         add("Show the whole image", view.show_whole_image, needs="images")
         add("&Limits and colours…", lambda: window.workbench.edit_scale(), "Ctrl+L", needs="images")
@@ -174,6 +164,9 @@ class Menus(QObject):
 
     def _fill_panels(self, menu: QMenu) -> None:
         menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])
+
+    def _toggle_cine(self) -> None:
+        self._window.workbench.mixture_images.toggle_cine()
 
     def _toggle_theme(self) -> None:
         switch_theme(self._window, "light" if preferred_theme() == "dark" else "dark")

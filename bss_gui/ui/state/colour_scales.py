@@ -56,10 +56,8 @@ class ColourScales(QObject):
         key, origin = style_key(workspace, layer), _origin(workspace, layer)
         self.scale(origin, key, lambda: automatic_scale(workspace, layer))
         if layer.colour:  # The user may have changed the source's colour since it was cached.
-            self._automatic[key] = (
-                ref(origin),
-                replace(self.automatic(key), colour_map=layer.colour),
-            )
+            recoloured = replace(self.automatic(key), colour_map=layer.colour)
+            self._automatic[key] = ref(origin), recoloured
         return key, self.current(key)
 
     def reset(self) -> None:

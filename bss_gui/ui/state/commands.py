@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
 
 
+def with_cached_classes(workspace: Workspace) -> Workspace:
+    """Compute the labels of tissue maps within the job, since on a large exam that takes long."""
+    _ = workspace.classes
+    return workspace
+
+
 def run_with_current_settings(
     workspace: Workspace, request: MeasureRequest | None = None, **measure_options: Any
 ) -> Workspace:
@@ -56,7 +62,7 @@ def run_with_current_settings(
     subject = Subject(
         workspace.data, workspace.mask, workspace.fit_mask(), measure_options=measure_options
     )
-    return run_plan(plan, subject, workspace)
+    return with_cached_classes(run_plan(plan, subject, workspace))
 
 
 def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace | None:

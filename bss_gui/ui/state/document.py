@@ -92,6 +92,23 @@ class Document(OpenWork):
             return inputs.corrected, kept.index(channel)
         return self.open_workspace.data, channel
 
+    def undo(self) -> None:
+        if self._must_wait_for_tissue_maps(is_redo=False):
+            self.worker.when_idle(self.undo)
+        elif self.workspace and self.history.can_undo:
+            self.update(**self.history.undo(self.workspace))
+
+    def redo(self) -> None:
+        if self._must_wait_for_tissue_maps(is_redo=True):
+            self.worker.when_idle(self.redo)
+        elif self.workspace and self.history.can_redo:
+            self.update(**self.history.redo(self.workspace))
+
+    def _must_wait_for_tissue_maps(self, *, is_redo: bool) -> bool:
+        """Regions refer to sources by index, so they are restored only with their own maps."""
+        is_fitting = self.tissue_editor.is_fitting and self.worker.busy
+        return is_fitting and self.history.next_sets("regions", is_redo=is_redo)
+
     def _check_inputs(self) -> None:
         inputs = self.workspace.inputs if self.workspace else None
         corrected = inputs.corrected if inputs else None

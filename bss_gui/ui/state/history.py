@@ -109,6 +109,11 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._redo_stack)
 
+    def next_sets(self, field: str, *, is_redo: bool) -> bool:
+        """Whether the next undo or redo would replace this field of the workspace."""
+        stack = self._redo_stack if is_redo else self._undo_stack
+        return any(isinstance(edit, SetFields) and field in edit.values for edit in stack[-1:])
+
     def do(self, edit: Edit, workspace: Workspace) -> Mapping[str, Any]:
         self._undo_stack.append(edit.inverse(workspace))
         self._redo_stack.clear()
@@ -132,6 +137,7 @@ class History:
         restoring = [i for i, edit in enumerate(edits) if edit.values[field] is value]
         discarded = edits[restoring[-1] :] if restoring else []
         self._undo_stack = [edit for edit in self._undo_stack if edit not in discarded]
+        self._redo_stack.clear()
         return {field: value}
 
     def _total_bytes(self) -> int:

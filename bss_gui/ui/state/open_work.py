@@ -147,14 +147,6 @@ class OpenWork(QObject):
         """Like `update`, as one step that can be undone."""
         self.update(**self.history.do(SetFields(changes), self.open_workspace))
 
-    def undo(self) -> None:
-        if self.workspace and self.history.can_undo:
-            self.update(**self.history.undo(self.workspace))
-
-    def redo(self) -> None:
-        if self.workspace and self.history.can_redo:
-            self.update(**self.history.redo(self.workspace))
-
     def add_run(self, result: Result) -> None:
         from bss_gui.workflow.continuity import next_run
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +12,7 @@ from PySide6.QtCore import QObject
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import Plane
-from bss_gui.ui.state.commands import run_with_current_settings
+from bss_gui.ui.state.commands import run_with_current_settings, with_cached_classes
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import (
     COUNTER_EXAMPLE_COLOUR,
@@ -90,21 +92,28 @@ class TissueEditor(QObject):
             source = run.result.names.index(tissue.name)
             self._document.relabel_source(run, source, name=name, colour=colour)
 
-    def make_region(self) -> None:
-        """Add a region of the voxels where the selected tissue has the largest membership."""
-        workspace, tissue, editor = self._document.workspace, self.selected_class, self._editor
-        if workspace is None or tissue is None:
+    def make_region(self, names: Sequence[str] = ()) -> None:
+        """Add one region of the named tissues' classes, or else of the selected tissue's."""
+        workspace, editor = self._document.open_workspace, self._editor
+        classes, result, blank = workspace.classes, self._document.result, editor.blank_region()
+        parts = []
+        for label, tissue in enumerate(classes.tissues if classes else (), 1):
+            if classes and tissue.name in (names or [editor.tissue or ""]):
+                is_source = result and result.fit.model.gives_memberships
+                step = Dominated(label - 1) if is_source else InClusters(tissue.clusters)
+                voxels = classes.labels == label
+                parts.append(replace(blank, name=tissue.name, voxels=voxels, steps=(step,)))
+        if not parts:
             return
-        assert workspace.classes is not None
-        voxels, clusters = workspace.classes.voxels_in(tissue.clusters), tissue.clusters
-        step = Dominated(clusters[0] - 1) if self.is_selection_editable else InClusters(clusters)
+        from bss_gui.workflow.regions.making import combined
+
+        region = reduce(lambda union, part: combined(union, "join", part), parts)
         editor.set_tool("cursor")
-        for region in editor.regions:
-            if region.steps == (step,) and np.array_equal(region.voxels, voxels):
-                editor.select(EditTarget("region", region.name))
+        for existing in editor.regions:
+            if existing.steps == region.steps and np.array_equal(existing.voxels, region.voxels):
+                editor.select(EditTarget("region", existing.name))
                 return
-        region = replace(editor.blank_region(), name=tissue.name, voxels=voxels, steps=(step,))
-        editor.add_regions([region])
+        editor.add_regions([replace(region, name=" + ".join(part.name for part in parts))])
 
     @property
     def _signatures(self) -> tuple[KnownSignature, ...]:
@@ -157,7 +166,11 @@ class TissueEditor(QObject):
         def job() -> tuple[Workspace, Run | None, Workspace]:
             before = self._document.open_workspace  # Read only now, to include the latest clicks.
             if run := editable_run(before):
-                return before, run, apply_marks(before, run, self._unmarked_runs)
+                return (
+                    before,
+                    run,
+                    with_cached_classes(apply_marks(before, run, self._unmarked_runs)),
+                )
             return before, None, run_with_current_settings(replace(before, method=METHOD))
 
         self.is_fitting = True

@@ -53,8 +53,8 @@ class ViewState(QObject):
     options_changed = Signal()
     display_changed = Signal()  # A field of `display_options` has changed.
     highlights_changed = Signal()
-    # A click for a tool dialog. The arguments are the position, whether Shift was held, and the key
-    # of the clicked layer.
+    # A click for the region dialog: its position, whether it adds to the earlier clicks, and the
+    # key of the clicked layer.
     picked = Signal(object, bool, str)
 
     def __init__(self, parent: QObject) -> None:
@@ -214,6 +214,9 @@ class ViewState(QObject):
             centre = np.add(self.position, 0.5) if zoom > 1 else self._box_centre()
         self._zoom_to(zoom, centre)
         self.zoom_changed.emit()
+
+    def zoom_by(self, factor: float, centre: np.ndarray | None = None) -> None:
+        self.set_zoom(self.zoom * factor, centre)
 
     def show_whole_image(self) -> None:
         self.set_zoom(0)

@@ -118,9 +118,8 @@ class Worker(QObject):
     def when_idle(self, action: Callable[[], object]) -> None:
         """Call `action` as soon as no job is running or queued, which may be at once."""
         if self.busy:
-            self.busy_changed.connect(
-                lambda _: self.when_idle(action), Qt.ConnectionType.SingleShotConnection
-            )
+            once = Qt.ConnectionType.SingleShotConnection
+            self.became_idle.connect(lambda: self.when_idle(action), once)
         else:
             action()
 

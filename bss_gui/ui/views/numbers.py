@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QToolButton
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.chosen_fit import ChosenFit
-from bss_gui.ui.views.page import BackgroundJobs, Page
+from bss_gui.ui.views.page import BackgroundValue, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable
 from bss_gui.ui.widgets.controls import ComboBox, tool_button, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
@@ -28,14 +28,13 @@ from bss_gui.workflow.workspace import Workspace
 NOT_MEASURED = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
 NO_AXIS = f"{NO_MODEL} If the channels are one of those, say so under File > Import options."
 WARNING_MARK = " †"
+
+MIN_TABLE_LINES = 8  # The header and two or three rows stay visible above a plot.
 MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under its value.
 
 
 @dataclass(frozen=True, eq=False)
 class _Contents:
-    """The computed tables, and the run, measurement and regions that they were made from."""
-
-    cache_key: tuple[object, ...]
     rows: list[Numbers]
     maps: Table | None
 
@@ -44,7 +43,7 @@ class NumbersView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
-        self._contents: _Contents | None = None
+        self._shown: tuple[object, ...] = ()  # The run and the measurement of the table.
         self.model = ComboBox("Which measurement to show")
         tip = "Move the cursor to the voxels of the arterial input function"
         self.show_aif = tool_button("cursor", tip, self._go_to_aif, "AIF")
@@ -56,7 +55,7 @@ class NumbersView(Page):
         self.notes.setFont(smaller_font(self.font()))
         self.fit = ChosenFit(document)
         tip = "Plot the fit of the clicked voxel, region or row in place of the notes"
-        self.show_fit = with_properties(QToolButton(autoRaise=True), text="Fit", toolTip=tip)
+        self.show_fit = with_properties(QToolButton(autoRaise=True), text="Show plot", toolTip=tip)
         self.show_fit.setCheckable(True)
         self.show_fit.toggled.connect(self.notes.setHidden)
         self.show_fit.toggled.connect(self.fit.setVisible)
@@ -76,7 +75,8 @@ class NumbersView(Page):
         self.fit.hide()
         document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)
-        self.background = BackgroundJobs(self, Refresher(self, self._redraw, *changes))
+        refresher = Refresher(self, self._redraw, *changes)
+        self._contents = BackgroundValue[_Contents](self, refresher, "Measuring")
 
     @property
     def _measurement(self) -> Measurement | None:
@@ -84,7 +84,7 @@ class NumbersView(Page):
 
     def _release_data(self) -> None:
         """Drop references to closed data now, because a hidden view is not redrawn."""
-        self._contents = None
+        self._shown = ()
         self.fit.set_rows(None, ())
         self._list_measurements(())
 
@@ -95,18 +95,17 @@ class NumbersView(Page):
             self.show_message(NOT_MEASURED)
             return
         measurement = self._measurement
-        cache_key = (workspace.run, measurement, workspace.regions if measurement else None)
-        if self._contents is None or self._contents.cache_key != cache_key:
-            if self._contents is None or self._contents.cache_key[:2] != cache_key[:2]:
-                # The old numbers are hidden, so that they cannot be mistaken for the new ones.
+        inputs = workspace.run, measurement, workspace.regions if measurement else None
+        contents = self._contents.get(inputs, partial(_compute_contents, workspace, measurement))
+        if contents is None:
+            if self._shown != inputs[:2]:  # Old numbers could be mistaken for the new ones.
                 self.show_message("Measuring…")
-            job = partial(_compute_contents, workspace, measurement, cache_key)
-            self.background.start("Measuring", job, partial(setattr, self, "_contents"))
-        elif rows := self._contents.rows + _median_row(measurement, self._contents.maps):
+        elif rows := contents.rows + _median_row(measurement, contents.maps):
+            self._shown = inputs[:2]
             self.show_message("")
             self._fill_table(rows)
-            self.fit.set_rows(measurement, self._contents.rows)
-            self.notes.setHtml("".join(self._notes_html(self._contents, measurement)))
+            self.fit.set_rows(measurement, contents.rows)
+            self.notes.setHtml("".join(self._notes_html(contents, measurement)))
         else:
             self.show_message(NOT_MEASURED if models_for(workspace.data.acquisition) else NO_AXIS)
 
@@ -122,8 +121,8 @@ class NumbersView(Page):
         self.show_aif.setVisible(bool(measurement and measurement.aif_voxels is not None))
 
     def _on_row_clicked(self, row: int) -> None:
-        if self._contents and row < len(self._contents.rows):
-            self.fit.choose(self._contents.rows[row].name)
+        if (contents := self._contents.latest) and row < len(contents.rows):
+            self.fit.choose(contents.rows[row].name)
 
     def _on_fit_chosen(self) -> None:
         if self.isVisible():
@@ -135,14 +134,11 @@ class NumbersView(Page):
             (f"{q.label}\n{q.unit}", f"{q.title}, ± its standard deviation") for q in quantities
         ]
         plus_minus = "\n±" if len(quantities) > MAX_INLINE_QUANTITIES else " ±"
-        texts = [
-            [row.name + (WARNING_MARK if row.warning else "")]
-            + [
-                tables.number_text(row.numbers[q.name]).replace(" ±", plus_minus)
-                for q in quantities
-            ]
-            for row in rows
-        ]
+        texts = []
+        for row in rows:
+            numbers = (tables.number_text(row.numbers[quantity.name]) for quantity in quantities)
+            name = row.name + (WARNING_MARK if row.warning else "")
+            texts.append([name, *(number.replace(" ±", plus_minus) for number in numbers)])
         self.table.show_rows([("", ""), *header], texts, [row.colour or None for row in rows])
         for i, row in enumerate(rows):
             n_lines = 2 if any("\n" in text for text in texts[i]) else 1
@@ -151,7 +147,9 @@ class NumbersView(Page):
                 if (item := self.table.item(i, j)) and (reason := row.numbers[quantity.name].blank):
                     item.setToolTip(escape_html(f"No number: {reason}"))
         scroll_bar_height = self.table.horizontalScrollBar().sizeHint().height()
-        self.table.setMaximumHeight(self.table.sizeHint().height() + scroll_bar_height)
+        height = self.table.sizeHint().height() + scroll_bar_height
+        self.table.setMaximumHeight(height)
+        self.table.setMinimumHeight(min(height, MIN_TABLE_LINES * metrics.height()))
 
     def _notes_html(self, contents: _Contents, measurement: Measurement | None) -> Iterator[str]:
         theme = theme_of(self)
@@ -184,12 +182,12 @@ class NumbersView(Page):
             yield paragraph(f"{origin}: {' · '.join(entries)}")
 
     def _numbers_table(self) -> Table | None:
-        rows = self._contents.rows if self._contents else []
-        return tables.numbers_table(rows) if rows else None
+        contents = self._contents.latest
+        return tables.numbers_table(contents.rows) if contents and contents.rows else None
 
     def _map_statistics(self) -> Table | None:
-        if self._contents and self._contents.maps and self._measurement:
-            return tables.with_scan_warnings(self._contents.maps, self._measurement)
+        if (contents := self._contents.latest) and contents.maps and self._measurement:
+            return tables.with_scan_warnings(contents.maps, self._measurement)
         return None
 
     def _go_to_aif(self) -> None:
@@ -202,16 +200,14 @@ class NumbersView(Page):
         self.document.update(measurements=others)
 
 
-def _compute_contents(
-    workspace: Workspace, measurement: Measurement | None, cache_key: tuple[object, ...]
-) -> _Contents:
+def _compute_contents(workspace: Workspace, measurement: Measurement | None) -> _Contents:
     run = workspace.run
     sources = source_numbers(run.result, measurement) if run else []
     rows = [sources[i] for i in run.shown] if run and sources else []
     if measurement is None:
-        return _Contents(cache_key, rows, None)
+        return _Contents(rows, None)
     rows += region_numbers(measurement, workspace.regions)
-    return _Contents(cache_key, rows, tables.maps_table(measurement))
+    return _Contents(rows, tables.maps_table(measurement))
 
 
 def _median_row(measurement: Measurement | None, maps: Table | None) -> list[Numbers]:

@@ -1,9 +1,9 @@
-"""The base of the detail views, and a helper that runs their background computations."""
+"""The base of the detail views, and the values that they compute in the background."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from bss_gui.ui.state.document import Document
@@ -46,36 +46,51 @@ def use_plot_style(widget: QWidget) -> None:
     widget.setFont(smaller_font(widget.font()))
 
 
-class BackgroundJobs(QObject):
-    """Runs one view's slow computations, and stops them when the view is hidden or destroyed.
+Value = TypeVar("Value")
 
-    A redraw is requested when a job finishes or is cancelled, so a redraw that finds a value
-    missing only has to call `start`.
+
+class BackgroundValue(QObject, Generic[Value]):
+    """A value that is too slow to compute in a redraw. It is computed only while the page is shown.
+
+    `latest` is the most recent value, even if it is out of date. It is dropped with the data.
     """
 
-    def __init__(self, page: Page, refresher: Refresher) -> None:
+    def __init__(self, page: Page, refresher: Refresher, title: str) -> None:
         super().__init__(page)
-        self.worker = Worker(self)
-        self._refresher = refresher
-        self.worker.failed.connect(page.document.worker.failed)
-        self.worker.cancelled.connect(refresher.request)
-        page.document.data_changed.connect(self.worker.cancel)
-        page.destroyed.connect(self.worker.stop)
-        if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.worker.stop)
+        self._page, self._refresher, self._title = page, refresher, title
+        self._worker = Worker(self)
+        self._inputs: Sequence[object] = ()
+        self.current: Value | None = None
+        self.latest: Value | None = None
+        self._worker.failed.connect(page.document.worker.failed)
+        page.document.data_changed.connect(self.clear)
+        page.destroyed.connect(self._worker.stop)
         page.installEventFilter(self)
 
-    def start(self, title: str, job: Callable[[], Any], on_success: Callable[[Any], None]) -> None:
-        """Run the job and pass its result to `on_success`, unless one is already running."""
+    def get(self, inputs: Sequence[object], job: Callable[[], Value]) -> Value | None:
+        """Return the value for these very objects, or else None after starting `job` for it.
 
-        def finish(value: Any) -> None:
-            on_success(value)
-            self._refresher.request()
+        The page is redrawn when the job has finished.
+        """
+        if list(map(id, inputs)) != list(map(id, self._inputs)):
+            self._inputs, self.current = inputs, None
+            self._worker.cancel()
+            self._worker.start(self._title, job, self._store)
+        return self.current
 
-        if not self.worker.busy:
-            self.worker.start(title, job, finish)
+    def clear(self) -> None:
+        self._worker.cancel()
+        self._inputs, self.current, self.latest = (), None, None
+
+    def _store(self, value: Value) -> None:
+        self.current = self.latest = value
+        self._refresher.request()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Hide:
-            self.worker.stop()
+        if event.type() == QEvent.Type.Hide and self._worker.busy:
+            self._inputs = ()
+            self._refresher.request()
+            self._worker.cancel()
+            if not self._page.window().isVisible():  # A thread must not outlive its window.
+                self._worker.stop()
         return False

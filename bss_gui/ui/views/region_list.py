@@ -33,6 +33,11 @@ class RegionList(NumberTable):
     def selected_rows(self) -> list[int]:
         return sorted(index.row() for index in self.selectionModel().selectedRows())
 
+    @property
+    def selected_tissues(self) -> list[str]:
+        targets = (self._targets[row] for row in self.selected_rows)
+        return [target.name for target in targets if target.kind == "tissue"]
+
     def show_regions(self, header: Header, rows: Sequence[RegionRow], texts: CellTexts) -> None:
         """Fill the table. `texts` gives the cells that follow each row's name."""
         targets = list(map(self._target_of, rows))
@@ -40,7 +45,9 @@ class RegionList(NumberTable):
             if targets != self._targets:
                 self.clearSelection()
             self._targets = targets
-            named_rows = [[row.name, *cells] for row, cells in zip(rows, texts, strict=True)]
+            named_rows = [
+                [self._label(row), *cells] for row, cells in zip(rows, texts, strict=True)
+            ]
             self.show_rows(header, named_rows, [row.colour for row in rows])
             for index, target in enumerate(targets):
                 for column in range(self.columnCount()):
@@ -64,6 +71,12 @@ class RegionList(NumberTable):
             return EditTarget("tissue", name)
         return MASK if row.kind == "mask" else EditTarget("region", row.name)
 
+    def _label(self, row: RegionRow) -> str:
+        result = self._document.result
+        if row.kind == "class" and result and result.fit.model.gives_memberships:
+            return result.verdict.marked(row.clusters[0] - 1, row.name, brief=True)
+        return row.name
+
     def _describe(self, row: RegionRow) -> str:
         result = self._document.result
         if row.kind == "class" and result and result.fit.source_descriptions:
@@ -85,7 +98,7 @@ class RegionList(NumberTable):
 
     def _on_renamed(self, item: QTableWidgetItem) -> None:
         # Another region may have been added, and so selected, while the name was being typed.
-        target, name = self._targets[item.row()], item.text().strip()
+        target, name = self._targets[item.row()], item.text().removeprefix("▲").strip()
         self._editor.select(target)
         if name and name != target.name and self._editor.selection == target:
             if target.kind == "tissue":

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QStackedLayout
+from PySide6.QtWidgets import QLabel, QStackedLayout
 
 from bss_gui.methods.quantities.baseline import percent_of_baseline
 from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
@@ -12,7 +13,7 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.histogram import Histogram
-from bss_gui.ui.views.page import BackgroundJobs, Page
+from bss_gui.ui.views.page import BackgroundValue, Page
 from bss_gui.ui.views.region_list import RegionList
 from bss_gui.ui.views.tables import ExportButton, format_cell
 from bss_gui.ui.widgets.controls import ComboBox, tool_button
@@ -38,96 +39,94 @@ CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the 
 TOOLTIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
 MAX_PLOTTED_ROWS = 12
 
+# Besides the maps, the table depends on these fields of the workspace.
+INPUT_FIELDS = ("regions", "mask", "saved_classes", "voxel_size", "run")
+
+
+class _MeasuredTable(NamedTuple):
+    table: RegionTable
+    maps: tuple[object, ...]  # The `maps_identity` of the workspace that it was measured in.
+
+
+def _count_voxels(workspace: Workspace, rows: list[RegionRow]) -> RegionTable:
+    counted_rows = tuple(replace(row, voxels=int(np.count_nonzero(row.inside()))) for row in rows)
+    return RegionTable(tabled_layers(workspace), counted_rows, voxel_measures(workspace))
+
+
+def _measure(
+    workspace: Workspace, rows: list[RegionRow], earlier: _MeasuredTable | None
+) -> _MeasuredTable:
+    """The unchanged rows of an earlier table are reused, if it was of the same maps."""
+    maps = maps_identity(workspace)
+    reusable = earlier.table if earlier and earlier.maps == maps else None
+    return _MeasuredTable(measure_regions(workspace, reusable, rows), maps)
+
 
 class RegionValuesView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._previous_workspace: Workspace | None = None
-        self._values: RegionTable | None = None
-        # An outdated table of the same maps, whose unchanged rows are reused.
-        self._outdated_values: RegionTable | None = None
-        self._curves: RegionCurves | None = None
-        self._rows: list[RegionRow] = []
         self.map = ComboBox("The map whose values are shown", min_characters=12)
         tip = "Set the voxel size that volumes are computed from"
         self.voxel_size = tool_button("", tip, self._edit_voxel_size, "Voxel size…")
         tables = {
             "region values": self._wide_table,
-            "region values, one to a row": lambda: self._values.long() if self._values else None,
+            "region values, one to a row": self._long_table,
             "region curves": self._curves_table,
         }
         self.export = ExportButton(document, tables)
         self.table = RegionList(document, self._wide_table)
         self.histogram = Histogram("Region histogram")
         self.figure = CurveFigure("Region curves", document)
+        self.add_tools(QLabel("Values of"), self.map, self.voxel_size, self.export, grow=self.map)
         self.body.addWidget(self.table, 3)
-        self.add_tools(self.map, self.voxel_size, self.export, grow=self.map)
         # A stacked layout shows its first widget at once, as a window if it has no parent yet.
         self._plots = QStackedLayout()
         self.body.addLayout(self._plots, 2)
         for plot in (self.histogram, self.figure):
             self._plots.addWidget(plot)
             plot.menu_opening.connect(self.export.add_entries)
-        changes = self.map.currentIndexChanged, self.figure.theme_changed
-        self._refresher = Refresher(self, self._redraw, *changes)
-        self.background = BackgroundJobs(self, self._refresher)
+        changes = document.changed, self.map.currentIndexChanged, self.figure.theme_changed
+        refresher = Refresher(self, self._redraw, *changes, self.table.itemDelegate().closeEditor)
+        # The sizes are quick to count, so they are shown before the statistics and the curves.
+        self._sizes = BackgroundValue[RegionTable](self, refresher, "Measuring regions")
+        self._values = BackgroundValue[_MeasuredTable](self, refresher, "Measuring regions")
+        self._curves = BackgroundValue[RegionCurves](self, refresher, "Measuring regions")
         self.table.itemSelectionChanged.connect(self._plot)
-        self.table.itemDelegate().closeEditor.connect(self._refresher.request)
-        document.changed.connect(self._invalidate_cache)
-        self._invalidate_cache()
 
     def _edit_voxel_size(self) -> None:
         VoxelSizeDialog(self.document, self.window()).open_once()
 
-    def _invalidate_cache(self) -> None:
-        old, new = self._previous_workspace, self.document.workspace
-        self._previous_workspace = new
-        same_maps = old and new and maps_identity(old) == maps_identity(new)
-        input_fields = ("regions", "mask", "saved_classes", "voxel_size", "run", "prepared")
-        if same_maps and all(getattr(old, name) is getattr(new, name) for name in input_fields):
-            return
-        self.background.worker.cancel()
-        self._outdated_values = (self._values or self._outdated_values) if same_maps else None
-        self._values = self._curves = None
-        self._rows = blank_rows(new, next_mask=True) if new and not new.data.is_signal else []
-        self._refresher.request()
-
     def _redraw(self) -> None:
         workspace = self.document.workspace
-        if workspace is None or not self._rows:
+        has_images = workspace and not workspace.data.is_signal
+        if not (workspace and has_images and (rows := blank_rows(workspace, next_mask=True))):
             self.table.reset()  # This closes the editor of a region that was deleted.
             self.table.show_regions([], [], [])
             self.show_message(NO_REGIONS)
             return
-        self._list_maps(workspace)
-        self.export.setEnabled(self._values is not None)
-        if self._values is None:
-            job = partial(measure_regions, workspace, self._outdated_values, self._rows)
-            self.background.start("Measuring regions", job, partial(setattr, self, "_values"))
-        elif self._curves is None:
-            curves_job, store = (
-                partial(mean_curves, workspace, self._rows),
-                partial(setattr, self, "_curves"),
-            )
-            self.background.start("Measuring regions", curves_job, store)
         self.show_message("")
-        if not is_editing(self.table):
-            self._tabulate(self._values or self._sizes_only(workspace))
+        self._list_maps(workspace)
+        inputs = [*maps_identity(workspace), *(getattr(workspace, name) for name in INPUT_FIELDS)]
+        sizes = self._sizes.get(inputs, partial(_count_voxels, workspace, rows))
+        values = self._values.get(inputs, partial(_measure, workspace, rows, self._values.latest))
+        self._curves.get(inputs, partial(mean_curves, workspace, rows))
+        self.export.setEnabled(values is not None)
+        if (table := values.table if values else sizes) and not is_editing(self.table):
+            self._tabulate(table)
         self._plot()
 
-    def _sizes_only(self, workspace: Workspace) -> RegionTable:
-        """Sizes are quick to count, so they are shown while the statistics are being computed."""
-        rows = tuple(replace(row, voxels=int(np.count_nonzero(row.inside()))) for row in self._rows)
-        return RegionTable(tabled_layers(workspace), rows, voxel_measures(workspace))
-
     def _list_maps(self, workspace: Workspace) -> None:
-        entries = {layer.key: layer.label for layer in tabled_layers(workspace)}
+        layers = tabled_layers(workspace)
+        entries = {layer.key: layer.label for layer in layers}
         entries[CURVES] = "Mean curves"
         if has_baseline(workspace.data):
             entries[CHANGE] = "Mean curves, relative to baseline"
-        # When a new map appears, it is more likely to be wanted than the curves.
-        keeps_selection = self._shown_layer() is not None or len(entries) == self.map.count()
-        self.map.set_entries(entries, self.map.currentData() if keeps_selection else None)
+        new = [layer for layer in layers if self.map.findData(layer.key) < 0]
+        # A new measurement is shown at once, and any other new map in place of the curves.
+        wanted = [layer.key for layer in new if layer.kind == "measured"]
+        if self._shown_layer() is None:
+            wanted += [layer.key for layer in new]
+        self.map.set_entries(entries, wanted[0] if wanted else self.map.currentData())
 
     def _shown_layer(self) -> int | None:
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
@@ -135,25 +134,30 @@ class RegionValuesView(Page):
     def _tabulate(self, values: RegionTable) -> None:
         """Show the selected map's statistics or, if curves are plotted, each map's mean."""
         layer_index = self._shown_layer()
-        mean_titles = [f"{layer.label} mean" for layer in values.layers]
-        titles = mean_titles if layer_index is None else STATISTIC_TITLES
+        if layer_index is None:
+            header = [(title := f"{layer.label} mean", title) for layer in values.layers]
+        else:
+            layer = values.layers[layer_index]
+            unit = f"\n{layer.unit}" if layer.unit else ""
+            header = [
+                (title + unit, f"{TOOLTIPS.get(title, title)} of {layer.label}")
+                for title in STATISTIC_TITLES
+            ]
         texts = []
         for row in values.rows:
             numbers = [summary.statistics[0] for summary in row.summaries]
             if layer_index is not None and row.summaries:
                 numbers = row.summaries[layer_index].statistics
-            cells = list(map(format_cell, numbers)) or ["…"] * len(titles)
+            cells = list(map(format_cell, numbers)) or ["…"] * len(header)
             texts.append([*map(format_cell, values.sizes(row)), *cells])
-        header = [
-            (text, TOOLTIPS.get(text, text)) for text in ("Name", *values.size_titles, *titles)
-        ]
-        self.table.show_regions(header, values.rows, texts)
+        size_header = [(title, title) for title in ("Name", *values.size_titles)]
+        self.table.show_regions(size_header + header, values.rows, texts)
 
     def _plot(self) -> None:
         """Plot several selected rows, or else the regions and the selected row, or all rows."""
-        values, layer_index = self._values, self._shown_layer()
-        if values is None:
+        if self._values.current is None:
             return
+        values, layer_index = self._values.current.table, self._shown_layer()
         selected = self.table.selected_rows
         if len(selected) <= 1:
             selected = [i for i, r in enumerate(values.rows) if r.kind == "region" or i in selected]
@@ -163,9 +167,9 @@ class RegionValuesView(Page):
         if layer_index is not None:
             samples = [(row.summaries[layer_index].sample, row.colour) for row in rows.values()]
             self.histogram.show_samples(samples, values.layers[layer_index].label)
-        elif self._curves is not None:
-            curves, workspace = self._shown_curves(self._curves), self.document.open_workspace
-            has_all_channels = self._curves.data.n_channels == workspace.data.n_channels
+        elif means := self._curves.current:
+            curves, workspace = self._shown_curves(means), self.document.open_workspace
+            has_all_channels = means.data.n_channels == workspace.data.n_channels
             self.figure.show_curves(
                 [Curve(row.name, row.colour, curves[:, i]) for i, row in rows.items()],
                 "Change (%)" if self.map.currentData() == CHANGE else "Signal",
@@ -178,10 +182,13 @@ class RegionValuesView(Page):
         return np.transpose([percent_of_baseline(curve) for curve in curves.values.T])
 
     def _wide_table(self) -> Table | None:
-        return self._values.wide() if self._values else None
+        return self._values.current.table.wide() if self._values.current else None
+
+    def _long_table(self) -> Table | None:
+        return self._values.current.table.long() if self._values.current else None
 
     def _curves_table(self) -> Table | None:
-        if (curves := self._curves) is None:
+        if (curves := self._curves.current) is None:
             return None
         unit = " (% change from baseline)" if self.map.currentData() == CHANGE else ""
         titles = [row.name + unit for row in curves.regions]

@@ -26,7 +26,7 @@ from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.measure.curves import Cell, Table
 
 MISSING = "–"
-NAME_WIDTH = 110
+NAME_WIDTH = 150
 TableFactory = Callable[[], Table | None]
 
 Header = Sequence[tuple[str, str]]  # The title and the tooltip of each column.
@@ -76,6 +76,7 @@ class NumberTable(QTableWidget):
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionMode(self.SelectionMode.NoSelection)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setIconSize(QSize(8, 8))
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)

@@ -26,8 +26,8 @@ class TissueScatter(Page):
         self._plot = self.figure.add_plot()
         self._plot.setMouseEnabled(True, True)
         self._channel_names: tuple[str, ...] = ()
-        self.x_channel, self.y_channel = self._boxes = [
-            ComboBox(name, min_characters=4) for name in ("Horizontal axis", "Vertical axis")
+        self._boxes = [
+            ComboBox(f"{side} axis", min_characters=4) for side in ("Horizontal", "Vertical")
         ]
         self.add_tools(*self._boxes)
         self.body.addWidget(self.figure, 1)

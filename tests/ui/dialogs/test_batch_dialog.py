@@ -116,3 +116,14 @@ def test_a_joint_batch_needs_no_recipe_and_leads_to_the_study(qtbot, opened, tmp
     with qtbot.waitSignal(dialog.study_requested) as asked:
         press(qtbot, dialog.show_results)
     assert asked.args == [tmp_path / "out"]
+
+
+def test_each_subject_can_have_its_own_inputs_for_a_measurement(qtbot, opened, result, monkeypatch):
+    calls = []
+    monkeypatch.setattr("bss_gui.workflow.batch.running.run_batch", lambda *_, **k: calls.append(k))
+    dialog = opened(result)
+    for label, pattern in (("T1 map", "t1.*"), ("B1 map", "b1.*"), ("Artery mask or AIF", "aif.*")):
+        type_pattern(qtbot, dialog, label, pattern)
+    press(qtbot, dialog.accept_button)
+    finish(qtbot, dialog)
+    assert [calls[0][name] for name in ("t10", "b1", "artery")] == ["t1.*", "b1.*", "aif.*"]

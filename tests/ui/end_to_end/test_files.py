@@ -185,7 +185,7 @@ def test_a_subject_of_a_joint_study_opens(driver):
     driver.paint(studies.view, "The study view")
     document = driver.window.document
     document.mark_saved(document.workspace, None)
-    studies.view.subject_requested.emit(2)
+    studies.view.subject_requested.emit(studies.view.study, 2)
     driver.settle()
     score = correlation_score(truths[2], driver.result.sources)
     require(score > 0.9, f"a subject's maps match the true ones with a score of only {score:.3f}")

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QToolButton
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.ui.state.region_editor import EditTarget
 from bss_gui.workflow import marking
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.figure.panels import default_layout
@@ -177,6 +178,43 @@ def test_a_region_follows_its_tissue_until_it_is_drawn_on(user):
     user.push(user.panel.add_tissue)
     user.click(TWIN)
     assert document.workspace.regions[0].voxels is drawn
+
+
+@pytest.mark.parametrize("is_quick", [False, True])
+def test_a_redone_region_still_refers_to_its_tissue(user, is_quick):
+    document = user.document
+    for position in (CYST, LESION, (32, 50)):
+        user.push(user.panel.add_tissue)
+        user.click(position)
+    document.region_editor.select(EditTarget("tissue", "Tissue 2"))
+    user.wait()
+    user.push(user.panel.make_region)
+    for step in (document.undo, document.redo):
+        for _ in range(4):
+            step()
+            if not is_quick:
+                user.wait()
+        user.wait()
+    (region,) = document.workspace.regions
+    assert document.result.names[region.steps[0].source] == "Tissue 2"
+    np.testing.assert_array_equal(region.voxels, user.tissue("Tissue 2"))
+
+
+def test_several_selected_tissues_make_one_region(user):
+    for position in (CYST, LESION):
+        user.push(user.panel.add_tissue)
+        user.click(position)
+    table = user.panel.list
+    table.clearSelection()
+    for item in table.findItems("Tissue ", Qt.MatchFlag.MatchContains):
+        table.scrollToItem(item)
+        point = table.visualItemRect(item).center()
+        QTest.mouseClick(table.viewport(), LEFT, Qt.KeyboardModifier.ControlModifier, point)
+    user.wait()
+    user.push(user.panel.make_region)
+    (region,) = user.document.workspace.regions
+    assert sorted(region.name.split(" + ")) == ["Tissue 1", "Tissue 2"]
+    np.testing.assert_array_equal(region.voxels, user.tissue("Tissue 1") | user.tissue("Tissue 2"))
 
 
 def test_a_recipe_repeats_the_regions_of_several_tissues_on_another_scan(user, tmp_path):

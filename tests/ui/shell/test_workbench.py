@@ -223,6 +223,17 @@ def test_help_opens_at_the_panel_in_use_and_can_be_searched(qtbot, window, tmp_p
     assert dialog.browser.document().resource(kind, QUrl("images/window.png")).width() > 500
 
 
+def test_a_link_in_the_help_scrolls_to_its_heading(qtbot, window):
+    press(qtbot, window, "F1")
+    browser = shown(window, HelpDialog).browser
+    browser.anchorClicked.emit(QUrl("camns.md#known-signatures"))
+    heading = browser.document().find(
+        "Known signatures", 0, QTextDocument.FindFlag.FindCaseSensitively
+    )
+    assert browser.verticalScrollBar().value() > 0
+    assert 0 <= browser.cursorRect(heading).top() < browser.viewport().height()
+
+
 PRELOADING = """
 import sys
 import numpy as np

@@ -10,6 +10,7 @@ import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.ui.state.worker import Worker
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import LEFT, PLAIN, settle
 
@@ -50,11 +51,15 @@ def caught_up(qtbot, view):
     quiet = 0
     while quiet < 2:
         settle(qtbot, view.document)
-        busy = hasattr(view, "background") and view.background.worker.busy
+        busy = is_computing(view)
         quiet = 0 if busy else quiet + 1
         if busy:
-            qtbot.waitUntil(lambda: not view.background.worker.busy)
+            qtbot.waitUntil(lambda: not is_computing(view))
     view.grab()
+
+
+def is_computing(view):
+    return any(worker.busy for worker in view.findChildren(Worker))
 
 
 def tick(qtbot, view, box):

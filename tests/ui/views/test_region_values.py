@@ -19,6 +19,7 @@ from tests.ui.views.curve_scenes import (
     caught_up,
     cells,
     export,
+    is_computing,
     open_run,
     pasted,
     shown,
@@ -118,7 +119,7 @@ def test_closing_the_window_stops_the_measuring_and_showing_it_resumes(
         patch.setattr(region_values, "measure_regions", endless)
         document.open(Workspace(two_tissues(), regions=(rows(0, 2),)))
         window.show()
-        qtbot.waitUntil(lambda: view.background.worker.busy)
+        qtbot.waitUntil(lambda: is_computing(view))
         assert not view.export.isEnabled()
         window.close()
         assert not any(thread.isRunning() for thread in window.findChildren(QThread))

@@ -39,6 +39,8 @@ from bss_gui.workflow.workspace import Workspace
 
 MAX_COLUMNS = 12
 
+ANATOMY_TIP = "The channel that overlays are drawn on"
+
 
 # The heading and tooltip of the check box column for each kind of image panel.
 COLUMNS = {
@@ -135,8 +137,8 @@ class FigureForm(QWidget):
         self.background = ComboBox(entries={name: name.capitalize() for name in BACKGROUNDS})
         self.background.select(initial.background)
         self.letters = check_box("Panel letters", checked=initial.letters)
-        self.outlines = check_box("Outline the regions", checked=initial.outlines)
-        self.plane, self.anatomy = ComboBox("Plane"), ComboBox(min_characters=8)
+        self.outlines = check_box("Outline the regions on overlays", checked=initial.outlines)
+        self.plane, self.anatomy = ComboBox("Plane"), ComboBox(ANATOMY_TIP, min_characters=8)
         self.range_start, self.range_end = QDoubleSpinBox(), QDoubleSpinBox()
         self.setLayout(form := form_layout())
         if self._data.is_signal:
@@ -144,7 +146,7 @@ class FigureForm(QWidget):
         else:
             self._add_image_rows(form)
         if workspace.regions:
-            form.addRow("", self.outlines)
+            form.addRow(self.outlines)
         form.addRow("Width", self.page_width)
         form.addRow("Font size", self.font_size)
         form.addRow("Background", row(self.background, self.letters, grow=self.background))
@@ -179,7 +181,7 @@ class FigureForm(QWidget):
             self.slice.setValue(0 if initial.slice is None else initial.slice + 1)
             form.addRow("Slice", row(self.plane, self.slice))
         self.anatomy.set_entries(channel_labels(data), min(initial.anatomy, data.n_channels - 1))
-        form.addRow("Under overlays", self.anatomy)
+        form.addRow("Anatomy", self.anatomy)
         form.addRow("Maps in a row", self.columns)
 
     def _reset_slice_range(self) -> None:

@@ -224,12 +224,8 @@ class ImportDialog(Dialog):
         return ""
 
     def _hint(self) -> str:
-        data, times, kind = (
-            self._preview_data,
-            self._values["channel_times"],
-            self._values["axis_kind"],
-        )
-        if data is None:
+        times, kind = self._values["channel_times"], self._values["axis_kind"]
+        if (data := self._preview_data) is None:
             return "Choose from the list on the left."
         if len(self.channels.order) == 1:
             return "One channel can be viewed, but separation needs at least two."

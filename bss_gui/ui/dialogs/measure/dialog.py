@@ -68,11 +68,8 @@ class MeasureDialog(Dialog):
         self._acquisition = _kept_acquisition(self._document.open_workspace)
         measurements = self._document.open_workspace.measurements
         self._previous = measurements[-1].request if measurements else None
-        self.model, self.help, self.problem = (
-            ComboBox(min_characters=20),
-            caption(lines=2),
-            caption(),
-        )
+        self.model = ComboBox(min_characters=20)
+        self.help, self.problem = caption(lines=2), caption()
         self.aif = InputBox("Where the arterial input function (AIF) comes from")
         self.t1 = InputBox("A T1 map in ms, or a scan with several flip angles or inversion times")
         self.b1 = InputBox("The actual flip angle over the nominal one, as a ratio or in percent")

@@ -158,7 +158,7 @@ class RegionForm(QWidget):
             ("At least", self.min_size),
             ("Grow by", row(self.margin, self.fill, grow=self.margin)),
             ("Result", self.outcome),
-            ("Region", self.target),
+            ("Target", self.target),
             ("Name", self.name),
         )
         self._rows.insertRow(4, self.limits)
@@ -198,7 +198,7 @@ class RegionForm(QWidget):
             steps.append(LargeParts(self.min_size.value()))
         elif parts == "clicked":
             if not clicked:
-                raise BssError("Click on the tissue in an image. Shift-click adds another part.")
+                raise BssError("Click on the tissue in an image. Ctrl-click adds another part.")
             if is_growing:
                 steps.append(WithinDistance(tuple(clicked), self.max_distance.value(), unit))
             steps.append(PartsAt(tuple(clicked)))

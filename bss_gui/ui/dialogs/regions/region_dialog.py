@@ -110,8 +110,8 @@ class RegionDialog(Dialog):
             self.form.list_choices(self.workspace)
             self._invalidate()
 
-    def _pick(self, position: Position, with_shift: bool, layer: str) -> None:
-        self._clicked = [*(self._clicked if with_shift else ()), tuple(map(int, position))]
+    def _pick(self, position: Position, is_additional: bool, layer: str) -> None:
+        self._clicked = [*(self._clicked if is_additional else ()), tuple(map(int, position))]
         if len(self._clicked) == 1 and self.form.method.currentData() == "click":
             self._needs_new_limits = True
             self.form.map.select(layer)

@@ -1,5 +1,6 @@
 """The study window, in which the subjects of a batch are compared and reviewed."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +9,14 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QSplitter, QTabWidget, QWidget
 
+from bss_gui.io.csv_writer import write_csv
 from bss_gui.ui.dialogs.base import resize_within_screen
 from bss_gui.ui.dialogs.study.curves import StudyFigure
 from bss_gui.ui.dialogs.study.groups import GroupPlot
+from bss_gui.ui.dialogs.study.review import Reviewer
 from bss_gui.ui.dialogs.study.table import StudyTable, decode_png
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import push_button
 from bss_gui.ui.widgets.layout import WidgetList, column, container, row
 from bss_gui.ui.widgets.text import ElidedCaption, caption, escape_html, scaled_font, show_note
@@ -30,14 +35,12 @@ HINT = (
 class StudyView(QWidget):
     """A parentless window, so that it can stay behind the main one while a subject is open."""
 
-    subject_requested = Signal(int)
-    reviewed = Signal(int, object)  # A subject's index, and new values for its `SubjectReview`.
-    groups_requested = Signal()
-    export_requested = Signal()
+    subject_requested = Signal(object, int)  # The study, and the index of the subject to open.
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, document: Document) -> None:
         super().__init__()
-        self.study = study
+        self.study, self._document = study, document
+        self._reviewer = Reviewer(self, study.folder, document.worker)
         self.setWindowTitle(f"Study: {study.folder.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self.table, self.groups = StudyTable(study), GroupPlot(study)
@@ -53,13 +56,14 @@ class StudyView(QWidget):
         tip = "Correct the subject in the main window (Enter)"
         self.open_button = push_button("Open subject", self.table.open_current, tip)
         tip = "Read each subject's group from a table such as participants.tsv"
-        self.groups_button = push_button("Read groups…", self.groups_requested.emit, tip)
-        self.export_button = push_button("Export table…", self.export_requested.emit)
+        self.groups_button = push_button("Read groups…", self._choose_groups, tip)
+        self.export_button = push_button("Export table…", self._export_table)
         self._lay_out()
         self.table.keys |= {Qt.Key.Key_A: accept, Qt.Key.Key_X: exclude}
-        self.table.opened.connect(self.subject_requested)
+        self._reviewer.saved.connect(lambda new: self.show_study(replace(self.study, review=new)))
+        self.table.opened.connect(lambda index: self.subject_requested.emit(self.study, index))
         self.table.chosen.connect(self._show_subject)
-        self.table.group_typed.connect(self._set_group)
+        self.table.group_typed.connect(lambda subject, group: self._review(subject, group=group))
         self.groups.clicked.connect(self.table.choose)
         self.show_study(study)
         self.table.setFocus()
@@ -112,14 +116,23 @@ class StudyView(QWidget):
         if (subject := self.table.subject) < 0:
             return
         if self.study.review_of(subject).decision == decision:
-            self.reviewed.emit(subject, {"decision": "not reviewed"})
+            self._review(subject, decision="not reviewed")
         else:
-            self.reviewed.emit(subject, {"decision": decision})
+            self._review(subject, decision=decision)
             self.table.selectRow(self.table.currentIndex().row() + 1)
         self.table.setFocus()
 
-    def _set_group(self, subject: int, group: str) -> None:
-        self.reviewed.emit(subject, {"group": group})
+    def _review(self, subject: int, **values: str) -> None:
+        self._reviewer.save({self.study.outcomes[subject].name: values})
+
+    def _choose_groups(self) -> None:
+        for path in paths.ask_files(self, "Read groups", {"Tables": [".tsv", ".csv", ".txt"]})[:1]:
+            self._reviewer.read_groups(path, [outcome.name for outcome in self.study.outcomes])
+
+    def _export_table(self) -> None:
+        study, title = self.study, "Export table"
+        if path := paths.ask_new_file(self, title, "values", {"CSV": [".csv"]}):
+            self._document.write_file(title, path, lambda: write_csv(path, *study.long_table()))
 
     def _show_subject(self, index: int) -> None:
         """Show the subject's regions at full size, and its warnings, which the table elides."""

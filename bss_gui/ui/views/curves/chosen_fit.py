@@ -15,8 +15,6 @@ from bss_gui.workflow.measure.curve_fits import fit_voxel
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Numbers
 
-MIN_PLOT_HEIGHT = 100  # Pixels. A taller plot would leave no row of the table on a small screen.
-
 
 class ChosenFit(QWidget):
     chosen = Signal()  # The user has clicked something whose fit can be plotted.
@@ -30,7 +28,6 @@ class ChosenFit(QWidget):
         self._position = document.view.position
         self._region = self._selected_region()
         self.figure, self.summary = FitFigure("Fitted curve", document), caption()
-        self.figure.setMinimumHeight(MIN_PLOT_HEIGHT)
         self.summary.setFont(smaller_font(self.font()))
         self.summary.setContentsMargins(6, 2, 4, 0)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
     QCursor,
+    QFont,
     QFontMetrics,
     QKeyEvent,
     QPainter,
@@ -31,7 +32,9 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import scaled_font
 
 MAX_TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
-DESCRIPTION_LINES = 2
+MAX_DESCRIPTION_LINES = 4
+# Descriptions get more than two lines only while the images keep this fraction of their width.
+MIN_WIDTH_FRACTION = 0.9
 MIN_DESCRIPTION_WIDTH = 110  # Narrower tiles show their description only as a tooltip.
 MIN_OVERLAY_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
 # Further view boxes are built in later passes of the event loop, to keep the window responsive.
@@ -167,12 +170,14 @@ class ImageGrid(Figure):
         title_height = line_height * len(title_lines)
         has_bars = line_height and any(tile.bar for tile in tiles)
         bar_height = small_line_height + BAR_HEIGHT if has_bars else 0
-        # Every tile reserves the same height for its description, so that the images line up.
-        has_descriptions = line_height and any(tile.description for tile in tiles)
-        description_height = DESCRIPTION_LINES * small_line_height + 2 if has_descriptions else 0
-        cells = self._cells(title_height + description_height, bar_height)
-        if description_height and cells[0].title.width() < MIN_DESCRIPTION_WIDTH:
-            cells, description_height = self._cells(title_height, bar_height), 0
+        cells, description_height = self._cells(title_height, bar_height), 0
+        if line_height and cells and cells[0].title.width() >= MIN_DESCRIPTION_WIDTH:
+            # Every tile reserves the same height for its description, so that the images line up.
+            min_width = MIN_WIDTH_FRACTION * cells[0].frame.width()
+            for lines in range(1, _description_lines(tiles, cells[0].title, small_font) + 1):
+                candidate = self._cells(title_height + lines * small_line_height, bar_height)
+                if lines <= 2 or candidate[0].frame.width() >= min_width:
+                    cells, description_height = candidate, lines * small_line_height
         self._build_slots(len(tiles))
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
@@ -258,3 +263,11 @@ class ImageGrid(Figure):
             image, corner = label_image(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
         for box in self.boxes:
             box.show_stroke(image if stroke and stroke.plane == box.tile.plane else None, corner)
+
+
+def _description_lines(tiles: Sequence[Tile], title: QRectF, font: QFont) -> int:
+    """The number of lines that the longest description needs at the width of a title."""
+    metrics, area, wrap = QFontMetrics(font), title.toRect(), Qt.TextFlag.TextWordWrap
+    texts = [tile.description for tile in tiles if tile.description]
+    height = max((metrics.boundingRect(area, wrap, text).height() for text in texts), default=0)
+    return min(round(height / metrics.height()), MAX_DESCRIPTION_LINES)

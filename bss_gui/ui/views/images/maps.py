@@ -90,10 +90,8 @@ class MapTiles:
 
     def layers(self) -> list[Layer]:
         """Return the layers of the current mode, without the hidden sources."""
-        workspace, kind = (
-            self._document.open_workspace,
-            KINDS.get(self._document.view.display_options.mode),
-        )
+        workspace = self._document.open_workspace
+        kind = KINDS.get(self._document.view.display_options.mode)
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
             return [layers[i] for i in workspace.run.shown]
@@ -204,11 +202,8 @@ class MapTiles:
         return Tile(plane, image, labels, outlines=outlines, composite_bars=composite_bars)
 
     def _regions_tile(self, plane: Plane) -> Tile:
-        areas = [
-            area
-            for kind in AREA_KINDS
-            for area in areas_on(self._document.open_workspace, kind, plane)
-        ]
+        workspace = self._document.open_workspace
+        areas = [area for kind in AREA_KINDS for area in areas_on(workspace, kind, plane)]
         image = rendering.fill_areas(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 

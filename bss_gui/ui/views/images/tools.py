@@ -165,7 +165,7 @@ class ImageTools(QObject):
             self._draw(box, event)
         elif self._view.zoom > 1:
             box.pan(event)
-            self._sync_view(box)
+            self._view.zoom_by(*box.view_after_gesture(self._view.centre))
         else:
             self._view.move_to(box.position_at(event.scenePos()))
 
@@ -195,7 +195,8 @@ class ImageTools(QObject):
             if tile.channel is not None:
                 self._view.set_channel(tile.channel)
             if is_left_button and tool != "cursor":
-                self._view.picked.emit(position, _has_shift(event), tile.layer)
+                adds = event.modifiers() & (Modifier.ShiftModifier | Modifier.ControlModifier)
+                self._view.picked.emit(position, bool(adds), tile.layer)
 
     def _add_vertex(self, box: SliceViewBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
@@ -248,15 +249,11 @@ class ImageTools(QObject):
         is_single_slice = plane.normal is None or plane.grid[plane.normal] == 1
         if is_single_slice or event.modifiers() & Modifier.ControlModifier:
             box.zoom(event)
-            self._sync_view(box)
+            self._view.zoom_by(*box.view_after_gesture(self._view.centre))
         elif plane.normal is not None and not self.drawing:
             # Touchpads send fractions of a wheel step, so the remainder is accumulated.
             steps, self._wheel_remainder = divmod(self._wheel_remainder + event.delta(), WHEEL_STEP)
             self._view.set_slice_index(self._view.position[plane.normal] + steps, plane.normal)
-
-    def _sync_view(self, box: SliceViewBox) -> None:
-        factor, centre = box.view_after_gesture(self._view.centre)
-        self._view.set_zoom(self._view.zoom * factor, centre)
 
 
 def _has_shift(event: Any) -> bool:

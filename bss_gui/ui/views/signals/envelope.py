@@ -14,6 +14,8 @@ MAX_VALUES_PER_FRAME = 1 << 21  # This many values can be scanned within one fra
 SUBSAMPLED_VALUES = 1 << 14  # The samples read from each channel until the pyramid is built.
 
 PyramidLevel = tuple[np.ndarray, np.ndarray]  # The minima and maxima, each (channels, blocks).
+
+Pyramid = Sequence[PyramidLevel]
 Envelope = tuple[np.ndarray, np.ndarray]  # Sample positions (k,) and values (rows, k).
 
 
@@ -21,7 +23,7 @@ def needs_pyramid(data: Dataset) -> bool:
     return data.n_samples > 16 * BLOCK and data.stored.size > MAX_VALUES_PER_FRAME
 
 
-def build_pyramid(stored: np.ndarray) -> list[PyramidLevel]:
+def build_pyramid(stored: np.ndarray) -> Pyramid:
     """Build a min/max pyramid of (channels, samples), which takes under 1% of the data's memory."""
     levels: list[PyramidLevel] = []
     finer = (stored, stored)
@@ -39,7 +41,7 @@ def build_pyramid(stored: np.ndarray) -> list[PyramidLevel]:
 
 
 def envelope(
-    data: Dataset, levels: Sequence[PyramidLevel], rows: Sequence[int], span: range, columns: int
+    data: Dataset, levels: Pyramid, rows: Sequence[int], span: range, columns: int
 ) -> Envelope:
     """Return a polyline that looks like the calibrated samples in `span` at this many columns.
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,11 +11,11 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.page import BackgroundValue
 from bss_gui.ui.views.signals.lanes import Lane, Row
 from bss_gui.ui.views.signals.traces import Traces
 from bss_gui.ui.widgets.controls import ComboBox
@@ -26,15 +25,7 @@ from bss_gui.ui.widgets.text import show_field_error
 from bss_gui.workflow.cleaning import without_sources
 
 RATE_SETTING = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
-STAGES = BOTH, BEFORE, AFTER = "Both", "Before", "After"
-
-
-class _CleaningInputs(NamedTuple):
-    """Everything that the cleaned channels depend on, to tell when they are out of date."""
-
-    corrected: Dataset
-    fit: Fit | None = None
-    removed: tuple[int, ...] = ()
+BOTH, BEFORE = "Both", "Before"
 
 
 def _with_all_channels(inputs: Prepared) -> Dataset:
@@ -52,11 +43,12 @@ class MixtureTraces(Traces):
     def __init__(self, document: Document) -> None:
         changes = (document.settings_changed, document.run_changed, document.inputs_changed)
         super().__init__(document, "Mixtures", *changes, document.view.blend_changed)
-        self._cleaned: tuple[_CleaningInputs, Dataset] | None = None
-        self.stage = ComboBox("The channels before cleaning (orange), after it, or both", STAGES)
+        self._cleaned = BackgroundValue[Dataset](self, self.refresher, "Cleaning the channels")
+        self.stage = ComboBox(
+            "The channels before cleaning (orange), after it, or both", [BOTH, BEFORE, "After"]
+        )
         self.stage.activated.connect(self.refresher.request)
         self.tools.insertWidget(1, self.stage)
-        document.data_changed.connect(partial(setattr, self, "_cleaned", None))
         self.use_fit_range = QCheckBox("Fit range")
         self.use_fit_range.setToolTip(
             "Fit on a clean part of the recording, and apply the result to all of it.\n"
@@ -95,11 +87,12 @@ class MixtureTraces(Traces):
             for row in rows
         ]
         self._update_cleaned()
-        is_cleaned = self._cleaned is not None and self.stage.currentText() != BEFORE
-        return self._cleaned[1] if self._cleaned and is_cleaned else data, rows
+        cleaned = self._cleaned.latest
+        return cleaned if cleaned and self.stage.currentText() != BEFORE else data, rows
 
     def comparison_data(self) -> Dataset | None:
-        return self.document.data if self._cleaned and self.stage.currentText() == BOTH else None
+        shows_both = self._cleaned.latest and self.stage.currentText() == BOTH
+        return self.document.data if shows_both else None
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
         blend, result = self.document.view.blend, self.document.result
@@ -117,20 +110,15 @@ class MixtureTraces(Traces):
     def _update_cleaned(self) -> None:
         """Start computing the cleaned channels if needed. The previous ones are shown meanwhile."""
         inputs, run = self.document.open_workspace.inputs, self.document.run
-        if run and run.removed and run.result.mixing is not None:
-            cleaning_inputs = _CleaningInputs(inputs.corrected, run.result.fit, run.removed)
+        is_removing = bool(run and run.removed and run.result.mixing is not None)
+        self.stage.setVisible(is_removing or self.document.is_corrected)
+        if run and is_removing:
             job = partial(without_sources, run.result, run.removed, keep_filters=True)
+            self._cleaned.get((inputs.corrected, run.result.fit, run.removed), job)
         elif self.document.is_corrected:
-            cleaning_inputs = _CleaningInputs(inputs.corrected)
-            job = partial(_with_all_channels, inputs)
+            self._cleaned.get((inputs.corrected,), partial(_with_all_channels, inputs))
         else:
-            self._cleaned = None
-            self.stage.hide()
-            return
-        self.stage.show()
-        if self._cleaned is None or self._cleaned[0] != cleaning_inputs:
-            store = partial(setattr, self, "_cleaned")
-            self.background.start("Cleaning the channels", lambda: (cleaning_inputs, job()), store)
+            self._cleaned.clear()
 
     def _show_rate(self) -> None:
         data = self.document.data

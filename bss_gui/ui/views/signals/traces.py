@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal, SignalInstance
@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QGridLayout, QScrollBar
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.page import BackgroundJobs, Page
+from bss_gui.ui.views.page import BackgroundValue, Page
 from bss_gui.ui.views.signals.envelope import (
     Envelope,
-    PyramidLevel,
+    Pyramid,
     build_pyramid,
     envelope,
     needs_pyramid,
@@ -33,15 +33,6 @@ PREVIEW_VALUES = 1 << 18  # A live preview is subsampled to at most about this m
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
 
-@dataclass(eq=False)
-class _Summaries:
-    """The cached min/max pyramid and power spectra of one dataset."""
-
-    data: Dataset
-    levels: list[PyramidLevel] = field(default_factory=list)
-    spectra: np.ndarray | None = None
-
-
 class Traces(Page):
     """A scrollable view of stacked traces. Subclasses implement `content` and `preview`."""
 
@@ -51,7 +42,6 @@ class Traces(Page):
     def __init__(self, document: Document, name: str, *changes: SignalInstance) -> None:
         super().__init__(document)
         self.figure = TraceFigure(name)
-        self._summaries: list[_Summaries] = []
         self._stored_samples: np.ndarray | None = None
         self.rows: Sequence[Row] = ()
         self.domain = ComboBox("Traces or power spectrum", ["Traces", "Power spectrum"])
@@ -76,7 +66,9 @@ class Traces(Page):
             self.figure.plot.vb.sigResized,
             self.vertical_bar.valueChanged,
         )
-        self.background = BackgroundJobs(self, self.refresher)
+        # Each has one entry for the displayed dataset, and one for any that is drawn behind it.
+        self._pyramids = BackgroundValue[list[Pyramid]](self, self.refresher, "Drawing the traces")
+        self._spectra = BackgroundValue[list[np.ndarray]](self, self.refresher, "Computing spectra")
         Refresher(self, self._show_cursor, document.view.cursor_changed)
         document.data_changed.connect(self._reset_for_new_data)
         self.figure.range_requested.connect(self.set_visible_range)
@@ -128,7 +120,6 @@ class Traces(Page):
         stored = data.stored if data and data.is_signal else None
         if stored is not self._stored_samples:
             self._stored_samples = stored
-            self._summaries = []
             self.vertical_bar.setValue(0)
             initial = TraceRange.initial(data) if data and data.is_signal else TraceRange()
             self.set_visible_range(initial)
@@ -139,34 +130,16 @@ class Traces(Page):
         recording = self.document.data
         content = self.content() if recording and recording.is_signal else None
         if recording is None or content is None:
-            self._summaries = []
             self.show_message(self.empty_message)
             return
         self.show_message("")
         data, rows = content
-        self._update_summaries(list(filter(None, (data, self.comparison_data()))))
         self.rows = self._visible_rows(rows)
         self._show_controls(recording)
         self._show_cursor()
         preview_lanes = None if self.visible_range.spectrum else self.preview(self.rows)
         is_blend = preview_lanes is not None and self.document.view.blend is not None
-        self.figure.show_lanes(preview_lanes or self._lanes(), mark_negative=is_blend)
-
-    def _update_summaries(self, datasets: list[Dataset]) -> None:
-        cached = {id(summary.data.stored): summary for summary in self._summaries}
-        if cached.keys() - {id(data.stored) for data in datasets}:
-            self.background.worker.cancel()
-        self._summaries = [cached.get(id(data.stored)) or _Summaries(data) for data in datasets]
-        for summary in self._summaries:
-            if self.visible_range.spectrum and summary.spectra is None:
-                job, store = (
-                    partial(power_spectra, summary.data),
-                    partial(setattr, summary, "spectra"),
-                )
-                self.background.start("Computing the power spectrum", job, store)
-            elif needs_pyramid(summary.data) and not summary.levels:
-                pyramid_job = partial(build_pyramid, summary.data.stored)
-                self.background.start("Drawing the traces", pyramid_job, summary.levels.extend)
+        self.figure.show_lanes(preview_lanes or self._lanes(data), mark_negative=is_blend)
 
     def _visible_rows(self, rows: Sequence[Row]) -> Sequence[Row]:
         lines = LINES_PER_SPECTRUM if self.visible_range.spectrum else LINES_PER_TRACE
@@ -178,28 +151,36 @@ class Traces(Page):
         self.vertical_bar.setVisible(len(rows) > n_visible)
         return rows[self.vertical_bar.value() :][:n_visible]
 
-    def _lanes(self) -> list[Lane]:
-        spectrum = self.visible_range.spectrum
-        if not self.rows or (spectrum and any(item.spectra is None for item in self._summaries)):
+    def _envelopes(self, datasets: list[Dataset]) -> list[Envelope]:
+        """Return an envelope for each dataset, or none while their spectra are being computed."""
+        arrays = [data.stored for data in datasets]
+        pyramids = None
+        if self.visible_range.spectrum:
+            spectra = self._spectra.get(arrays, lambda: list(map(power_spectra, datasets)))
+            shown = list(map(Dataset, spectra or ()))
+        else:
+            shown = datasets
+            if needs_pyramid(datasets[0]):
+                pyramids = self._pyramids.get(arrays, lambda: list(map(build_pyramid, arrays)))
+        channels, columns = [row.channel for row in self.rows], self.figure.columns
+        return [
+            envelope(data, pyramid, channels, self.visible_range.positions(data.n_samples), columns)
+            for data, pyramid in zip(shown, pyramids or repeat(()), strict=False)
+        ]
+
+    def _lanes(self, data: Dataset) -> list[Lane]:
+        datasets = list(filter(None, (data, self.comparison_data())))
+        if not (self.rows and (envelopes := self._envelopes(datasets))):
             return []
-        (x, values), *other_envelopes = map(self._envelope, self._summaries)
+        (x, values), spectrum = envelopes[0], self.visible_range.spectrum
         comparison: Sequence[np.ndarray | None] = [None] * len(values)
-        # While one pyramid is still being built, the two envelopes may have different columns.
-        if other_envelopes and np.array_equal(other_envelopes[0][0], x):
-            before = other_envelopes[0][1]
+        if len(envelopes) > 1:
+            _, before = envelopes[1]
             comparison = list(before if spectrum else _match_offset(before, values))
         rows = [replace(row, unit="dB") for row in self.rows] if spectrum else self.rows
         return [
             Lane(row, x, y, other) for row, y, other in zip(rows, values, comparison, strict=True)
         ]
-
-    def _envelope(self, summary: _Summaries) -> Envelope:
-        data, levels = summary.data, summary.levels
-        if self.visible_range.spectrum and summary.spectra is not None:
-            data, levels = Dataset(summary.spectra), []
-        channels = [row.channel for row in self.rows]
-        span = self.visible_range.positions(data.n_samples)
-        return envelope(data, levels, channels, span, self.figure.columns)
 
     def _show_controls(self, data: Dataset) -> None:
         visible_range = self.visible_range

@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.theme import apply_theme
 from bss_gui.workflow import separation
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.workspace import Workspace
-from tests.ui.driving import LEFT, PLAIN, click, drag, hover, settle
+from tests.ui.driving import LEFT, PLAIN, click, drag, hover, open_example, settle
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -339,3 +339,17 @@ def test_a_small_panel_shows_one_picture_at_a_time(view, show):
             pane.isVisible() and pane.size().width() > 200 for pane in view.canvas.panes
         ] == shown
         QTest.mouseClick(view.switch_button, LEFT)
+
+
+def test_an_error_while_painting_is_reported_and_does_not_end_the_process(
+    qtbot, window, monkeypatch
+):
+    open_example(qtbot, window.document, "pictures")
+    canvas = window.workbench.polytope.canvas
+    with monkeypatch.context() as patch, qtbot.captureExceptions() as errors:
+        patch.setattr(canvas.alpha, "_paint_simplex", lambda painter: 1 / 0)
+        canvas.alpha.invalidate()
+        canvas.grab()
+    assert {kind for kind, *_ in errors} == {ZeroDivisionError}
+    canvas.alpha.invalidate()
+    assert not canvas.grab().toImage().allGray()
