@@ -114,9 +114,10 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
                 for other, i in known.values()
             )
             # The name of a marked tissue goes with its marks, and no other tissue inherits it.
-            was_marked = (
+            is_known = (
                 run.result.fit.model.gives_memberships and old in run.result.fit.known_sources
             )
+            was_marked = is_known and not run.result.adjusted
             if mutual and new not in known and not taken and not (is_tissues and was_marked):
                 known[new] = run, old
     return known

@@ -13,7 +13,6 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.methods.sampling.even import mean_curve
-from bss_gui.workflow.loading import PathName, load
 from bss_gui.workflow.regions.region import Region
 
 # The window checks signatures as the user adds them, so a large region is subsampled.
@@ -32,8 +31,8 @@ class KnownSignature:
     is_marked: bool = False  # It was marked with the window's tissue tool.
 
 
-_One = KnownSignature | Region | Result | PathName
-GivenSignatures = ArrayLike | _One | Sequence[_One]
+_SignatureSource = KnownSignature | Region | Result | str | PathLike[str]
+GivenSignatures = ArrayLike | _SignatureSource | Sequence[_SignatureSource]
 
 
 def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
@@ -99,13 +98,13 @@ def example_voxels(known: Sequence[KnownSignature], data: Dataset) -> tuple[np.n
 
 def _voxels(known: KnownSignature, data: Dataset) -> np.ndarray:
     if known.voxels is None:
-        raise BssError(f"{_subject(known)} is a curve, but this method needs a region of examples.")
+        raise BssError(f"{_label(known)} is a curve, but this method needs a region of examples.")
     if known.voxels.shape != data.grid or not known.voxels.any():
-        raise BssError(f"{_subject(known)} comes from a region that is empty or on another grid.")
+        raise BssError(f"{_label(known)} comes from a region that is empty or on another grid.")
     return known.voxels
 
 
-def _subject(known: KnownSignature) -> str:
+def _label(known: KnownSignature) -> str:
     return f"The known signature “{known.name}”" if known.name else "A known signature"
 
 
@@ -118,8 +117,10 @@ def _is_self_contained(item: Any) -> bool:
     return _is_mask(item) or isinstance(item, KnownSignature | Region | Result | str | PathLike)
 
 
-def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
+def _from_file(path: str | PathLike[str]) -> tuple[KnownSignature, ...]:
     """Read a table's columns as signatures, skipping one that holds the channel axis."""
+    from bss_gui.workflow.loading import load  # The readers would slow the window's start.
+
     table = load(path, channel_axis=1)
     if not table.is_signal:
         raise BssError(
@@ -137,16 +138,16 @@ def _curve(
     known: KnownSignature, data: Dataset, prepared: Dataset, left_out: Sequence[int]
 ) -> np.ndarray:
     """One signature on the prepared channels. A curve may cover all channels or the kept ones."""
-    called, curve = _subject(known), known.curve
+    label, curve = _label(known), known.curve
     if known.voxels is not None:
         curve = mean_curve(prepared, _voxels(known, data), max_values=MAX_AVERAGED_VALUES)
     elif curve is not None and len(curve) == data.n_channels:
         curve = np.delete(curve, [channel - 1 for channel in left_out])
     if curve is None or not np.isfinite(curve).all() or curve.max() <= 0:
-        raise BssError(f"{called} must have a number for every channel, and one above zero.")
+        raise BssError(f"{label} must have a number for every channel, and one above zero.")
     if len(curve) != prepared.n_channels:
         raise BssError(
-            f"{called} has {len(curve)} values, and the data has {data.n_channels} channels. "
+            f"{label} has {len(curve)} values, and the data has {data.n_channels} channels. "
             "Give a row for each channel and a column for each signature."
         )
     return curve

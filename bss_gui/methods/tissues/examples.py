@@ -16,6 +16,7 @@ from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
 
 SAMPLE_VOXELS = 12_000  # This keeps a click interactive, and more voxels do not improve the maps.
+REPLACED_SHARE = 0.5  # The examples replace an automatic class if they take most of it.
 
 
 def add_examples(
@@ -26,7 +27,7 @@ def add_examples(
     *,
     examples: Sequence[np.ndarray],
     counter_examples: Sequence[np.ndarray | None] | None = None,
-    max_count: int = DEFAULT_MAX_COUNT,
+    max_count: int | None = DEFAULT_MAX_COUNT,
 ) -> tuple[TissueModel, np.ndarray]:
     """Add a tissue for each example to a model, without fitting that model again.
 
@@ -37,6 +38,7 @@ def add_examples(
         examples: For each tissue, a boolean array on the grid that marks some of its voxels.
         counter_examples: For each example, None or the voxels that are not that tissue.
         max_count: Automatic classes are merged to keep to this many maps. Every example gets a map.
+            With None, only the classes that the examples have mostly replaced are merged.
 
     Returns:
         The new model and its maps. The maps of the examples come first, in order.
@@ -69,7 +71,10 @@ def add_examples(
 
     automatic = model.probabilities.take(subject.cells, 1)
     absorbed = automatic @ memberships.sum(0) / (automatic.sum(1) + 1e-30)
-    extended = _merge_automatic_classes(extended, absorbed, max(max_count - len(examples), 0))
+    n_automatic = np.count_nonzero(absorbed[model.order] <= REPLACED_SHARE)
+    if max_count is not None:
+        n_automatic = max(max_count - len(examples), 0)
+    extended = _merge_automatic_classes(extended, absorbed, int(n_automatic))
     extended = replace(
         extended,
         order=np.r_[np.arange(len(examples)), len(examples) + extended.order],
@@ -100,7 +105,7 @@ def _merge_automatic_classes(model: TissueModel, absorbed: np.ndarray, count: in
         sizes = np.linalg.norm(classes, axis=1)
         overlaps = classes @ classes.T / sizes / sizes[:, None]
         np.fill_diagonal(overlaps, -1)
-        if absorbed[model.order].max() > 0.5:
+        if absorbed[model.order].max() > REPLACED_SHARE:
             removed = int(absorbed[model.order].argmax())
             kept = int(overlaps[removed].argmax())
         else:

@@ -45,7 +45,7 @@ _unsupervised_fits: WeakKeyDictionary[Dataset, tuple[tuple[object, ...], TissueM
 class Tissues(Method):
     label = "Tissue maps"
     help = (
-        "For an exam of unlike MRI contrasts. Each map gives the probability that a voxel belongs "
+        "For an exam of different MRI contrasts. Each map gives the probability that a voxel belongs "
         "to one tissue, and there can be more tissues than contrasts."
     )
     description = "a consensus [2] of Gaussian mixture models [1] of the voxels' intensities"
@@ -77,6 +77,10 @@ class Tissues(Method):
         assert isinstance(model, TissueModel)
         return model.for_other_subjects()
 
+    def without_marks(self, model: Model) -> Model:
+        assert isinstance(model, TissueModel)
+        return model.without_marks()
+
     @one_blas_thread()
     def separate(self, problem: Problem, model: Model | None = None) -> tuple[Fit, np.ndarray]:
         """The maps are a by-product of the fit, so both are computed together."""
@@ -87,7 +91,10 @@ class Tissues(Method):
             fitted, maps = _fit(problem)
             return _describe(problem, fitted, maps, _reproducibility(fitted)), maps
         assert isinstance(model, TissueModel)
-        maps = self.compute_maps(problem, model)
+        if problem.examples:
+            model, maps = _add_examples(problem, model, max_count=None)
+        else:
+            maps = self.compute_maps(problem, model)
         # The model may come from another scan, whose intensities say nothing about this one.
         images = MaskedImages.from_arrays(data.values, problem.mask, data.spacing)
         model = model.with_intensities(images, maps, problem.fit_mask)
@@ -114,14 +121,20 @@ def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
         _unsupervised_fits[data] = key, model
         if not problem.examples:
             return model, maps
+    return _add_examples(problem, model, max_count=problem.n_sources or limit)
+
+
+def _add_examples(
+    problem: Problem, model: TissueModel, max_count: int | None
+) -> tuple[TissueModel, np.ndarray]:
     return add_examples(
         model,
-        values,
-        mask,
-        data.spacing,
+        problem.data.values,
+        problem.mask,
+        problem.data.spacing,
         examples=problem.examples,
         counter_examples=problem.counter_examples or None,
-        max_count=problem.n_sources or limit,
+        max_count=max_count,
     )
 
 
@@ -135,11 +148,11 @@ def _describe(
     samples = data.samples(spread_positions(foreground, data.n_samples, SPECTRUM_SAMPLES), float)
     spectrum = np.linalg.svd(np.nan_to_num(samples), compute_uv=False)
     n_examples = len(problem.examples)
+    description = f"{n_examples} of the tissues were learned from marked voxels."
     return Fit(
         model=model,
         summary=f"{model.n_sources} tissues",
-        description=f"{n_examples} of the tissues were learned from marked voxels."
-        * bool(n_examples),
+        description=description if n_examples else "",
         spectrum=spectrum / (spectrum[0] or 1),
         foreground=foreground,
         checks=(reproducibility.check,) if reproducibility else (),

@@ -96,6 +96,14 @@ class TissueModel:
             return self
         return replace(self, examples=self.examples.without_positions())
 
+    def without_marks(self) -> Self:
+        """The model without the examples that were marked in these images. Borrowed ones stay."""
+        if self.examples is None or not self.examples.localised:
+            return self
+        n_examples = self.examples.n_examples
+        automatic = self.with_sources(np.flatnonzero(self.order >= n_examples).tolist())
+        return replace(automatic, order=automatic.order - n_examples, examples=None)
+
     def with_examples_as_classes(self) -> Self:
         """The model in which any examples are automatic classes, defined by intensity alone."""
         if self.examples is None:
