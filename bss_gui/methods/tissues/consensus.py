@@ -4,7 +4,7 @@ A class is a row of membership probabilities, one for each cell of the quantiser
 the joint distribution (cells, cells) of the cells of two neighbouring voxels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -68,6 +68,7 @@ def build_ensemble(
     coherence and by `salience`, which is given each candidate's distribution over the cells.
     """
     n_components = max(MIN_COMPONENTS, 2 * count)
+    # Finer partitions are included, because a small lesion is merged with its surroundings early.
     sizes = range(max(count - 1, 2), count + 7)
     frequencies = adjacency.sum(0)
 
@@ -138,10 +139,8 @@ def _coherence(groups: np.ndarray, contacts: np.ndarray) -> np.ndarray:
     return np.maximum(covariances / (np.abs(shares * (1 - shares)) + 1e-6), 1e-3)
 
 
-def consensus_classes(
-    ensemble: Ensemble, count: int, subset: np.ndarray | slice = np.s_[:]
-) -> np.ndarray:
-    """The `count` averages of candidates that best represent the ensemble, or a subset of it."""
+def consensus_classes(ensemble: Ensemble, count: int, subset: np.ndarray) -> np.ndarray:
+    """The `count` averages of candidates that best represent a subset of the ensemble."""
     votes, vectors = ensemble.votes[subset], ensemble.vectors[subset]
     # Mean shift moves each landmark towards a mode of the whole ensemble. The modes depend much
     # less on the seed than single candidates do, and so does the choice among them.
@@ -194,7 +193,7 @@ def _partition(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
 
 
 def split_half_reproducibility(
-    classes: np.ndarray, halves: list[np.ndarray], frequencies: np.ndarray
+    classes: np.ndarray, halves: Sequence[np.ndarray], frequencies: np.ndarray
 ) -> np.ndarray:
     """For each class, the correlation of its counterparts in two independent half ensembles."""
     from scipy.optimize import linear_sum_assignment

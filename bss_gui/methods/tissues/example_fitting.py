@@ -157,7 +157,7 @@ def _distance_prior(
     from scipy.optimize import isotonic_regression
 
     totals = np.bincount(rings, minlength=n_rings) + PRIOR_VOXELS
-    claimed = np.bincount(rings, shares, n_rings)
+    claimed = np.bincount(rings, shares, n_rings).astype(float)
     claimed[:NEAR_RINGS] += PRIOR_VOXELS * near_prior
     fit = isotonic_regression(claimed / totals, weights=totals, increasing=False)
     return np.maximum(fit.x, MIN_PRIOR)

@@ -9,14 +9,15 @@ from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.consensus import standardise_rows
 from bss_gui.methods.tissues.example_fitting import fit_example_model
-from bss_gui.methods.tissues.example_model import VoxelSample
+from bss_gui.methods.tissues.example_model import ExampleModel, VoxelSample
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
 
 SAMPLE_VOXELS = 12_000  # This keeps a click interactive, and more voxels do not improve the maps.
-REPLACED_SHARE = 0.5  # The examples replace an automatic class if they take most of it.
+# A class that the examples leave with less than this share of its voxels is no longer a tissue.
+MIN_REMAINING_SHARE = 0.25
 
 
 def add_examples(
@@ -38,7 +39,7 @@ def add_examples(
         examples: For each tissue, a boolean array on the grid that marks some of its voxels.
         counter_examples: For each example, None or the voxels that are not that tissue.
         max_count: Automatic classes are merged to keep to this many maps. Every example gets a map.
-            With None, only the classes that the examples have mostly replaced are merged.
+            With None, only the classes that the examples have replaced are merged.
 
     Returns:
         The new model and its maps. The maps of the examples come first, in order.
@@ -58,25 +59,23 @@ def add_examples(
 
     subject = sample_at(spatial.sample_voxels(images.mask, SAMPLE_VOXELS, np.random.default_rng(0)))
 
-    def fit(stroke_voxels: Sequence[np.ndarray]) -> tuple[TissueModel, np.ndarray]:
+    def fit(stroke_voxels: Sequence[np.ndarray]) -> tuple[ExampleModel, np.ndarray]:
         marked = list(map(sample_at, stroke_voxels))
         strokes = summarise_strokes(marked, model.cell_centres, owners, is_counter)
         fitted = fit_example_model(model, strokes, marked, subject)
-        return replace(model, examples=fitted), fitted.memberships_of(subject, model.cell_centres)
+        return fitted, fitted.memberships_of(subject, model.cell_centres)
 
-    extended, memberships = fit(marks)
+    example_model, memberships = fit(marks)
     halves = zip(*(_halves(voxels, images.mask) for voxels in marks), strict=True)
     uniform = np.full(len(subject.cells), 1 / len(subject.cells))
     first, second = (standardise_rows(fit(half)[1], uniform) for half in halves)
 
-    automatic = model.probabilities.take(subject.cells, 1)
-    absorbed = automatic @ memberships.sum(0) / (automatic.sum(1) + 1e-30)
-    n_automatic = np.count_nonzero(absorbed[model.order] <= REPLACED_SHARE)
-    if max_count is not None:
-        n_automatic = max(max_count - len(examples), 0)
-    extended = _merge_automatic_classes(extended, absorbed, int(n_automatic))
+    limit = model.n_sources if max_count is None else max(max_count - len(examples), 0)
+    remaining = _remaining_shares(model.probabilities.take(subject.cells, 1), memberships)
+    extended = _merge_automatic_classes(model, remaining, limit)
     extended = replace(
         extended,
+        examples=example_model,
         order=np.r_[np.arange(len(examples)), len(examples) + extended.order],
         reproducibility=np.r_[np.clip((first * second).sum(1), 0, 1), extended.reproducibility],
     )
@@ -92,25 +91,35 @@ def _halves(voxels: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
     return [voxels, others[[np.abs(others - voxels).argmin()]]]
 
 
-def _merge_automatic_classes(model: TissueModel, absorbed: np.ndarray, count: int) -> TissueModel:
-    """Reduce the automatic maps to `count`, given the share of each class that the examples took.
+def _remaining_shares(automatic: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """The share of its hard class that each automatic class keeps, given both sets of maps."""
+    labels = automatic.argmax(0)
+    is_kept = automatic.max(0) * (1 - examples.sum(0)) > examples.max(0)
+    # The pseudo-count spares a class that is too small to be in the sample.
+    sizes = np.bincount(labels, minlength=len(automatic)) + 1
+    return (np.bincount(labels, is_kept, len(automatic)) + 1) / sizes
 
-    A class that the examples have mostly replaced goes first, and then the most similar pair.
+
+def _merge_automatic_classes(model: TissueModel, remaining: np.ndarray, limit: int) -> TissueModel:
+    """Merge the classes that the examples have replaced, and others until `limit` are left.
+
+    The class to go is the one with least left of it and the closest neighbour, so that a click
+    disturbs the other tissues as little as possible.
     """
-    if count == 0:
+    if limit == 0:
         return model.with_sources([])
     table = model.probabilities.copy()
-    while model.n_sources > count:
+    while model.n_sources > 1:
+        shares = remaining[model.order]
+        if model.n_sources <= limit and shares.min() >= MIN_REMAINING_SHARE:
+            break
         classes = table[model.order] * np.sqrt(model.cell_frequencies)
         sizes = np.linalg.norm(classes, axis=1)
         overlaps = classes @ classes.T / sizes / sizes[:, None]
         np.fill_diagonal(overlaps, -1)
-        if absorbed[model.order].max() > REPLACED_SHARE:
-            removed = int(absorbed[model.order].argmax())
-            kept = int(overlaps[removed].argmax())
-        else:
-            pair = divmod(int(overlaps.argmax()), len(overlaps))
-            removed, kept = sorted(pair, key=lambda index: sizes[index])
+        costs = shares if shares.min() < MIN_REMAINING_SHARE else shares * (1 - overlaps.max(1))
+        removed = int(np.lexsort((sizes, costs))[0])
+        kept = int(overlaps[removed].argmax())
         table[model.order[kept]] += table[model.order[removed]]
         table[model.order[removed]] = 0
         model = model.with_sources([index for index in range(len(sizes)) if index != removed])

@@ -42,7 +42,7 @@ class FeatureTransform:
         used = spread > 1e-5 * np.abs(centre)
         if not used.any():
             raise BssError("All voxels have the same intensity, so there are no tissues to find.")
-        # Unlike contrasts have unrelated units, whereas a series has the same noise throughout.
+        # Different contrasts have unrelated units, whereas a series has the same noise throughout.
         weights = used / (spread.max() if shared_gain else np.where(used, spread, 1))
         axes = np.eye(len(used))[used]
         if len(axes) > MAX_FEATURES or shared_gain:
@@ -80,6 +80,7 @@ class FeatureTransform:
         return features, complete
 
     def gains(self, images: MaskedImages) -> np.ndarray:
+        """The scanner gain of each channel in these images, which may be of any subject."""
         return _gains(images, self.shared_gain)
 
 

@@ -21,7 +21,7 @@ from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT, MAX_COUNT, fit_ti
 from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.model import TissueModel
 
-SPECTRUM_SAMPLES = 10_000
+SPECTRUM_SAMPLES = 10_000  # The singular values are only plotted, so a sample is enough.
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ _unsupervised_fits: WeakKeyDictionary[Dataset, tuple[tuple[object, ...], TissueM
 class Tissues(Method):
     label = "Tissue maps"
     help = (
-        "For an exam of different MRI contrasts. Each map gives the probability that a voxel belongs "
-        "to one tissue, and there can be more tissues than contrasts."
+        "For an exam of different MRI contrasts. Each map gives the probability that a voxel "
+        "belongs to one tissue, and there can be more tissues than contrasts."
     )
     description = "a consensus [2] of Gaussian mixture models [1] of the voxels' intensities"
     citations = (
@@ -174,9 +174,12 @@ def _reproducibility(model: TissueModel) -> Repeatability:
     listed = ", ".join(f"{source_name(i)} ({correlations[i]:.2f})" for i in unstable)
     finding = (
         f"Two independent halves of the fit correlate at less than {MIN_REPRODUCIBILITY} on these "
-        f"tissues: {listed}."
+        f"tissues, so their maps could change in another fit: {listed}."
     )
-    advice = "If one of them matters to you, mark some of its voxels as examples."
+    advice = (
+        "If one of them matters to you, click in a few more typical parts of it with Add tissue in "
+        "the Regions tab."
+    )
     return Repeatability(
         None, None, Check(TOPIC, "warning", finding, advice, unstable), correlations
     )

@@ -35,6 +35,7 @@ class Quantiser:
             # The square root gives rare intensities more cells than their share of the voxels.
             priority = variances.max(0) * np.sqrt(counts) * (variances.max(0) > MIN_VARIANCE)
             n_splittable = int(np.count_nonzero(priority))
+            # Splitting only some leaves in each round lets the priorities shape the tree.
             n_splits = min(int(0.7 * n_leaves) + 1, n_cells - n_leaves, n_splittable)
             if not n_splits:
                 break

@@ -22,12 +22,13 @@ SLAB_VOXELS = 65_536
 def effective_spacing(spacing: Spacing, grid: tuple[int, ...]) -> np.ndarray:
     """The voxel size in mm along each axis, against which the method's distances are measured.
 
-    An unknown size is taken as 1 mm, or as a thick slice along an axis much shorter than the rest.
+    An unknown size is taken as 1 mm, or as a thick slice along a much shorter axis of a volume.
     """
     stated = np.full(len(grid), np.nan) if spacing is None else np.asarray(spacing, float)
     if stated.shape != (len(grid),):
         raise BssError(f"The voxel size must have {len(grid)} values, one for each image axis.")
-    assumed = np.where(4 * np.array(grid) < max(grid), THICK_SLICE_MM, 1.0)
+    is_slice_axis = (4 * np.array(grid) < max(grid)) & (len(grid) == 3)
+    assumed = np.where(is_slice_axis, THICK_SLICE_MM, 1.0)
     sizes = np.where(np.isfinite(stated) & (stated > 0), stated, assumed)
     # The distances suit human organs. Small specimens are magnified so that they are not blurred.
     magnification = min(SMALLEST_ORGAN_MM / (sizes * grid).max(), 1 / sizes.min())
