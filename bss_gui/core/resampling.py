@@ -6,21 +6,18 @@ field of view of an image extends half a voxel beyond its outer voxel centres.
 
 import itertools
 import math
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from bss_gui.core.interpolation import Sampler, linear_sampler, sample_separably
-from bss_gui.core.progress import tracked
+from bss_gui.core.parallel import in_threads
 
 INDEX_TOLERANCE = 2e-3  # In voxels. File headers store their geometry with limited precision.
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 MIN_SIGMA = 0.3  # In voxels. A narrower Gaussian leaves the image practically unchanged.
 CHUNK_VOXELS = 32_768  # Small enough for the temporary arrays to stay in the processor's cache.
-MAX_THREADS = 4
-OVERLAP_POINTS_PER_AXIS = 48
+OVERLAP_POINTS_PER_AXIS = 48  # This gives an overlap to about 2%.
 
 _Box = tuple[slice, ...]
 
@@ -71,14 +68,12 @@ def resample_labels(
     affine: np.ndarray,
     reference_shape: Sequence[int],
     reference_affine: np.ndarray,
-    *,
-    transform: np.ndarray | None = None,
 ) -> np.ndarray:
     """Resample a mask or label image by nearest neighbour, with the arguments of `resample`.
 
     The result keeps the data type, and is 0 or False outside the field of view.
     """
-    matrix = _index_matrix(affine, reference_affine, transform)
+    matrix = _index_matrix(affine, reference_affine)
     result = np.zeros(reference_shape, labels.dtype)
     labels, target, matrix = _crop_to_overlap(labels, result, matrix, np.ones(3))
     if not (labels.size and target.size):
@@ -99,14 +94,12 @@ def overlap_fraction(
     affine: np.ndarray,
     reference_shape: Sequence[int],
     reference_affine: np.ndarray,
-    *,
-    transform: np.ndarray | None = None,
 ) -> float:
     """Estimate the fraction of the reference's voxels that lie in an image's field of view."""
     counts = np.minimum(reference_shape, OVERLAP_POINTS_PER_AXIS)
     steps = np.array(reference_shape) / counts
     lattice = (np.indices(counts.tolist()).reshape(3, -1) + 0.5) * steps[:, None] - 0.5
-    matrix = _index_matrix(affine, reference_affine, transform)
+    matrix = _index_matrix(affine, reference_affine)
     return float(in_field_of_view(matrix[:3, :3] @ lattice + matrix[:3, 3:], shape).mean())
 
 
@@ -116,7 +109,7 @@ def in_field_of_view(positions: np.ndarray, shape: Sequence[int]) -> np.ndarray:
 
 
 def _index_matrix(
-    affine: np.ndarray, reference_affine: np.ndarray, transform: np.ndarray | None
+    affine: np.ndarray, reference_affine: np.ndarray, transform: np.ndarray | None = None
 ) -> np.ndarray:
     """Return the matrix that takes an index of the reference to an index of the image."""
     return np.linalg.solve(
@@ -207,10 +200,4 @@ def _sample_in_threads(
                 values = sampler(positions.clip(0, last_index, out=positions))
                 np.copyto(target[index, rows], values, where=inside)
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
-    try:
-        futures = [pool.submit(fill_slice, index) for index in range(len(target))]
-        for future in tracked(futures, "Resampling"):
-            future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    in_threads(fill_slice, range(len(target)), "Resampling")

@@ -9,15 +9,17 @@ from bss_gui.core.dataset import Dataset
 
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
 _QUANTITATIVE = ("ADC", "FA", "CBF", "CBV", "KTRANS", "CT", "PET", "SPECT")
-# The limits for recognising an exam by its values. They lie between those of real exams and series.
+# The limits for recognising an exam by its values. They lie between those of 22 real exams and 30
+# real series, and separate all of them. Two channels are too few to tell, and seven are a series.
 UNLABELLED_CHANNEL_COUNTS = range(3, 7)
 MAX_NEIGHBOUR_CORRELATION = 0.55
 MIN_THIRD_COMPONENT = 0.02  # Its fraction of the variance.
 SAMPLED_SLICES, SAMPLED_WIDTH, MIN_SAMPLES = 5, 80, 500
-MIN_SIGNAL_FRACTION = 0.2  # Of a channel's variance, which neighbouring pixels must share.
+# A channel is only noise if neighbouring pixels share less than this fraction of its variance.
+MIN_SIGNAL_FRACTION = 0.2
 TISSUE_LEVEL = 0.3  # Of the 99th percentile. Air would make all channels correlate.
 
-_unlike_by_values: WeakKeyDictionary[Dataset, bool] = WeakKeyDictionary()
+_is_exam_by_values: WeakKeyDictionary[Dataset, bool] = WeakKeyDictionary()
 
 
 def is_mri(data: Dataset) -> bool:
@@ -29,7 +31,7 @@ def is_mri(data: Dataset) -> bool:
 
 
 def is_exam(data: Dataset) -> bool:
-    """Whether the channels are separate MRI scans of unlike contrast, such as T1w and FLAIR."""
+    """Whether the channels are separate MRI scans of different contrast, such as T1w and FLAIR."""
     if data.is_signal or data.acquisition.is_series or not is_mri(data):
         return False
     if any(data.native_images):
@@ -39,9 +41,9 @@ def is_exam(data: Dataset) -> bool:
     is_described = any(data.acquisition.values(name) for name in (*_MRI_PARAMETERS, "time"))
     if is_described or data.n_channels not in UNLABELLED_CHANNEL_COUNTS:
         return False
-    if data not in _unlike_by_values:
-        _unlike_by_values[data] = _has_unlike_channels(data)
-    return _unlike_by_values[data]
+    if data not in _is_exam_by_values:
+        _is_exam_by_values[data] = _has_different_contrasts(data)
+    return _is_exam_by_values[data]
 
 
 def is_quantitative(data: Dataset, channel: int) -> bool:
@@ -65,7 +67,7 @@ def _is_one_sequence(data: Dataset) -> bool:
     return len(levels) > 1 and len(combinations) == math.prod(levels)
 
 
-def _has_unlike_channels(data: Dataset) -> bool:
+def _has_different_contrasts(data: Dataset) -> bool:
     """Decide from the values alone whether a few channels are separate contrasts.
 
     A series changes gradually, so each channel resembles the next, and two components explain
@@ -85,8 +87,8 @@ def _tissue_correlation(data: Dataset) -> np.ndarray | None:
     Each pixel is multiplied by its neighbour rather than by itself, so that noise cancels out.
     """
     normal = int(np.argmin(data.grid))
-    levels = np.unique(np.linspace(0, data.grid[normal], SAMPLED_SLICES + 2)[1:-1].astype(int))
-    slices = np.stack([data.read(slice(None), *[slice(None)] * normal, i) for i in levels], 1)
+    indices = np.unique(np.linspace(0, data.grid[normal], SAMPLED_SLICES + 2)[1:-1].astype(int))
+    slices = np.stack([data.read(slice(None), *[slice(None)] * normal, i) for i in indices], 1)
     step = max(min(slices.shape[2:]) // SAMPLED_WIDTH, 1)
     slices = np.nan_to_num(slices[..., ::step, ::step], posinf=0, neginf=0)
     peaks = np.percentile(np.abs(slices), 99, axis=(1, 2, 3), keepdims=True)

@@ -31,24 +31,23 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     """
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
-    known = _matched_sources(result, workspace)
+    matches = _matched_sources(result, workspace)
     if shown and result.adjusted and result.fit.model.gives_abundances:
-        in_place = all(new == old for new, (run, old) in known.items() if run is shown)
+        in_place = all(new == old for new, (run, old) in matches.items() if run is shown)
         if in_place and result.names == shown.result.names:
             # A source whose signature was dragged keeps its identity.
             return Run(number, result, shown.hidden, shown.removed)
-    given = {
-        new: result.names[new] for new in result.fit.known_sources
-    }  # Named by their known signatures.
-    known = {
+    # These sources are named by their known signatures.
+    given = {new: result.names[new] for new in result.fit.known_sources}
+    matches = {
         new: (run, old)
-        for new, (run, old) in known.items()
+        for new, (run, old) in matches.items()
         if new in given or run.result.names[old] not in given.values()
     }
-    names = {new: run.result.names[old] for new, (run, old) in known.items()} | given
-    colours = {new: run.result.colours[old] for new, (run, old) in known.items()}
-    order = _order({new: old for new, (_, old) in known.items()}, size)
-    for new in (new for new in order if new not in known):
+    names = {new: run.result.names[old] for new, (run, old) in matches.items()} | given
+    colours = {new: run.result.colours[old] for new, (run, old) in matches.items()}
+    order = _order({new: old for new, (_, old) in matches.items()}, size)
+    for new in (new for new in order if new not in matches):
         free = next(i for i in count() if source_name(i) not in names.values())
         unused = (
             colour
@@ -62,8 +61,8 @@ def next_run(workspace: Workspace, result: Result) -> Run:
         names=tuple(names[new] for new in order),
         colours=tuple(colours[new] for new in order),
     )
-    hidden = [order.index(new) for new, (run, old) in known.items() if old in run.hidden]
-    removed = [order.index(new) for new, (run, old) in known.items() if old in run.removed]
+    hidden = [order.index(new) for new, (run, old) in matches.items() if old in run.hidden]
+    removed = [order.index(new) for new, (run, old) in matches.items() if old in run.removed]
     return Run(number, result, tuple(sorted(hidden)), tuple(sorted(removed)))
 
 
@@ -72,15 +71,15 @@ def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) 
 
     `run` is new, or is about to replace the workspace's run of the same number.
     """
-    own = run_key(run.number, "")
-    carried = {key: style for key, style in styles.items() if not key.startswith(own)}
+    own_prefix = run_key(run.number, "")
+    carried = {key: style for key, style in styles.items() if not key.startswith(own_prefix)}
     if not any(key.startswith("run/") for key in styles):
         return carried
     for new, (earlier, old) in _matched_sources(run.result, workspace).items():
         for kind in ("source", "share"):
             if style := styles.get(run_key(earlier.number, f"{kind}/{old}")):
-                holds = kind == "share" or _units(earlier.result) == _units(run.result)
-                kept = style if holds else Style(colour_map=style.colour_map)
+                limits_apply = kind == "share" or _units(earlier.result) == _units(run.result)
+                kept = style if limits_apply else Style(colour_map=style.colour_map)
                 carried[run_key(run.number, f"{kind}/{new}")] = kept
     return carried
 
@@ -94,13 +93,13 @@ def _units(result: Result) -> tuple[bool, ...]:
 def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
     """Map each source that matches one in a recent run to that run and its index there."""
     runs = sorted(workspace.runs, key=lambda run: (run is not workspace.run, -run.number))
-    known: dict[int, tuple[Run, int]] = {}
+    matches: dict[int, tuple[Run, int]] = {}
     is_tissues = result.fit.model.gives_memberships
     # A marked tissue is identified by its name, however much another example has changed its map.
     if is_tissues and (shown := workspace.run):
         for new in result.fit.known_sources:
             if result.names[new] in shown.result.names:
-                known[new] = shown, shown.result.names.index(result.names[new])
+                matches[new] = shown, shown.result.names.index(result.names[new])
     tables = [_correlations(result, run.result) for run in runs[:REMEMBERED_RUNS]]
     closest = np.max([np.zeros(len(result.sources)), *(table.max(1) for table in tables)], 0)
     required = np.maximum(closest - RECENCY_MARGIN, MIN_MATCH_CORRELATION)
@@ -111,16 +110,16 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
             taken = any(
                 other.result.names[i] == run.result.names[old]
                 or (other is not run and other.result.colours[i] == run.result.colours[old])
-                for other, i in known.values()
+                for other, i in matches.values()
             )
             # The name of a marked tissue goes with its marks, and no other tissue inherits it.
             is_known = (
                 run.result.fit.model.gives_memberships and old in run.result.fit.known_sources
             )
             was_marked = is_known and not run.result.adjusted
-            if mutual and new not in known and not taken and not (is_tissues and was_marked):
-                known[new] = run, old
-    return known
+            if mutual and new not in matches and not taken and not (is_tissues and was_marked):
+                matches[new] = run, old
+    return matches
 
 
 def _correlations(first: Result, second: Result) -> np.ndarray:
@@ -151,10 +150,10 @@ def _order(old_places: dict[int, int], size: int) -> list[int]:
     return sorted(places, key=places.__getitem__)
 
 
-def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
+def run_title(run: Run, runs: Sequence[Run], separator: str = ", ") -> str:
     """A title such as "2. CAMNS, 4 sources, denoise the maps, mask".
 
-    `runs` are all the runs on this data. `joint` is the separator before each non-default setting.
+    `runs` are all the runs on this data. The `separator` comes before each non-default setting.
     """
     result = run.result
     is_tissues = result.fit.model.gives_memberships
@@ -171,12 +170,12 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
         if (area := getattr(result, field)) is not None:
             number = _mask_number(area, [getattr(other.result, field) for other in runs])
             parts.append(words if number == 1 else f"{words} {number}")
-    if held := len(result.fit.known_sources):
-        parts.append(f"{held} marked" if is_tissues else counted(held, "known signature"))
+    if n_known := len(result.fit.known_sources):
+        parts.append(f"{n_known} marked" if is_tissues else counted(n_known, "known signature"))
     if result.adjusted:
         candidate = result.fit.candidate
         parts.append(candidate.name if candidate else "adjusted")
-    return joint.join(parts)
+    return separator.join(parts)
 
 
 def _describe_setting(setting: Setting, value: object) -> str:

@@ -57,14 +57,13 @@ def apply_bias(data: Dataset, fields: BiasFields) -> Dataset:
 def bias_check(fields: BiasFields, data: Dataset) -> Check:
     """Report the range of each field that was removed."""
     percentages = 100 * np.expm1(fields.limits)
+    # The channels of a series share one field, so its range is given only once.
+    names = ("all channels",) if data.acquisition.is_series else data.channel_names
     ranges = [
         f"{name} ({low:+.0f}% to {high:+.0f}%)".replace("(-", "(−")
-        for name, (low, high) in zip(data.channel_names, percentages, strict=True)
+        for name, (low, high) in zip(names, percentages, strict=False)
         if low or high
     ]
-    if data.acquisition.is_series:
-        # The channels of a series share one field, so its range is given only once.
-        ranges = [f"all channels {ranges[0][ranges[0].rindex('(') :]}"]
     return Check(TOPIC, "good", f"A smooth bias field was removed from {', '.join(ranges)}.")
 
 

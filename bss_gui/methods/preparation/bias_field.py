@@ -20,7 +20,11 @@ from numpy.polynomial.legendre import legvander
 
 from bss_gui.core.corrections import BiasFields
 from bss_gui.core.progress import tracked
+from bss_gui.methods.preparation.misfit import residual_ratios
 
+# A higher degree would follow the steep field of a surface coil more closely, but would also remove
+# more of the contrast between large structures.
+DEGREE = 2
 PAIR_COUNT = 120_000
 # The standard deviation of a pair's offset, as a fraction of the subject's width.
 PAIR_DISTANCE = 0.3
@@ -30,20 +34,20 @@ STAGES = (25, 4), (4, 1)
 # Chosen on labelled exams with and without added fields. Curvature is penalised more, because
 # anatomy also changes from the centre of an organ to its rim.
 LINEAR_RIDGE, CURVATURE_RIDGE = 0.003, 0.02
-# Anatomy alone gives estimates of this size (the standard deviation of the log field).
+# Anatomy alone gives estimates of this size (the standard deviation of the log field), so a smaller
+# field is left in, and images that were corrected before come through unchanged.
 NEGLIGIBLE_FIELD = 0.03
 FOREGROUND_LEVEL = 0.1  # Of the 99th percentile of the intensities.
 BINNED_WIDTH = 96  # The fit reads a copy with about this many voxels along its longest side.
+# In a thinner stack, a change from slice to slice is more likely to be anatomy than a field.
 MIN_SLICES_FOR_3D = 8
 MIN_THICKNESS_FOR_3D = 0.3  # Of the subject's width.
-MIN_FOREGROUND_VOXELS = 200
+MIN_FOREGROUND_VOXELS = 200  # Fewer cannot determine the polynomial.
 RESIDUAL_SAMPLES = 40_000
-# `residual_ratio` compares low-rank approximations up to this rank.
-MAX_RANK = 6
 # A correction clearly helps if it lowers the low-rank residual to this fraction.
 CLEAR_RESIDUAL_RATIO = 0.4
-# A rough estimate from this many pairs must reach this ratio, or no full estimate is made.
-TRIAL_PAIR_COUNT, TRIAL_RESIDUAL_RATIO = 12_000, 0.7
+# A rough estimate, from this many pairs and about this many columns, must reach this ratio.
+TRIAL_PAIR_COUNT, TRIAL_WIDTH, TRIAL_RESIDUAL_RATIO = 12_000, 64, 0.7
 
 
 def estimate_bias_fields(
@@ -51,9 +55,7 @@ def estimate_bias_fields(
     spacing: Sequence[float] | None = None,
     *,
     exclude: Collection[int] = (),
-    degree: int = 2,
     pair_count: int = PAIR_COUNT,
-    seed: int = 0,
 ) -> BiasFields:
     """Estimate a bias field for each channel, with a geometric mean of 1 over the subject.
 
@@ -66,16 +68,13 @@ def estimate_bias_fields(
         spacing: The voxel size along each axis of the grid. Voxels are cubes if it is unknown.
         exclude: Indices of quantitative channels, such as ADC. They get a field of 1, but still
             help to recognise tissue boundaries.
-        degree: The polynomial's degree. One above 2 follows the steep field of a surface coil more
-            closely, but also removes more of the contrast between large structures.
         pair_count: How many voxel pairs are drawn. Fewer give a quicker and rougher estimate.
-        seed: Seeds the choice of voxel pairs.
     """
     volumes = _as_volumes(values)
     voxel_size = np.ones(3) if spacing is None else np.array([spacing[0], *spacing][-3:], float)
     binned, factors = _bin_voxels(volumes, voxel_size)
     foreground = _foreground(binned)
-    coefficients = np.zeros((len(values), *[degree + 1] * 3))
+    coefficients = np.zeros((len(values), *[DEGREE + 1] * 3))
     if np.count_nonzero(foreground) < MIN_FOREGROUND_VOXELS:
         limits = np.zeros((len(values), 2))
         return BiasFields(coefficients=coefficients, box=np.zeros((3, 2)), limits=limits)
@@ -86,12 +85,12 @@ def estimate_bias_fields(
     width = extent[1:].max()
     is_3d = extent[0] >= max(MIN_SLICES_FOR_3D * voxel_size[0], MIN_THICKNESS_FOR_3D * width)
     distance = PAIR_DISTANCE * width / (voxel_size * factors) * [is_3d, 1, 1]
-    first, second = _sample_pairs(foreground, distance, pair_count, np.random.default_rng(seed))
+    first, second = _sample_pairs(foreground, distance, pair_count, np.random.default_rng(0))
 
-    degrees = _term_degrees(degree, is_3d)
+    degrees = _term_degrees(is_3d)
     basis = np.ones((len(degrees), len(positions)), np.float32)
     for axis in range(3):
-        basis *= _legendre_basis(positions[:, axis], box[axis], degree).T[degrees[:, axis]]
+        basis *= _legendre_basis(positions[:, axis], box[axis], DEGREE).T[degrees[:, axis]]
     intensities = binned[:, foreground]
     log_intensities = np.log(np.where(intensities > 0, intensities, np.nan))
     term_weights = _fit_log_ratios(
@@ -130,7 +129,7 @@ def remove_bias_fields(values: np.ndarray, fields: BiasFields) -> np.ndarray:
     return corrected
 
 
-def residual_ratio(values: np.ndarray, fields: BiasFields) -> float:
+def _residual_ratio(values: np.ndarray, fields: BiasFields) -> float:
     """Measure how much the correction improves the fit of a linear mixture; below 1 is better.
 
     Channels that mix a few sources have a low rank, and a different field in each channel raises
@@ -142,14 +141,24 @@ def residual_ratio(values: np.ndarray, fields: BiasFields) -> float:
     before = volumes[:, :, ::step, ::step].astype(np.float32)
     after = remove_bias_fields(volumes, fields)[:, :, ::step, ::step]
     usable = _foreground(before) & np.isfinite(before).all(0)
-    ratios = _low_rank_residuals(after[:, usable]) / _low_rank_residuals(before[:, usable])
-    return float(ratios.min()) if len(ratios) else 1.0
+    if not usable.any():
+        return 1.0
+    # The channels may have different units, so each is scaled to unit length.
+    rows = (images[:, usable].astype(float) for images in (before, after))
+    scaled = (each / np.linalg.norm(each, axis=1, keepdims=True).clip(1e-300) for each in rows)
+    return float(residual_ratios(*scaled).min())
 
 
 def may_improve(values: np.ndarray, spacing: Sequence[float] | None) -> bool:
     """Rule out most data that would fail `clearly_improves`, at a fraction of the cost."""
-    fields = estimate_bias_fields(values, spacing, pair_count=TRIAL_PAIR_COUNT)
-    return bool(fields.coefficients.any()) and residual_ratio(values, fields) < TRIAL_RESIDUAL_RATIO
+    step = max(max(values.shape[-2:]) // TRIAL_WIDTH, 1)
+    values = values[..., ::step, ::step]
+    sizes = np.ones(3) if spacing is None else np.array([spacing[0], *spacing][-3:])
+    sizes = sizes * [1, step, step]
+    fields = estimate_bias_fields(values, sizes.tolist(), pair_count=TRIAL_PAIR_COUNT)
+    if not fields.coefficients.any():
+        return False
+    return _residual_ratio(values, fields) < TRIAL_RESIDUAL_RATIO
 
 
 def clearly_improves(values: np.ndarray, fields: BiasFields) -> bool:
@@ -158,16 +167,7 @@ def clearly_improves(values: np.ndarray, fields: BiasFields) -> bool:
     The test is conservative: it cannot succeed unless there are more channels than sources, so
     channels that are known to be different MRI contrasts should be corrected without it.
     """
-    return residual_ratio(values, fields) < CLEAR_RESIDUAL_RATIO
-
-
-def _low_rank_residuals(rows: np.ndarray) -> np.ndarray:
-    """Return the energy that 1, 2, ... singular vectors leave in rows scaled to unit length."""
-    rows = rows.astype(float)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
-    residuals = np.cumsum(np.linalg.eigvalsh(rows @ rows.T))[::-1]
-    # The floor keeps rounding errors from deciding the ratio for noise-free mixtures.
-    return np.maximum(residuals[1 : MAX_RANK + 1], 1e-9)
+    return _residual_ratio(values, fields) < CLEAR_RESIDUAL_RATIO
 
 
 def _as_volumes(values: np.ndarray) -> np.ndarray:
@@ -213,10 +213,10 @@ def _sample_pairs(
     return first[second >= 0], second[second >= 0]
 
 
-def _term_degrees(degree: int, is_3d: bool) -> np.ndarray:
+def _term_degrees(is_3d: bool) -> np.ndarray:
     """List the degree along each axis of every polynomial term except the constant."""
-    terms = itertools.product(range(degree + 1 if is_3d else 1), *[range(degree + 1)] * 2)
-    return np.array([term for term in terms if 0 < sum(term) <= degree])
+    terms = itertools.product(range(DEGREE + 1 if is_3d else 1), *[range(DEGREE + 1)] * 2)
+    return np.array([term for term in terms if 0 < sum(term) <= DEGREE])
 
 
 def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> np.ndarray:

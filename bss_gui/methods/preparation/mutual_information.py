@@ -10,7 +10,7 @@ from bss_gui.core.interpolation import interpolate_with_gradient, sample_separab
 from bss_gui.core.resampling import MIN_SIGMA, in_field_of_view
 
 BINS = 32
-CANDIDATES_PER_SAMPLE = 3
+CANDIDATES_PER_SAMPLE = 3  # Points are chosen among this many times as many uniform ones.
 EDGE_POWER = 0.5  # Below 1, so that the bright edges of the scalp do not outweigh the rest.
 UNIFORM_SAMPLING_WEIGHT = 0.1  # Relative to the mean weight that the gradient gives a point.
 SMOOTHING = 0.5  # The Gaussian's standard deviation, as a fraction of a level's voxel size.

@@ -32,7 +32,9 @@ def estimate_registration(
 
     order = list(dict.fromkeys([data.reference_channel, *kept]))
     images = [_source_image(data, channel) for channel in order]
-    results = register_contrasts([one.values for one in images], [one.affine for one in images])
+    results = register_contrasts(
+        [image.values for image in images], [image.affine for image in images]
+    )
     return Registration(
         reference=data.reference_channel,
         channels=tuple(results[order.index(channel)] for channel in kept),

@@ -21,20 +21,20 @@ from bss_gui.methods.preparation.mutual_information import (
 
 # For each level of the pyramid: the voxels across the field of view, and the points sampled.
 LEVELS = (16, 2000), (32, 3000), (80, 5000), (256, 20_000)
-MIN_POINTS = 200
+MIN_POINTS = 200  # Fewer cannot fill a joint histogram.
 MIN_OVERLAP = 0.15  # Of the points sampled in the image with the smaller field of view.
-MIN_SLICES_FOR_3D = 3
+MIN_SLICES_FOR_3D = 3  # Fewer slices say nothing about motion through the plane.
 SLAB_THICKNESS = 0.25  # A stack is a slab if it is thinner than this fraction of its width.
 # The relative increases of the metric that justify a transform. A slab needs more than a volume,
 # because anatomy that lies just outside it in one image biases the metric.
 MIN_VOLUME_GAIN = 0.015
 MIN_IN_PLANE_GAIN = 0.04
 MIN_THROUGH_PLANE_GAIN = 0.1
-MIN_METRIC = 0.02
+MIN_METRIC = 0.02  # Below this, the images share next to no information.
 # At a true alignment, a shift by the size of the images' details costs this fraction of the metric.
 MIN_PEAK_DROP = 0.17
 
-_IN_PLANE = [1, 2, 3]
+_IN_PLANE = [1, 2, 3]  # The two translations within the plane, and the rotation about its normal.
 _ALL_PARAMETERS = [0, 1, 2, 3, 4, 5]
 _NO_OVERLAP = "The images overlap too little to be registered."
 _NO_STRUCTURE = "One of the images is blank or too small to be registered."
@@ -53,8 +53,6 @@ def register_rigidly(
     reference_affine: np.ndarray,
     moving: np.ndarray,
     moving_affine: np.ndarray,
-    *,
-    seed: int = 0,
 ) -> RigidRegistration:
     """Find the rotation and translation that align an image with a reference of any contrast.
 
@@ -67,7 +65,6 @@ def register_rigidly(
         reference_affine: The 4 × 4 matrix from its indices to RAS millimetres.
         moving: The image to align, on its own grid.
         moving_affine: The 4 × 4 matrix from its indices to RAS millimetres.
-        seed: Seeds the choice of sample points.
     """
     images = [(reference, reference_affine), (moving, moving_affine)]
     # Points are sampled in the smaller field of view, where most of them lie in both images.
@@ -75,7 +72,7 @@ def register_rigidly(
     if swapped:
         images.reverse()
     try:
-        transform = _Search(*images[0], *images[1], np.random.default_rng(seed)).run()
+        transform = _Search(*images[0], *images[1], np.random.default_rng(0)).run()
     except _RegistrationError as error:
         return RigidRegistration(RegistrationOutcome.FAILED, reason=str(error))
     return _describe(
@@ -84,7 +81,7 @@ def register_rigidly(
 
 
 def register_contrasts(
-    images: Sequence[np.ndarray], affines: Sequence[np.ndarray], *, seed: int = 0
+    images: Sequence[np.ndarray], affines: Sequence[np.ndarray]
 ) -> list[RigidRegistration]:
     """Register every image to the first, whose own result is "already aligned".
 
@@ -93,9 +90,7 @@ def register_contrasts(
     """
 
     def register(fixed: int, moving: int) -> RigidRegistration:
-        return register_rigidly(
-            images[fixed], affines[fixed], images[moving], affines[moving], seed=seed
-        )
+        return register_rigidly(images[fixed], affines[fixed], images[moving], affines[moving])
 
     others = range(1, len(images))
     results = [RigidRegistration(RegistrationOutcome.ALREADY_ALIGNED)]

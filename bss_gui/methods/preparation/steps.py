@@ -160,7 +160,7 @@ def _apply_corrections(data: Dataset, settings: Preparation, corrections: Correc
     shifts = (
         np.array([channel.shift_mm for channel in registration.channels]) if registration else None
     )
-    arrays = (
+    per_channel = (
         shifts,
         displacements,
         corrections.dark_levels,
@@ -168,8 +168,11 @@ def _apply_corrections(data: Dataset, settings: Preparation, corrections: Correc
         corrections.gains,
         corrections.weights,
     )
-    if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
-        raise BssError("The saved preparation was made for other channels.")
+    if any(array is not None and array.shape[:1] != (data.n_channels,) for array in per_channel):
+        raise BssError(
+            "The saved preparation was made for a different number of channels than this data has. "
+            "Open the same channels as before, or separate the data again."
+        )
     if corrections.registration:
         data = apply_registration(data, corrections.registration)
     if corrections.motion:
