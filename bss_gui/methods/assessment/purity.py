@@ -92,7 +92,8 @@ def purity_check(
             f"Each signature is the mean curve of the {noun} that differ most from the others. The "
             "data cannot show whether those contain one source or a mixture."
         )
-        return Check(topic, "note", finding, "Look at where a source is purest before you name it.")
+        advice = "Before you name a source, look at View > Pure pixels of each source."
+        return Check(topic, "note", finding, advice)
     subject = "Every source that was found here" if is_exempt.any() else "Every source"
     return Check(topic, "good", f"{subject} has {noun} that are at least {lowest:.0%} pure.")
 

@@ -50,7 +50,7 @@ def residual_checks(
         )
         return [Check("Residual", "note", finding)]
     elif explained < MIN_EXPLAINED_VARIANCE:
-        advice = "The rest has no dominant pattern. If the maps look grainy, denoise them."
+        advice = "If the maps look grainy, denoise them."
         variance = Check(topic, "note", finding, advice, remedy={"denoise": True})
     else:
         variance = Check(topic, "good", finding)

@@ -65,7 +65,7 @@ class Blank(IntEnum):
     NO_CURVE = 13, "this separation does not give the source's own signal curve"
     NO_SCALE = 14, "a signature has no absolute scale"
     NO_SIGNAL = 15, "no signal above the noise"
-    WRONG_DIRECTION = 16, "the signal changes in the opposite direction to the model's"
+    WRONG_DIRECTION = 16, "the signal changes in the opposite direction to the rest of the scan"
     SMALL_CHANGE = 17, "the enhancement is under 10% of the baseline"
     EARLY_PEAK = 18, "the peak lies within the baseline frames"
 
@@ -79,11 +79,14 @@ class Estimates:
         reasons: For each of those arrays, the `Blank` code of each value, or 0 if it is valid.
         residual_noise: The standard deviation of the noise according to each curve's residual,
             (n,), if the fitter estimates it.
+        resolutions: For a quantity that is chosen from a table, half the table's step at each
+            value, (n,). Its error is never smaller.
     """
 
     def __init__(self, curves: Callable[[], np.ndarray], **values: np.ndarray) -> None:
         self.curves, self.values = curves, values
         self.residual_noise: np.ndarray | None = None
+        self.resolutions: dict[str, np.ndarray] = {}
         self.reasons = {name: np.zeros(len(value), np.uint8) for name, value in values.items()}
 
     def blank(self, is_invalid: np.ndarray | bool, reason: Blank, *names: str) -> None:

@@ -136,13 +136,16 @@ def _bootstrap_errors(
         fitted = estimates.curves()
     degrees_of_freedom = max(len(curve) - min(count_parameters(measurement), 5), 1)
     noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(degrees_of_freedom)
+    if not measurement.setup.model.is_parametric and estimates.residual_noise is not None:
+        noise = estimates.residual_noise[0]  # A smoothed curve still contains part of the noise.
     samples = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), BOOTSTRAP_SAMPLES))
     refits = measurement.estimate(samples, voxels.repeated(BOOTSTRAP_SAMPLES))
     solved = refits.reasons[QUALITY] == 0
     if solved.sum() < 2:
         return {}
     # Half of the central 68% is one standard deviation, and is not inflated by failed refits.
-    return {
-        name: float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
-        for name, values in refits.values.items()
-    }
+    errors = {}
+    for name, values in refits.values.items():
+        spread = np.ptp(np.percentile(values[solved], [16, 84])) / 2
+        errors[name] = float(np.max(estimates.resolutions.get(name, 0.0), initial=spread))
+    return errors

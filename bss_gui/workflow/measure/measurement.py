@@ -219,8 +219,9 @@ class Measurement:
 
     @property
     def quality(self) -> Quantity:
-        """The map of R², the fraction of each curve's variance that the fit explains."""
-        return Quantity(f"{self.fitter.quantities[0].name}_{QUALITY}", f"{self.label} fit, R²")
+        """The map of R², the fraction of each curve's variance that is fitted, or is not noise."""
+        kind = "fit, R²" if self.setup.model.is_parametric else "quality"
+        return Quantity(f"{self.fitter.quantities[0].name}_{QUALITY}", f"{self.label} {kind}")
 
     @property
     def quantities(self) -> dict[str, Quantity]:

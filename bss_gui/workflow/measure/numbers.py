@@ -163,8 +163,6 @@ def _separation_warning(result: Result, source: int) -> str:
         return f"the source's verdict is unreliable ({', '.join(reasons).lower()})"
     if fit.has_pure_samples is not None and not fit.has_pure_samples[source]:
         return "it has no pure voxel, so its signature is extrapolated"
-    if fit.patterned_residual:
-        return "the sources fit the data only roughly, so the tissue may vary within this one"
     return ""
 
 

@@ -35,6 +35,10 @@ def number_text(number: Number) -> str:
     # The error keeps two digits if it starts below 2.5, and one otherwise. `last_digit` is the
     # power of ten of the last digit that is shown.
     last_digit = max(math.floor(math.log10(error / 2.5)), exponent - 3) if error else exponent - 2
+    if exponent >= 4:
+        unit = 10**last_digit
+        parts = (value,) if error is None else (value, max(error, unit))
+        return " ± ".join(f"{round(part / unit) * unit:,}" for part in parts).replace("-", "−")
     decimals = int(np.clip(-last_digit, 0, 7))
     text = f"{value:z.{decimals}f}".replace("-", "−")
     return text if error is None else f"{text} ± {max(error, 10.0**-decimals):.{decimals}f}"

@@ -9,6 +9,7 @@ from scipy.io import savemat
 import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.cli.program import main
+from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.prepared import Prepared
 from bss_gui.methods.models.non_negative import NonNegativeModel
@@ -168,10 +169,12 @@ def test_a_regions_uncertainty_is_the_spread_over_noise(rng):
     assert tables.remarks(rows[-1]) == "values are missing"
 
 
-def test_sources_have_a_warning_where_the_residual_has_a_pattern(found, result):
-    for has_pattern in (False, True):
-        run = replace(result, checks=(), fit=replace(result.fit, patterned_residual=has_pattern))
-        assert any(row.warning for row in source_numbers(run, found)) == has_pattern
+def test_only_a_source_that_the_verdict_doubts_has_a_warning(found, result):
+    """The residual of every real scan has a pattern, so that alone says nothing about a source."""
+    run = replace(result, checks=(), fit=replace(result.fit, patterned_residual=True))
+    assert not any(row.warning for row in source_numbers(run, found))
+    doubted = replace(run, checks=(Check("Overlap", "warning", ""),))
+    assert any("overlap" in row.warning for row in source_numbers(doubted, found))
 
 
 def test_sources_that_are_no_amounts_get_no_constants(found, subject):
@@ -273,6 +276,8 @@ def test_every_assumption_is_in_the_table_and_the_methods_text(found):
         (Number(1234.5, 41), "1234 ± 41"),
         (Number(-7.1234e-4, 4e-5), "−0.00071 ± 0.00004"),
         (Number(70.00001, 1e-9), "70.00 ± 0.01"),
+        (Number(5611413, 23876), "5,611,000 ± 24,000"),
+        (Number(-123456), "−123,000"),
         (Number(0.0012345), "0.00123"),
         (Number(None), "–"),
     ],
@@ -315,3 +320,11 @@ def test_a_region_that_the_model_fits_badly_has_a_warning():
     found = bss_gui.quantify(cases.scan(curve, "echo_time", echoes), "t2", np.ones((1, 1), bool))
     (row,) = region_numbers(found, [Region("All", "#ff0000", np.ones((1, 1), bool))])
     assert "explains only" in row.warning
+
+
+def test_a_refocusing_angle_is_no_more_precise_than_its_table():
+    echoes, whole = 10.0 * np.arange(1, 17), np.ones((1, 1), bool)
+    data = cases.scan(np.exp(-echoes / 80), "echo_time", echoes)
+    found = bss_gui.quantify(data, "t2", whole, stimulated_echoes=True)
+    (row,) = region_numbers(found, [Region("All", "#ff0000", whole)])
+    assert tables.number_text(row.numbers["refocusing_angle"]) == "180 ± 8"

@@ -182,6 +182,14 @@ class EchoTrainFitter(T2Fitter):
     _floors = TRAIN_NOISE_FLOORS
     _parameter_count = 3
 
+    def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
+        estimates = super().fit(curves, voxels)
+        # The echoes hardly depend on the angle near 180°, so the table's steps are wide there.
+        degrees = np.degrees(REFOCUSING_ANGLES[::-1])
+        steps = np.interp(estimates.values["refocusing_angle"], degrees, np.gradient(degrees))
+        estimates.resolutions["refocusing_angle"] = steps / 2
+        return estimates
+
     def _decays(self, rates: np.ndarray) -> np.ndarray:
         numbers = phase_graph.echo_numbers(self._first_echo + self._times)
         assert numbers is not None
