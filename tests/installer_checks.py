@@ -10,6 +10,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryFile
 
 import numpy as np
 import pytest
@@ -67,8 +68,12 @@ class Windows:
         wait_until(lambda: "Un_A.exe" not in self.processes())
 
     def processes(self):
-        process = self.prefix.start("wmic", "process", "get", "name")
-        return process.communicate()[0].decode("utf-16")
+        # A pipe would be inherited by Wine's desktop process, and stay open while any program runs.
+        with TemporaryFile("w+", encoding="utf-16") as listing:
+            command = ["wine", "wmic", "process", "get", "name"]
+            subprocess.run(command, env=self.prefix.environment(), stdout=listing, check=True)
+            listing.seek(0)
+            return listing.read()
 
     def registry_keys(self):
         return [key for key in REGISTRY_KEYS if self.run("reg", "query", key)[0] == 0]
@@ -79,8 +84,9 @@ class Windows:
 
     @contextmanager
     def double_click(self, file):
-        with self.prefix.start("start", self.name(file)):
+        with self.prefix.start("start", self.name(file)) as shell:
             try:
+                assert shell.wait() == 0
                 yield
             finally:
                 self.run("taskkill", "/f", "/im", "bss-gui.exe")
@@ -229,5 +235,8 @@ class TestInstalledProgram:
     def test_a_double_click_opens_a_project(self, windows, folder, scans):
         project = scans[0].with_name("my analysis.bssproj")
         save_project(as_workspace(bss_gui.separate(scans[0], n_sources=3)), project)
+        # Windows merges a user's file types with those of the machine, but Wine 8 does not.
+        classes = (r"HKCU\Software\Classes", r"HKLM\Software\Classes")
+        windows.succeed("reg", "copy", *classes, "/s", "/f")
         with windows.double_click(project):
             wait_until(lambda: "my analysis" in windows.window_titles())
