@@ -110,6 +110,10 @@ class Method(Protocol):
         """The model without any part that holds only for the data that it was fitted to."""
         return model
 
+    def without_marks(self, model: Model) -> Model:
+        """The model without the sources that were learned from marks on the present data."""
+        return model
+
     def label_for(self, fit: Fit) -> str:
         """The method's name in the title of a result, qualified if `label` would mislead."""
         return self.label

@@ -8,10 +8,12 @@ from scipy import ndimage
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import Plane
+from bss_gui.methods.registry import method_named
 from bss_gui.workflow.continuity import next_run
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, Separation
-from bss_gui.workflow.regions.updating import updated_regions
+from bss_gui.workflow.regions.updating import relinked_regions, updated_regions
+from bss_gui.workflow.separation import separate_prepared
 from bss_gui.workflow.signatures import KnownSignature, signatures_for
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Run, Workspace
@@ -63,13 +65,9 @@ def _class_core(workspace: Workspace, name: str, plane: Plane) -> np.ndarray:
 
 
 def editable_run(workspace: Workspace) -> Run | None:
-    """The run that marks apply to: the current one if it fitted tissue maps, or else the latest.
-
-    A model that came from a recipe is never replaced, because it cannot be fitted again.
-    """
+    """The run that marks apply to: the current one if it has tissue maps, or else the latest."""
     runs = sorted(workspace.runs, key=lambda run: (run is not workspace.run, -run.number))
-    fitted = (run for run in runs if not run.result.adjusted)
-    return next((run for run in fitted if run.result.fit.model.gives_memberships), None)
+    return next((run for run in runs if run.result.fit.model.gives_memberships), None)
 
 
 def apply_marks(workspace: Workspace, run: Run, earlier: Sequence[Run] = ()) -> Workspace:
@@ -80,10 +78,23 @@ def apply_marks(workspace: Workspace, run: Run, earlier: Sequence[Run] = ()) -> 
     """
     old, before = run.result, replace(workspace, current=run.number)
     marks = signatures_for(workspace.signatures, "examples")
-    step = Separation(method=old.method, settings=old.settings, signatures=marks)
-    plan = Plan(preparation=old.inputs.settings, separation=step)
-    result = run_plan(plan, Subject(workspace.data, old.mask, old.fit_mask), before).runs[-1].result
-    new = next_run(replace(before, runs=(*before.runs, *earlier)), result)
-    new = replace(new, number=run.number)
+    unmarked = next((each for each in earlier if each.number == run.number), run)
+    if old.adjusted:
+        # A model from a recipe or a study cannot be fitted again, so the marks are added to it.
+        model = method_named(old.method).without_marks(unmarked.result.fit.model)
+        result = separate_prepared(
+            old.inputs, old.method, old.settings, fit_mask=old.fit_mask, known=marks, model=model
+        )
+    else:
+        step = Separation(method=old.method, settings=old.settings, signatures=marks)
+        plan = Plan(preparation=old.inputs.settings, separation=step)
+        subject = Subject(workspace.data, old.mask, old.fit_mask)
+        result = run_plan(plan, subject, before).runs[-1].result
+    new = replace(
+        next_run(replace(before, runs=(*before.runs, *earlier)), result), number=run.number
+    )
+    if old.adjusted and not marks and unmarked is not run:
+        new = unmarked  # Only that version records which tissues were marked in another subject.
     after = replace(before, runs=tuple(new if each is run else each for each in before.runs))
-    return replace(after, regions=updated_regions(before, after))
+    after = replace(after, regions=updated_regions(before, after))
+    return replace(after, regions=relinked_regions(after))

@@ -86,7 +86,7 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
                 separation, inputs, is_own=is_own or plan.input is None, exact=exact
             )
         workspace = workspace.with_new_run(run)
-        if exact and (saved := separation.sources) and saved.marks and not run.result.adjusted:
+        if exact and (saved := separation.sources) and saved.marks:
             workspace = replace(workspace, signatures=saved.marks)
 
     if plan.measurements:

@@ -41,7 +41,9 @@ def separate_prepared(
     fixed. `undetermined` lists the sources of a given model that its own fit could not determine.
     """
     separator = method_named(method)
-    if known and (model is not None or separator.known_signatures_as is None):
+    # Marked tissues can also be added to a given model.
+    needs_fit = model is not None and not all(each.is_marked for each in known)
+    if known and (needs_fit or separator.known_signatures_as is None):
         raise BssError(
             "Known signatures need a new fit by CAMNS, NMF or tissue maps. "
             "Choose one of those, or remove the signatures."

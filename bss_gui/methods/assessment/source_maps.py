@@ -129,11 +129,11 @@ def _certainty_checks(memberships: np.ndarray, is_given: bool) -> tuple[Check, .
     checks = absence_checks(is_absent)
     if uncertain := tuple(np.flatnonzero(is_low & ~is_absent).tolist()):
         finding = (
-            f"Voxels are assigned to {list_sources(uncertain, certainty)} with a low average "
-            "probability. Such a tissue resembles others in every contrast, and may be only the "
-            "boundary between them."
+            "The membership is low even in the voxels that belong most to "
+            f"{list_sources(uncertain, certainty, '.2f')}; the number is its average there, out "
+            "of 1. Such a tissue shares its voxels with a similar one, so its volume is uncertain."
         )
-        advice = "If it matters, mark examples of it."
+        advice = "If it matters to you, click on it with Add tissue in the Regions tab."
         checks += (Check("Certainty", "warning", finding, advice, uncertain),)
     return checks
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -96,13 +98,21 @@ class Document(OpenWork):
         if self._must_wait_for_tissue_maps(is_redo=False):
             self.worker.when_idle(self.undo)
         elif self.workspace and self.history.can_undo:
-            self.update(**self.history.undo(self.workspace))
+            self._restore(self.history.undo(self.workspace))
 
     def redo(self) -> None:
         if self._must_wait_for_tissue_maps(is_redo=True):
             self.worker.when_idle(self.redo)
         elif self.workspace and self.history.can_redo:
-            self.update(**self.history.redo(self.workspace))
+            self._restore(self.history.redo(self.workspace))
+
+    def _restore(self, changes: Mapping[str, Any]) -> None:
+        from bss_gui.workflow.regions.updating import relinked_regions
+
+        if "regions" in changes:
+            regions = relinked_regions(replace(self.open_workspace, **changes))
+            changes = {**changes, "regions": regions}
+        self.update(**changes)
 
     def _must_wait_for_tissue_maps(self, *, is_redo: bool) -> bool:
         """Regions refer to sources by index, so they are restored only with their own maps."""

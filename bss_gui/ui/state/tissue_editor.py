@@ -189,7 +189,7 @@ class TissueEditor(QObject):
             document.update(method=METHOD)
             document.add_run(after.run.result)
         elif old_run in current.runs and current.regions is before.regions:
-            if not old_run.result.fit.known_sources:
+            if not _mark_identities(self._applied_signatures):
                 self._unmarked_runs = (old_run,)
             document.correct_run(after.run, after.regions)
             self._editor.notify(describe_changes(before, after))

@@ -165,6 +165,9 @@ def fit_jointly(
         patches_by_name[name].centred() if is_zero_mean else patches_by_name[name]
         for name in inliers
     ]
+    if gives_memberships and not template.acquisition.is_series:
+        # A tissue model divides each contrast by its own gain when it is applied to a subject.
+        comparable = [_with_unit_channel_gains(patches) for patches in comparable]
     result = fit_pool(pool_samples(comparable, template, equal_gains=True))
     if result.mixing is None:  # A nonlinear model is only valid for unscaled values.
         raw = pool_samples([patches_by_name[name] for name in inliers], template, equal_gains=False)
@@ -179,6 +182,13 @@ def fit_jointly(
     recorded = replace(plan.input or Fingerprint("", typical.shape), sha256="")
     study = replace(plan, separation=step, input=recorded, corrections=None)
     return study, JointFit(tuple(inliers), left_out, warnings, equalised)
+
+
+def _with_unit_channel_gains(patches: PatchSample) -> PatchSample:
+    values = patches.data.stored
+    gains = np.ma.median(np.ma.masked_invalid(np.abs(values[:, patches.inside])), 1).filled(0)
+    stored = (values.T / np.where(gains > 0, gains, 1)).T.astype(np.float32)
+    return replace(patches, data=replace(patches.data, stored=stored))
 
 
 def _on_kept_channels(

@@ -65,7 +65,7 @@ def _recorded_separation(run: Run, signatures: Sequence[KnownSignature]) -> Sepa
 
 def _marks_of(result: Result, signatures: Sequence[KnownSignature]) -> tuple[KnownSignature, ...]:
     """The marks from which the result's tissues were learned, if all of them are still known."""
-    if result.adjusted or not result.fit.model.gives_memberships:
+    if not result.fit.model.gives_memberships:
         return ()
     marks = {each.name: each for each in signatures_for(signatures, "examples")}
     names = [result.names[source] for source in result.fit.known_sources]

@@ -71,7 +71,7 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
             method,
             settings,
             fit_mask=fit_mask,
-            known=known,
+            known=step.signatures,  # The saved model already holds the saved marks.
             model=saved.model,
             undetermined=saved.undetermined,
         )

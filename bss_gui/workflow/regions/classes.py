@@ -44,7 +44,7 @@ class Classes:
 
     def __post_init__(self) -> None:
         if self.model:
-            self.model.check_classes(self.tissues)
+            self.model.check_classes(tissue.clusters for tissue in self.tissues)
 
     def __repr__(self) -> str:
         return f"<Classes: {len(self.tissues)} on {self.clusters.shape}>"

@@ -40,6 +40,38 @@ def updated_regions(before: Workspace, after: Workspace) -> tuple[Region, ...]:
     return tuple(map(updated, before.regions))
 
 
+def relinked_regions(workspace: Workspace) -> tuple[Region, ...]:
+    """The regions, with each that was made from a marked tissue following that tissue again.
+
+    The undo history restores a region with the source number that its tissue had at the time, which
+    later corrections may have changed. The region is recognised by having the tissue's name.
+    """
+    run = workspace.run
+    if run is None or not run.result.fit.model.gives_memberships:
+        return workspace.regions
+    marked = {run.result.names[source]: source for source in run.result.fit.known_sources}
+
+    def is_made_from(region: Region, number: int) -> bool:
+        try:
+            voxels = voxels_from(region.steps, replace(workspace, current=number))
+        except BssError:
+            return False
+        return np.array_equal(voxels, region.voxels)
+
+    def relinked(region: Region) -> Region:
+        if region.name not in marked or list(map(type, region.steps)) != [Dominated]:
+            return region
+        steps = (Dominated(marked[region.name]),)
+        numbers = [other.number for other in workspace.runs if other is not run]
+        if region.steps == steps:
+            numbers.append(run.number)
+        if any(is_made_from(region, number) for number in numbers):
+            return region
+        return replace(region, steps=steps, voxels=voxels_from(steps, workspace))
+
+    return tuple(map(relinked, workspace.regions))
+
+
 def describe_changes(before: Workspace, after: Workspace) -> str:
     """A sentence on the regions whose size `updated_regions` changed, or "" if there are none."""
     changes = []

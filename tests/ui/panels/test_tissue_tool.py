@@ -378,3 +378,42 @@ def test_a_correction_saved_during_a_fit_shows_the_click(user, tmp_path):
     user.push(studies.save_button)
     assert "Tissue 1" in bss_gui.read_recipe(out / "scan").names
     studies.view.close()
+
+
+def test_a_region_follows_its_tissue_when_clicks_are_redone_at_once(user):
+    document = user.document
+    user.click(CYST)
+    user.push(user.panel.add_tissue)
+    user.click(LESION)
+    user.press("Ctrl+Shift+K")
+    user.press("T")
+    user.push(user.panel.add_tissue)
+    user.click((32, 10))
+    for action in document.undo, document.redo:
+        for _ in range(4):
+            action()
+        user.wait()
+    (region,) = document.workspace.regions
+    assert document.result.names[region.steps[0].source] == region.name == "Tissue 2"
+    np.testing.assert_array_equal(region.voxels, user.tissue("Tissue 2"))
+
+
+def test_a_model_from_another_subject_can_be_corrected(user):
+    user.click(CYST)
+    other = replace(exam(), stored=2 * exam().stored)
+    user.document.open(run_plan(record_plan(user.document.workspace), Subject(other)))
+    user.wait()
+    borrowed = user.document.result
+    user.push(user.panel.add_tissue)
+    user.click(LESION)
+    user.click(TWIN, SHIFT)
+    work = user.document.workspace
+    assert len(work.runs) == 1 and user.tissue("Tissue 1")[CYST]
+    assert user.tissue("Tissue 2")[LESION] and not user.tissue("Tissue 2")[TWIN]
+    replayed = run_plan(record_plan(work), Subject(other))
+    np.testing.assert_array_equal(replayed.run.result.sources, work.run.result.sources)
+    assert [marks.name for marks in replayed.signatures] == ["Tissue 2"]
+    user.press("Ctrl+Z")
+    user.press("Ctrl+Z")
+    assert user.document.result.names == borrowed.names
+    np.testing.assert_array_equal(user.document.result.sources, borrowed.sources)

@@ -230,6 +230,20 @@ def test_contrasts_are_equalised_only_if_each_has_a_gain_of_its_own(tmp_path, rn
         assert correlations(truths[i], found).max(1).min() > 0.95
 
 
+def test_joint_tissue_maps_do_not_depend_on_the_gain_of_each_contrast(tmp_path, rng):
+    truth = np.arange(48)[:, None] // 16 == np.arange(3)[:, None, None] + np.zeros(48)
+    contrasts = np.array([[10, 14, 18], [18, 10, 14], [12, 18, 10]])
+    for i, gains in enumerate([(1, 1, 1), (1.3, 1, 0.8), (0.8, 1.3, 1)]):
+        values = np.tensordot(contrasts, truth, 1) + rng.normal(0, 0.5, truth.shape)
+        np.save(tmp_path / f"s{i}.npy", values * np.reshape(gains, (3, 1, 1)))
+    files, out = sorted(tmp_path.glob("*.npy")), tmp_path / "out"
+    options = {"method": "tissues", "n_sources": 3, "equalise_gains": False, "format": "npz"}
+    bss_gui.run_batch(files, None, out, joint=True, jobs=1, channel_axis=0, **options)
+    for i in range(3):
+        found = np.load(out / f"s{i}" / "sources.npz")["sources"]
+        assert correlations(truth, found).max(1).min() > 0.95
+
+
 def test_one_patient_among_controls_keeps_the_lesion(tmp_path):
     def with_lesion(values):
         bump = np.exp(-(((USUAL_TIMES - 120) / 30) ** 2))

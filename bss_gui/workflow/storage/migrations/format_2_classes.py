@@ -4,10 +4,9 @@ Recipes of format 2 hold its model and not its labels, so they need this code to
 classes. The model is a Gaussian mixture with a Potts prior, applied by mean-field iteration.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +16,6 @@ from bss_gui.core.formatting import counted
 from bss_gui.core.planes import acquired_normal
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.foreground import brightness_of
-
-if TYPE_CHECKING:
-    from bss_gui.workflow.regions.classes import TissueClass
 
 MEAN_FIELD_REFERENCE = (
     "G. Celeux, F. Forbes and N. Peyrard. EM procedures using mean field-like approximations for "
@@ -55,9 +51,9 @@ class ClusterModel:
     def n_clusters(self) -> int:
         return len(self.means)
 
-    def check_classes(self, classes: Collection["TissueClass"]) -> None:
-        """Raise ValueError unless the classes divide the clusters among them."""
-        members = sorted(cluster for tissue in classes for cluster in tissue.clusters)
+    def check_classes(self, classes: Iterable[tuple[int, ...]]) -> None:
+        """Raise ValueError unless each cluster is listed by exactly one class."""
+        members = sorted(cluster for clusters in classes for cluster in clusters)
         if members != list(range(1, self.n_clusters + 1)):
             raise ValueError("the classes are not those of their model")
 

@@ -25,7 +25,7 @@ class SavedClassifier:
     preparation: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.model.check_classes(self.tissues)
+        self.model.check_classes(tissue.clusters for tissue in self.tissues)
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self | None:
