@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import nibabel as nib
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -12,7 +13,7 @@ from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import click, pixel
-from tests.ui.windows import LEFT, calm, press, shown
+from tests.ui.windows import LEFT, OBLIQUE, calm, open_scan, press, shown
 
 FIRST_LEFT_OUT = Preparation(leave_out=(1,))
 
@@ -83,3 +84,18 @@ def test_traces_are_corrected_without_a_run(qtbot, window):
     calm(qtbot, window)
     levels = [lane.y.mean() for lane in window.workbench.mixture_traces.figure.lanes]
     assert levels == pytest.approx([900, 0, 0], abs=1)
+
+
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_the_window_says_when_a_mask_was_resampled(
+    qtbot, window, tmp_path, answer_file_dialogs, zoom
+):
+    open_scan(qtbot, window, tmp_path)
+    affine = OBLIQUE @ np.diag([zoom, zoom, 1, 1])
+    mask = nib.Nifti1Image(np.ones((24 // zoom, 20 // zoom, 4), "u1"), affine)
+    nib.save(mask, tmp_path / "mask.nii")
+    answer_file_dialogs(tmp_path / "mask.nii")
+    window.menus.actions["Load mask"].trigger()
+    calm(qtbot, window)
+    assert window.document.workspace.mask.any()
+    assert ("resampled" in window.status.currentMessage()) == (zoom > 1)

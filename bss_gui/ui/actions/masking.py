@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
+
+RESAMPLED = "is on another grid, so it was resampled to that of the data. Check its outline."
 
 
 def _automatic_mask(data: Dataset) -> np.ndarray:
@@ -52,13 +55,13 @@ class MaskActions:
         from bss_gui.io import masks
 
         for path in paths.ask_files(self._window, "Load a mask", READABLE)[:1]:
-            self._start("Loading the mask", partial(masks.load_mask, path), self._set_mask)
+            self._load(path, masks.load_mask, self._set_mask)
 
     def load_regions(self) -> None:
         from bss_gui.workflow.regions.files import load_regions
 
         for path in paths.ask_files(self._window, "Load masks or label images", READABLE):
-            self._start("Loading the regions", partial(load_regions, path), self._add_loaded)
+            self._load(path, load_regions, self._add_loaded)
 
     def save(self) -> None:
         from bss_gui.io import masks
@@ -81,6 +84,20 @@ class MaskActions:
                 partial(masks.load_maps, files),
                 lambda maps: self._document.update(reference=maps),
             )
+
+    def _load(
+        self, path: Path, read: Callable[[Path, Dataset], Any], use: Callable[[Any], None]
+    ) -> None:
+        from bss_gui.io.masks import needs_resampling
+
+        def finish(outcome: tuple[Any, bool]) -> None:
+            content, was_resampled = outcome
+            use(content)
+            if was_resampled:
+                self._document.status_message.emit(f"{path.name} {RESAMPLED}")
+
+        title = f"Loading {path.name}"
+        self._start(title, lambda data: (read(path, data), needs_resampling(path, data)), finish)
 
     def _set_mask(self, voxels: np.ndarray) -> None:
         self._document.apply_edit(mask=voxels if voxels.any() else None)

@@ -1,4 +1,4 @@
-"""The commands that write results: the export, the figure, the report and the cleaned data.
+"""The commands that measure, compare and write results.
 
 Each imports its dialog or writer on first use, to keep it out of the start-up time.
 """
@@ -9,13 +9,30 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 import bss_gui
+from bss_gui.core.errors import BssError
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.messages import show_error
 
 
 class Outputs:
     def __init__(self, window: QWidget, document: Document) -> None:
         self._window, self._document = window, document
+
+    def measure(self) -> None:
+        from bss_gui.methods.quantities.catalogue import models_for
+        from bss_gui.ui.dialogs.measure.dialog import MeasureDialog
+        from bss_gui.ui.views.numbers import NO_AXIS
+
+        if not models_for(self._document.open_workspace.data.acquisition):
+            show_error(self._window, "Measure", BssError(NO_AXIS))
+            return
+        # The dialog lasts as long as the data, so that the values typed into it are kept.
+        dialog = self._window.findChild(MeasureDialog) or MeasureDialog(
+            self._document, self._window
+        )
+        dialog.refresh()
+        dialog.open()
 
     def export(self) -> None:
         from bss_gui.ui.dialogs.export_dialog import ExportDialog

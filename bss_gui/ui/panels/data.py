@@ -2,7 +2,7 @@
 
 from textwrap import shorten
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QListWidgetItem, QWidget
 
 from bss_gui.core.errors import BssError
@@ -11,6 +11,7 @@ from bss_gui.core.summary import describe_acquisition
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import ListWidget, check_state, is_checked, tool_button
 from bss_gui.ui.widgets.layout import column, container, row
+from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import (
     caption,
     channel_labels,
@@ -57,13 +58,9 @@ class DataPanel(QWidget):
         # The data must not be reloaded while a job is using it.
         document.worker.busy_changed.connect(self.options.setDisabled)
         document.data_changed.connect(self._show_data)
+        Refresher(self, self._show_notes, document.data_changed)
         document.settings_changed.connect(self._update_checks)
         document.view.channel_changed.connect(self._show_current)
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange:
-            self._show_notes()
 
     def _show_data(self) -> None:
         data = self._document.data
@@ -81,7 +78,6 @@ class DataPanel(QWidget):
         self.size_line.setText(describe_size(data))
         self._ranges_row.setVisible(data.n_channels > FEW_CHANNELS)
         self.options.setVisible(bool(data.origin.paths))
-        self._show_notes()
 
     def _show_notes(self) -> None:
         """Show the first and most serious import note, with a link to the full list."""

@@ -16,8 +16,8 @@ CENTRED = Qt.AlignmentFlag.AlignCenter
 STYLE = """
 #target { border: 2px dashed palette(mid); border-radius: 12px; background: palette(base); }
 #target QPushButton { padding: 7px 16px; }
-QListWidget { border: none; background: transparent; }
-QListWidget::item { padding: 5px; border-radius: 4px; }
+QListWidget { border: none; background: palette(window); }
+QListWidget::item { padding: 2px 5px; border-radius: 4px; }
 QListWidget::item:hover, QListWidget::item:selected {
     background: palette(mid); color: palette(text);
 }
@@ -62,7 +62,7 @@ class WelcomePage(QWidget):
 
     def _list(self, name: str) -> ListWidget:
         view = ListWidget(name)
-        view.setIconSize(QSize(36, 36))
+        view.setIconSize(QSize(32, 32))
         view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         view.itemClicked.connect(self._on_item_activated)
         view.itemActivated.connect(self._on_item_activated)

@@ -14,10 +14,7 @@ from PySide6.QtWidgets import QMainWindow
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
 from bss_gui.ui.actions.closing import Closing
-from bss_gui.ui.actions.masking import MaskActions
-from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
-from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.dialogs.base import resize_within_screen
@@ -43,11 +40,11 @@ class MainWindow(QMainWindow):
         self.saving = Saving(self, document)
         self.studies = Studies(self, document, self.saving)
         self.opening = Opening(self, document, self.saving, self.studies)
-        self.outputs, self.masking = Outputs(self, document), MaskActions(self, document)
-        self.measuring = Measuring(self, document)
         self.status, self.welcome = StatusBar(document), WelcomePage(self.opening)
         self._pages = PageStack(self.welcome)
-        self.menus = Menus(self)
+        self.menus = Menus(
+            self, document, lambda: self.workbench, self.opening, self.saving, self.studies
+        )
         self._closing = Closing(self, document, self.saving)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
@@ -69,7 +66,7 @@ class MainWindow(QMainWindow):
 
         workbench = Workbench(self.document)
         workbench.data.options_requested.connect(self.opening.change_import_options)
-        workbench.runs.compare_requested.connect(self.outputs.compare)
+        workbench.runs.compare_requested.connect(self.menus.actions["Compare runs"].trigger)
         workbench.method.refused.connect(lambda text: self.show_error("Setting", BssError(text)))
         self._pages.addWidget(workbench)
         self.menus.add_source_modes(workbench.source_images.mode, workbench.source_images.backdrop)

@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QComboBox, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QMessageBox, QWidget
 
 from bss_gui import __version__
+from bss_gui.ui.actions.masking import MaskActions
+from bss_gui.ui.actions.opening import Opening
+from bss_gui.ui.actions.outputs import Outputs
+from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.shell.action_registry import ActionRegistry
 from bss_gui.ui.shell.toolbars import DrawingToolBar, Toolbars
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import image_export, paths
 from bss_gui.ui.widgets.controls import fill_on_show, with_properties
 from bss_gui.ui.widgets.messages import log_path, message_box
@@ -19,7 +25,7 @@ from bss_gui.ui.widgets.theme import preferred_theme, switch_theme
 from bss_gui.workflow.examples import EXAMPLES
 
 if TYPE_CHECKING:
-    from bss_gui.ui.shell.main_window import MainWindow
+    from bss_gui.ui.shell.workbench import Workbench
 
 # The label and shortcut of each key of `ViewState.options`.
 VIEW_OPTIONS = {
@@ -36,12 +42,22 @@ ABOUT = (
 
 
 class Menus(QObject):
-    """Commands reach the workbench through lambdas, because it is built only after start-up."""
+    """`workbench` is a function, because the workbench is built only after the first paint."""
 
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        workbench: Callable[[], "Workbench"],
+        opening: Opening,
+        saving: Saving,
+        studies: Studies,
+    ) -> None:
         super().__init__(window)
-        self._window, self._document = window, window.document
-        self._registry = ActionRegistry(window.document, self)
+        self._window, self._document, self._workbench = window, document, workbench
+        self._opening, self._saving, self._studies = opening, saving, studies
+        self._outputs, self._masking = Outputs(window, document), MaskActions(window, document)
+        self._registry = ActionRegistry(document, self)
         self.actions, self._add = self._registry.by_name, self._registry.add
         self.drawing_bar = DrawingToolBar(self._document)
         for title, fill in (
@@ -78,10 +94,10 @@ class Menus(QObject):
 
     def _fill_file(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
-        opening, saving, outputs = window.opening, window.saving, window.outputs
+        opening, saving, outputs = self._opening, self._saving, self._outputs
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
-        add("Open &batch results…", self._window.studies.choose, needs="idle")
+        add("Open &batch results…", self._studies.choose, needs="idle")
         fill_on_show(self._registry.submenu(menu, "Open &recent", "idle"), self._fill_recent)
         examples = menu.addMenu("Open e&xample")
         for name, example in EXAMPLES.items():
@@ -109,15 +125,15 @@ class Menus(QObject):
     def _fill_recent(self, menu: QMenu) -> None:
         for entry in paths.recent():
             label = escape_mnemonics(paths.short_label(entry))
-            menu.addAction(label, partial(self._window.opening.open, entry))
+            menu.addAction(label, partial(self._opening.open, entry))
 
     def _fill_views(self, callback: Callable[[QWidget], None], menu: QMenu) -> None:
-        for view in self._window.workbench.figures():
+        for view in self._workbench().figures():
             if view.isVisible():
                 menu.addAction(view.accessibleName(), partial(callback, view))
 
     def _fill_edit(self, menu: QMenu) -> None:
-        document, masking, add = self._document, self._window.masking, partial(self._add, menu)
+        document, masking, add = self._document, self._masking, partial(self._add, menu)
         add("&Undo", document.undo, "Ctrl+Z", "undo", "undo")
         add("&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
         menu.addSeparator()
@@ -137,7 +153,7 @@ class Menus(QObject):
         add("&Save mask or region…", masking.save, needs="selection idle")
 
     def _fill_view(self, menu: QMenu) -> None:
-        window, view, add = self._window, self._document.view, partial(self._add, menu)
+        view, add = self._document.view, partial(self._add, menu)
         self._modes = self._registry.submenu(menu, "&Show", "images")
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
@@ -151,7 +167,9 @@ class Menus(QObject):
         add("Zoom out", partial(view.zoom_by, 1 / ZOOM_STEP), "Ctrl+-", needs="images")
         add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
         add("Show the whole image", view.show_whole_image, needs="images")
-        add("&Limits and colours…", lambda: window.workbench.edit_scale(), "Ctrl+L", needs="images")
+        add(
+            "&Limits and colours…", lambda: self._workbench().edit_scale(), "Ctrl+L", needs="images"
+        )
         add("Reset &contrast", lambda: self._document.colour_scales.reset(), needs="images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
@@ -160,31 +178,31 @@ class Menus(QObject):
         dark = add("&Dark theme", self._toggle_theme)
         with_properties(dark, checkable=True, checked=preferred_theme() == "dark")
         fill_on_show(self._registry.submenu(menu, "&Panels", "data"), self._fill_panels)
-        add("Reset &layout", lambda: window.workbench.layouts.reset(), needs="data")
+        add("Reset &layout", lambda: self._workbench().layouts.reset(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
-        menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])
+        menu.addActions([dock.toggleViewAction() for dock in self._workbench().docks.values()])
 
     def _toggle_cine(self) -> None:
-        self._window.workbench.mixture_images.toggle_cine()
+        self._workbench().mixture_images.toggle_cine()
 
     def _toggle_theme(self) -> None:
         switch_theme(self._window, "light" if preferred_theme() == "dark" else "dark")
 
     def _fill_analysis(self, menu: QMenu) -> None:
-        window, commands, add = self._window, self._document.commands, partial(self._add, menu)
+        commands, add = self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
-        add("&Measure…", window.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
+        add("&Measure…", self._outputs.measure, "Ctrl+Shift+M", "measure", "images idle")
         tissues = self._document.tissue_editor
         add("Add a &tissue", tissues.add_tissue, "Ctrl+K", "classify", "images")
         add("Make a re&gion of the tissue", tissues.make_region, "Ctrl+Shift+K", needs="tissue")
-        add("&Remove sources…", window.outputs.remove_sources, icon="eraser", needs="run idle")
+        add("&Remove sources…", self._outputs.remove_sources, icon="eraser", needs="run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
-        add("Com&pare runs…", window.outputs.compare, "Ctrl+D", "compare", "runs")
-        add("&Load reference sources…", window.masking.load_reference, needs="data idle")
+        add("Com&pare runs…", self._outputs.compare, "Ctrl+D", "compare", "runs")
+        add("&Load reference sources…", self._masking.load_reference, needs="data idle")
         menu.addSeparator()
-        add("&Batch…", window.studies.batch, "Ctrl+B", "batch", "idle")
+        add("&Batch…", self._studies.batch, "Ctrl+B", "batch", "idle")
 
     def _fill_help(self, menu: QMenu) -> None:
         self._add(menu, "&Manual", self._show_manual, "F1", "help")
@@ -195,7 +213,7 @@ class Menus(QObject):
 
         dialog = self._window.findChild(HelpDialog) or HelpDialog(self._window)
         if self._document.data:
-            dialog.show_page(self._window.workbench.help_page())
+            dialog.show_page(self._workbench().help_page())
         dialog.show()
         dialog.raise_()
         dialog.activateWindow()

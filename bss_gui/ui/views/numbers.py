@@ -177,7 +177,7 @@ class NumbersView(Page):
         yield paragraph(f"{title}: {count:,} voxels have a number.{blank_text}")
         by_origin = defaultdict(list)
         for name, value, origin in tables.constants_table(measurement)[1][1:]:
-            by_origin[str(origin)[0].upper() + str(origin)[1:]].append(f"{name} {value}")
+            by_origin[str(origin)[0].upper() + str(origin)[1:]].append(f"{name} = {value}")
         for origin, entries in by_origin.items():
             yield paragraph(f"{origin}: {' · '.join(entries)}")
 

@@ -1,5 +1,7 @@
 """Axis and curve items that the small plots share."""
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, Qt
@@ -43,7 +45,9 @@ class CompactAxis(Axis):
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         # Each tick needs at least the room of a line of text.
         min_spacing = abs(high - low) * QFontMetrics(self.label.font()).height() / max(size, 1)
-        major, *minor = super().tickValues(low, high, size) or [(1, [])]
+        (spacing, ticks), *minor = super().tickValues(low, high, size) or [(1, [])]
+        step = max(math.ceil(min_spacing / spacing), 1)
+        major = spacing, [tick for tick in ticks if round(tick / spacing) % step == 0]
         return [major, *(level for level in minor if level[0] >= min_spacing)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:

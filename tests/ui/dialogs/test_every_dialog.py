@@ -87,6 +87,18 @@ def test_a_dialog(qtbot, busy_window, command):
     check(shown(busy_window, QDialog))
 
 
+def test_the_longest_form_of_the_measure_dialog(qtbot, window):
+    window.document.open(Workspace(bss_gui.example("perfusion")))
+    window.menus.actions["Measure"].trigger()
+    dialog = shown(window, QDialog)
+    sequence = dialog.constants.editors["sequence"]
+    for model, choice in np.ndindex(dialog.model.count(), sequence.count()):
+        dialog.model.setCurrentIndex(model)
+        sequence.setCurrentIndex(choice)
+        calm(qtbot, window)
+        check(dialog)
+
+
 def test_the_main_window(busy_window):
     # The toolbars repeat commands that have a menu entry or a key of their own.
     assert unreachable_controls(busy_window.workbench) == []

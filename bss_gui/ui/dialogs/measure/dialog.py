@@ -92,6 +92,11 @@ class MeasureDialog(Dialog):
         for widget in (self.aif, self.t1, self.b1, self.constants):
             widget.changed.connect(self._update_form)
         self.constants.refused.connect(self._on_invalid_entry)
+        document.data_changed.connect(self._discard)
+
+    def _discard(self) -> None:
+        self.setParent(None)  # The deletion is deferred, so the window could still find it.
+        self.deleteLater()
 
     def refresh(self) -> None:
         """Offer the models that can be fitted to the kept channels."""
@@ -152,7 +157,8 @@ class MeasureDialog(Dialog):
         in_files, editors = constants_in_files(model, self._acquisition), self.constants.editors
         constants = self._options().constants
         hints = dict.fromkeys(SEQUENCE_PARAMETERS, "Needed: not in the files")
-        hints |= {"field_strength": "Not in the files", "echo_type": "Not in the files"}
+        hints["field_strength"] = "Not in the files"
+        hints["echo_type"] = "Not in the files: names the map T2 or T2*"
         hints["sequence"] = "Not in the files: spoiled gradient echo"
         if unsupported_sequence(self._acquisition):
             hints["sequence"] = "The files’ sequence has no model"

@@ -56,7 +56,7 @@ def _registration_status(document: Document, channel: int) -> str:
     if registration is None or channel not in kept or is_shown_as_loaded:
         return "not registered"
     result = registration.channels[kept.index(channel)]
-    return describe_registration(result, inputs.data).removeprefix("moved by ")
+    return describe_registration(result, inputs.data)
 
 
 def _checkerboard(plane: Plane) -> np.ndarray:

@@ -124,7 +124,7 @@ class Title(Caption):
             if colour:
                 swatch = QRectF(x, middle - SWATCH_SIZE / 2, SWATCH_SIZE, SWATCH_SIZE)
                 painter.fillRect(swatch, QColor(colour))
-            elided = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * shrink))
+            elided = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, round(width * shrink))
             painter.drawText(QPointF(x + indent, baseline), elided)
             x += indent + width * shrink + LABEL_GAP
 

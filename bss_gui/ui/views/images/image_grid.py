@@ -175,9 +175,10 @@ class ImageGrid(Figure):
             # Every tile reserves the same height for its description, so that the images line up.
             min_width = MIN_WIDTH_FRACTION * cells[0].frame.width()
             for lines in range(1, _description_lines(tiles, cells[0].title, small_font) + 1):
-                candidate = self._cells(title_height + lines * small_line_height, bar_height)
+                height = lines * (small_line_height + 1)
+                candidate = self._cells(title_height + height, bar_height)
                 if lines <= 2 or candidate[0].frame.width() >= min_width:
-                    cells, description_height = candidate, lines * small_line_height
+                    cells, description_height = candidate, height
         self._build_slots(len(tiles))
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)

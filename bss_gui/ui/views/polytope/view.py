@@ -23,7 +23,7 @@ from bss_gui.ui.views.polytope.scene import (
     original_mixing,
 )
 from bss_gui.ui.widgets.controls import fill_on_show, menu_button, tool_button
-from bss_gui.ui.widgets.layout import column, row
+from bss_gui.ui.widgets.layout import column, container, row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import ElidedCaption, escape_mnemonics
 from bss_gui.workflow.regions.region import Region
@@ -88,8 +88,9 @@ class PolytopeView(Page):
         self.pin_button = menu_button("Pin corner", tip, self._fill_pin_menu)
         footer = row(self.switch_button, None, self.chooser, self.pin_button, spacing=0)
         parts = self.canvas, self.hint, footer
-        self.body.addLayout(column(*parts, margin=(4, 2, 4, 2), spacing=0, grow=self.canvas))
-        use_plot_style(self)
+        content = container(column(*parts, margin=(4, 2, 4, 2), spacing=0, grow=self.canvas))
+        use_plot_style(content)
+        self.body.addWidget(content)
         self.canvas.hint_changed.connect(self._show_hint)
         self.canvas.corner_dropped.connect(self._adjust)
         self.canvas.panes_arranged.connect(self._update_switch_button)

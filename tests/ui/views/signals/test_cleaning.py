@@ -98,7 +98,7 @@ def test_images_are_previewed_and_saved_from_the_dialog(
 ):
     result = separate(bss_gui.example("perfusion"), "camns", n_sources=3)
     window.document.view.set_channel(8)
-    window.outputs.remove_sources()
+    window.menus.actions["Remove sources"].trigger()
     calm(qtbot, window)
     dialog = shown(window, CleaningDialog)
     assert np.array_equal(*(tile.colours for tile in dialog.preview.tiles))
