@@ -22,8 +22,9 @@ from bss_gui.methods.quantities.input_function import InputFunction
 AifOrigin = Literal["sources", "parker", "region", "curve"]
 """Where the arterial input function (AIF) comes from."""
 
-REVISION = 2
+REVISION = 3
 """Which maps the models make. Revision 2 added R2, S0 and the time to peak from bolus arrival.
+Revision 3 stopped the smoothing of uptake curves from blunting a sharp bolus.
 
 A measurement records this, so that it keeps its maps when a later release opens it.
 """

@@ -217,3 +217,11 @@ def test_a_series_of_few_frames_is_not_smoothed_and_has_no_r_squared():
     found = measured([100, 100, 200, 130, 110], "time", 60.0 * np.arange(5), "uptake")
     assert found.maps["peak"].item() == pytest.approx(100)
     assert np.isnan(found.maps["peak_quality"]).all()
+
+
+def test_a_sharp_bolus_in_a_noisy_curve_keeps_its_peak_and_arrival(rng):
+    seconds = 16.0 * np.arange(25)
+    clean = np.r_[np.full(4, 100), 420, np.linspace(330, 250, 20)]
+    found = measured(rng.normal(clean[:, None], 18, (25, 300)), "time", seconds, "uptake")
+    assert np.nanmedian(found.maps["peak"]) == pytest.approx(320, rel=0.05)
+    assert 48 < np.nanmedian(found.maps["arrival"]) < 52

@@ -11,6 +11,8 @@ from bss_gui.core.display import Style
 from bss_gui.workflow.batch.correcting import open_subject, save_correction
 from bss_gui.workflow.batch.report import refresh_outputs
 from bss_gui.workflow.batch.study import read_study
+from bss_gui.workflow.measure.maps import measure_prepared
+from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.subject import Subject
 
@@ -25,9 +27,18 @@ def assert_expected(values, name, folder=FOLDER):
     assert np.isclose(values, expected, 0, 1e-3 * size, equal_nan=True).mean() > 0.995, name
 
 
-def assert_holds_what_was_made(workspace):
+def assert_is_measured_afresh(measurement):
+    """A replayed recipe gets the current uptake model, which no longer blunts a sharp bolus."""
+    fresh = measure_prepared(MeasureRequest(model="uptake"), measurement.inputs)
+    np.testing.assert_equal(measurement.maps, fresh.maps)
+
+
+def assert_holds_what_was_made(workspace, *, is_replay=False):
     assert [found.request.model for found in workspace.measurements] == ["uptake", "tofts"]
-    for measurement in workspace.measurements:
+    uptake, tofts = workspace.measurements
+    if is_replay:
+        assert_is_measured_afresh(uptake)
+    for measurement in [tofts] if is_replay else [uptake, tofts]:
         for name in measurement.maps.keys() - {"ttp"}:  # That map was added in a later release.
             assert_expected(measurement.maps[name], name)
     assert_expected(workspace.classes.labels, "classes")
@@ -63,7 +74,7 @@ def test_the_project_and_its_recipe_hold_all_that_was_made_from_the_maps():
     assert project.runs[1].result.fit.known_sources == (0,) and len(project.signatures) == 1
     assert (project.run.hidden, project.display.zoom) == ((0,), 2)
     recipe = bss_gui.read_recipe(FOLDER / "images_1.json")
-    assert_holds_what_was_made(run_plan(recipe, Subject(project.data)))
+    assert_holds_what_was_made(run_plan(recipe, Subject(project.data)), is_replay=True)
 
 
 def test_a_recording_keeps_its_events_filters_and_removed_sources():

@@ -7,7 +7,7 @@ import pytest
 import bss_gui
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.subject import Subject
-from tests.workflow.storage.test_format_2 import assert_expected
+from tests.workflow.storage.test_format_2 import assert_expected, assert_is_measured_afresh
 
 FOLDER = Path(__file__).parents[2] / "fixtures" / "format_3"
 
@@ -29,10 +29,12 @@ def test_projects_and_recipes_give_their_maps(name, n_runs):
 
 
 def test_measurements_regions_and_the_figure_are_kept():
-    for workspace in project_and_replay("images"):
+    project, replay = project_and_replay("images")
+    assert_expected(project.measurements[0].maps["ttp"], "ttp", FOLDER)
+    assert_is_measured_afresh(replay.measurements[0])
+    for workspace in (project, replay):
         assert [found.request.model for found in workspace.measurements] == ["uptake", "tofts"]
-        for measurement, name in zip(workspace.measurements, ("ttp", "ktrans"), strict=True):
-            assert_expected(measurement.maps[name], name, FOLDER)
+        assert_expected(workspace.measurements[1].maps["ktrans"], "ktrans", FOLDER)
         assert_expected(workspace.regions[0].voxels, "region", FOLDER)
         assert workspace.run.result.names == ("Static", "Fast", "Slow")
         assert workspace.figure.panels[0].layer == "measured/ktrans"

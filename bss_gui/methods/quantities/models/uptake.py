@@ -1,7 +1,8 @@
 """Semi-quantitative parameters of an enhancement curve, which need no AIF or tissue model.
 
 They are read from the first clear peak, so that a later and higher plateau does not change them.
-A bolus that darkens the image has a negative peak and upslope.
+A bolus that darkens the image has a negative peak and upslope. The noise is first reduced by an
+edge-preserving filter, since the highest frame of a noisy curve overestimates its peak.
 """
 
 from dataclasses import replace
@@ -31,6 +32,9 @@ MIN_CHANGE_SDS = 5.0  # A rise, or a dip after a peak, must exceed this many SDs
 MIN_DIP = 0.1  # A peak is clear once the curve has fallen by this fraction of it.
 # A local maximum below this fraction of the curve's maximum is a fluctuation during the wash-in.
 MIN_PEAK_FRACTION = 0.4
+# Smoothing moves 999 in 1,000 frames of pure noise by fewer SDs. A frame that it would move further
+# is at a real edge or peak, and is left as it is.
+MAX_SMOOTHING_SDS = 2.0
 MIN_UNSMOOTHED_CNR = 30.0  # Curves with a lower contrast-to-noise ratio are smoothed first.
 ARRIVAL_FRACTION = 0.1  # The bolus has arrived when the curve passes this fraction of its peak.
 # Fewer curves than this may be unrelated, as in a table, so they need not change the same way.
@@ -75,7 +79,7 @@ class UptakeFitter:
         self._seconds, self._bolus_sign = context.axis, context.bolus_sign
         self._baseline_frames = context.constants.baseline_frames or 1
         self._is_concentration = context.constants.is_concentration
-        self._frames = np.arange(len(context.axis))[:, None]
+        self._frames, self._revision = np.arange(len(context.axis))[:, None], context.revision
         unit = "mM" if self._is_concentration else "%"
         # As in OSIPI's lexicon, the time to peak (TTP) counts from the arrival of the bolus.
         peak_times = [Quantity("time_to_peak", "Time of peak", "s")]
@@ -98,7 +102,10 @@ class UptakeFitter:
         sign = self._bolus_sign or _signs(enhancement)
         enhancement *= sign
         smoothed = _smoothed(enhancement)
-        denoised = np.where(enhancement.max(0) < MIN_UNSMOOTHED_CNR * noise, smoothed, enhancement)
+        is_smoothed = enhancement.max(0) < MIN_UNSMOOTHED_CNR * noise
+        if self._revision >= 3:
+            is_smoothed = is_smoothed & (np.abs(smoothed - enhancement) < MAX_SMOOTHING_SDS * noise)
+        denoised = np.where(is_smoothed, smoothed, enhancement)
 
         peak_frame, has_dip = _first_peak(denoised, noise)
         last_third = 2 * len(t) // 3
@@ -116,7 +123,7 @@ class UptakeFitter:
         scale = sign if self._is_concentration else sign * 100 / level
         arrival = self._arrival_time(denoised, peak_frame, height)
         estimates = Estimates(
-            lambda: baseline + sign * smoothed,
+            lambda: baseline + sign * denoised,
             peak=scale * height,
             arrival=arrival,
             ttp=t[peak_frame] - arrival,
@@ -127,16 +134,17 @@ class UptakeFitter:
             # Nothing is fitted, so R² is the fraction of the variance that is not noise.
             quality=r_squared((len(t) - 1) * noise**2, total_sum_of_squares(curves)),
         )
+        estimates.residual_noise = noise
         min_height = np.maximum(MIN_CHANGE_SDS * noise, MIN_ENHANCEMENT * np.abs(baseline))
-        estimates.blank(
-            (height <= min_height) | (peak_frame < self._baseline_frames), Blank.NO_CHANGE
-        )
+        # The fully smoothed curve must rise too, so that one noisy frame is not taken for a bolus.
+        is_significant = np.minimum(height, smoothed.max(0)) > MIN_CHANGE_SDS * noise
+        is_enhanced = is_significant & (height > min_height) & (peak_frame >= self._baseline_frames)
+        estimates.blank(~is_enhanced, Blank.NO_CHANGE)
         estimates.blank(still_rising, Blank.STILL_RISING, "ttp", "time_to_peak", "washout")
         estimates.blank(peak_frame > len(t) - 2, Blank.TOO_FEW, "washout")
         estimates.blank(len(t) < MIN_FRAMES_FOR_NOISE and not voxels.noise, Blank.TOO_FEW, QUALITY)
         if not self._is_concentration:
             estimates.blank(no_baseline, Blank.NO_BASELINE, "peak", "upslope", "washout", "area")
-        is_significant = height > MIN_CHANGE_SDS * noise
         is_opposite = -denoised.min(0) > np.maximum(min_height, 2 * height)
         estimates.replace_no_change(is_opposite, Blank.WRONG_DIRECTION)
         estimates.replace_no_change(is_significant & (height <= min_height), Blank.SMALL_CHANGE)
