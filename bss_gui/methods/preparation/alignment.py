@@ -191,9 +191,9 @@ def downsample_frame(image: np.ndarray, shape: Shape) -> np.ndarray:
     """Clip hot pixels, scale to a maximum of 1, replace NaN with 0, and downsample."""
     flat = image.reshape(-1)[:: image.size // 5_000 | 1]
     sample = np.sort(np.abs(flat[np.isfinite(flat) & (flat != 0)]))
-    top = float(sample[int(0.998 * sample.size)]) if sample.size else 1.0
-    clipped = np.clip(image, -top, top)
-    clipped /= top
+    ceiling = float(sample[int(0.998 * sample.size)]) if sample.size else 1.0
+    clipped = np.clip(image, -ceiling, ceiling)
+    clipped /= ceiling
     clipped[np.isnan(clipped)] = 0
     return downsample(clipped.astype(np.float32, copy=False), shape)
 

@@ -48,9 +48,9 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         return image
     positions = interpolate_nodes(flow * _per_axis(image.shape), image.shape)
     grid: tuple[np.ndarray, ...] = np.indices(image.shape, np.float32, sparse=True)
-    for along, own in zip(positions, grid, strict=True):
-        along += own
-        along.clip(0, own.size - 1, out=along)
+    for coordinates, indices in zip(positions, grid, strict=True):
+        coordinates += indices
+        coordinates.clip(0, indices.size - 1, out=coordinates)
     return interpolate_at(image, positions, axes)
 
 
@@ -63,13 +63,13 @@ def interpolate_at(
     three times as fast as `map_coordinates`.
     """
     corners, fractions = np.zeros(positions.shape[1:], np.int32), []
-    for axis, along in enumerate(positions):
+    for axis, coordinates in enumerate(positions):
         stride = math.prod(image.shape[axis + 1 :])
         if axes is None or axis in axes:
-            whole = np.floor(along).clip(0, image.shape[axis] - 2)
-            fractions.append((stride, along - whole))
-            along = whole
-        corners += along.astype(np.int32) * stride
+            lower = np.floor(coordinates).clip(0, image.shape[axis] - 2)
+            fractions.append((stride, coordinates - lower))
+            coordinates = lower
+        corners += coordinates.astype(np.int32) * stride
     return _interpolate_linearly(image.ravel(), corners.astype(np.intp), fractions)
 
 
@@ -112,9 +112,9 @@ class ImagePair:
         return float(_weight(self._correlation(warp(self.moving, flow))).mean())
 
     def _correlation(self, moved: np.ndarray) -> np.ndarray:
-        near = self.sigma * self.unit
-        power = gaussian_blur(moved**2, near) * self._power
-        return gaussian_blur(moved * self.fixed, near) / np.sqrt(power + 1e-6)
+        sigmas = self.sigma * self.unit
+        power = gaussian_blur(moved**2, sigmas) * self._power
+        return gaussian_blur(moved * self.fixed, sigmas) / np.sqrt(power + 1e-6)
 
     @cached_property
     def _power(self) -> np.ndarray:
@@ -147,6 +147,7 @@ class Pyramid:
         both = np.array([downsample(image, shape), downsample(target, shape)])
         both = gaussian_blur(both, 0.7 * unit) - gaussian_blur(both, sigma * unit)
         for part, power in zip(both, gaussian_blur(both**2, sigma * unit), strict=True):
+            # The floor keeps the noise of flat areas from being amplified into false features.
             part /= np.sqrt(power + 0.05 * power.mean() + 1e-12)
         return ImagePair(both[0], both[1], unit, sigma)
 
@@ -242,11 +243,11 @@ def _non_rigid_step(flow: np.ndarray, pair: ImagePair) -> np.ndarray:
     gradients, error, weight = pair.linearised(flow)
     gradients, shifts = gradients[axes], (interpolate_nodes(flow, shape) * _per_axis(shape))[axes]
     weighted = weight * gradients
-    wanted = weighted * (error + (gradients * shifts).sum(0)) + REGULARISATION * shifts
+    moments = weighted * (error + (gradients * shifts).sum(0)) + REGULARISATION * shifts
     matrix = np.moveaxis(
         average_at_nodes(weighted[:, None] * gradients, nodes, window), (0, 1), (-2, -1)
     )
-    right_side = np.moveaxis(average_at_nodes(wanted, nodes, window), 0, -1)
+    right_side = np.moveaxis(average_at_nodes(moments, nodes, window), 0, -1)
     solved = np.linalg.solve(matrix + REGULARISATION * np.eye(len(axes)), right_side[..., None])
     flow = np.zeros((len(shape), *nodes), np.float32)
     flow[axes] = np.moveaxis(solved[..., 0], -1, 0)
@@ -271,4 +272,5 @@ def _per_axis(sizes: Shape) -> np.ndarray:
 
 
 def _weight(correlation: np.ndarray) -> np.ndarray:
+    """The signal-to-noise ratio that a local correlation implies, limited to 10."""
     return correlation**2 / (1.1 - correlation**2)

@@ -41,7 +41,7 @@ _aligned: WeakValueDictionary[bytes, np.ndarray] = WeakValueDictionary()
 
 _NO_MOTION = Check(TOPIC, "good", "No clear movement was seen between the channels.")
 _UNCHANGED = Check(
-    TOPIC, "good", "The images are unchanged, as moving them made them match no better."
+    TOPIC, "good", "The images are unchanged, because registration did not improve their match."
 )
 _POSSIBLE_MOTION = Check(
     TOPIC,
@@ -89,7 +89,7 @@ def _correct_if_needed(
             side = motion_trial.MIN_IMAGE_SIDE
             raise BssError(
                 f"Motion correction needs two or more images of at least {side} × {side} pixels. "
-                "Separate without it."
+                "Turn it off for this data."
             )
         return data, None, ()
     trial = MotionTrial(data)
@@ -114,7 +114,10 @@ def apply_motion(data: Dataset, motion: Motion) -> Dataset:
     inner = without_border(data, motion.border)
     axes, shape = sum(size > 1 for size in inner.grid), motion.displacements.shape
     if shape[1:2] != (axes,) or len(shape) != axes + 2:
-        raise BssError("The saved motion was found in images of another shape.")
+        raise BssError(
+            "The saved motion correction belongs to images of another shape. Separate this data "
+            "again to estimate its own motion."
+        )
     digest = _digest(inner)
     _cache_motion(digest, motion)
     inner = _warp_cached(inner, digest, motion)
@@ -146,27 +149,29 @@ def _warp_cached(data: Dataset, digest: bytes, motion: Motion) -> Dataset:
 
 
 def _digest(data: Dataset) -> bytes:
-    """Of all that the motion depends on. An array's identity would miss a change made in place."""
+    """Hash all that the motion depends on. The array's identity would miss in-place changes."""
     factors = (None if f is None else f.tolist() for f in (data.slopes, data.intercepts))
     digest = hashlib.sha256(
         repr((data.stored.shape, data.stored.dtype, data.spacing, *factors)).encode()
     )
-    raw = data.stored.reshape(-1).view(np.uint8)
-    for start in tracked(range(0, len(raw), HASH_BLOCK_BYTES), "Correcting motion"):
-        digest.update(raw[start : start + HASH_BLOCK_BYTES].data)
+    raw_bytes = data.stored.reshape(-1).view(np.uint8)
+    for start in tracked(range(0, len(raw_bytes), HASH_BLOCK_BYTES), STEP):
+        digest.update(raw_bytes[start : start + HASH_BLOCK_BYTES].data)
     return digest.digest()
 
 
 def _describe_correction(data: Dataset, motion: Motion) -> Check:
     target = f"“{data.channel_names[motion.reference]}”" if motion.rigid else MEDIAN_POSITION
-    done = (
+    finding = (
         f"Motion of up to {format_distance(motion.largest_shift, data)} was corrected by "
         f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
     if all(each.residual_ratio >= RESIDUAL_MOTION_RATIO for each in MotionTrial(data).improvements):
-        return Check(TOPIC, "good", done)
+        # The correction changes the curves, so it is a note that is shown, and not a passed check.
+        advice = "To see how this changes a curve, run again without motion correction."
+        return Check(TOPIC, "note", finding, advice)
     advice = "Look through the channels to find the worst ones, and leave those out."
-    return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)
+    return Check(TOPIC, "warning", f"{finding} Some movement remains.", advice)
 
 
 def register(data: Dataset, trial: MotionTrial) -> Motion | None:

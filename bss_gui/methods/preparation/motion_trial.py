@@ -196,7 +196,7 @@ def _middle_slices(data: Dataset) -> list[tuple[tuple[int | slice, ...], tuple[i
 
     The second is orthogonal to the first, to detect through-plane motion.
     """
-    grid, acquired, found = data.grid, acquired_normal(data), []
+    grid, acquired, slices = data.grid, acquired_normal(data), []
     for normal in [None] if acquired is None else dict.fromkeys([acquired, 0, 1, 2]):
         sides = tuple(size for axis, size in enumerate(grid) if axis != normal)
         if len(sides) == 2 and min(sides) >= MIN_IMAGE_SIDE:
@@ -204,5 +204,5 @@ def _middle_slices(data: Dataset) -> list[tuple[tuple[int | slice, ...], tuple[i
                 size // 2 if axis == normal else slice(0, size, -(-size // READ_SIDE))
                 for axis, size in enumerate(grid)
             )
-            found.append((index, sides))
-    return found[:2]
+            slices.append((index, sides))
+    return slices[:2]

@@ -68,10 +68,10 @@ def _pass_shifts(flow: np.ndarray, axis: int, shape: Shape) -> np.ndarray:
     for _ in range(MAX_INVERSION_STEPS):
         change = 0.0
         for other in later:
-            wanted = nodes[other] - int(intervals[other]) * interpolate_at(flow[other], places)
+            estimate = nodes[other] - int(intervals[other]) * interpolate_at(flow[other], places)
             voxels_per_interval = shape[other] / intervals[other]
-            change = max(change, np.abs(wanted - places[other]).max() * voxels_per_interval)
-            places[other] = wanted
+            change = max(change, np.abs(estimate - places[other]).max() * voxels_per_interval)
+            places[other] = estimate
         if change < INVERSION_TOLERANCE:
             break
     return shape[axis] * interpolate_at(flow[axis], places)

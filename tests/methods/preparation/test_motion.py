@@ -111,7 +111,7 @@ def test_movement_is_noticed_and_taken_out(movement):
     assert verdict(moved) == "warning"
     found, (check,) = prepared(moved)
     assert error(found, truth) < 0.25 * error(moved, truth)
-    assert check.level == "good"
+    assert check.level == "note"
     assert ("non-rigid" in check.finding) == (movement == "breathing")
 
 
