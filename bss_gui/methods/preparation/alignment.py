@@ -29,7 +29,7 @@ MIN_SIMILARITY_GAIN = 1.03  # A frame is only warped if its similarity rises by 
 MIN_PEAK_RATIO, TEST_OFFSET = 2.75, 0.07
 # The template averages about the last three frames, which lowers its noise but keeps it current.
 TEMPLATE_DECAY = 0.6
-# Its contrast is fitted with this many recent frames. The ridge, which is relative to a frame's
+# Its contrast is fitted with this many earlier averages. The ridge, which is relative to their
 # variance, keeps the fit from magnifying their registration errors to imitate the motion.
 CONTRAST_FRAMES, CONTRAST_RIDGE = 12, 0.02
 # Curves are compared among this many voxels. Voxels within this distance share their noise once
@@ -41,27 +41,28 @@ class _Template:
     """The registration target, which is built from the frames that are already registered."""
 
     def __init__(self, reference: np.ndarray) -> None:
-        self._average = reference
-        self._frames: deque[np.ndarray] = deque(maxlen=CONTRAST_FRAMES)
-        self._regressors: deque[np.ndarray] = deque(maxlen=CONTRAST_FRAMES)
-        self.add(reference)
+        self.average = reference
+        self._earlier = deque([reference], CONTRAST_FRAMES)
+        self._regressors = deque([self._centred_samples(reference)], CONTRAST_FRAMES)
 
     def add(self, frame: np.ndarray) -> None:
-        self._average = TEMPLATE_DECAY * self._average + (1 - TEMPLATE_DECAY) * frame
-        self._frames.append(frame)
-        self._regressors.append(self._centred_samples(frame))
+        self._earlier.append(self.average)
+        self._regressors.append(self._centred_samples(self.average))
+        self.average = TEMPLATE_DECAY * self.average + (1 - TEMPLATE_DECAY) * frame
 
     def with_contrast_of(self, frame: np.ndarray) -> np.ndarray:
-        """The moving average, plus the mixture of recent frames that brings it nearest to `frame`.
+        """The moving average, plus the mixture of its earlier values that best matches `frame`.
 
         A blurred edge seems to move when the contrast across it changes, and optical flow would
-        follow it. Frames of one position can imitate that change, but not a true displacement.
+        follow it. Images of one position can imitate that change, but not a true displacement.
+        Single frames are not used, because the one at the arrival of a bolus is often registered
+        badly, and would pass its error on to the rest.
         """
         regressors = np.array(self._regressors)
         gram = regressors @ regressors.T
         gram += (CONTRAST_RIDGE * gram.diagonal().mean() + 1e-12) * np.eye(len(gram))
-        weights = np.linalg.solve(gram, regressors @ self._centred_samples(frame - self._average))
-        return self._average + np.tensordot(weights.astype(np.float32), self._frames, 1)
+        weights = np.linalg.solve(gram, regressors @ self._centred_samples(frame - self.average))
+        return self.average + np.tensordot(weights.astype(np.float32), self._earlier, 1)
 
     @staticmethod
     def _centred_samples(frame: np.ndarray) -> np.ndarray:
@@ -90,7 +91,9 @@ class DownsampledSeries:
         def register_chain(chain: range) -> None:
             template = _Template(frames[reference])
             for done, i in enumerate(chain):
-                frame, target = self.frames[i], template.with_contrast_of(frames[i])
+                frame = self.frames[i]
+                # A large shift would mislead the contrast's fit, and a rigid flow does not need it.
+                target = template.average if rigid else template.with_contrast_of(frame)
                 check_cancelled = partial(report_progress, done / len(chain))
                 flow = estimate_flow(frame, target, self.pyramid, check_cancelled)
                 warped = warp(frame, flow)

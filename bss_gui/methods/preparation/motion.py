@@ -30,6 +30,8 @@ ITERATIONS = 3  # More iterations on each level do not lower the error.
 TOPIC = "Motion"
 # The user is warned if a second correction would reach this residual ratio.
 RESIDUAL_MOTION_RATIO = 0.5
+# A rigid fit also removes up to a third of a local deformation's residual, but never half.
+CONCLUSIVE_RIGID_RATIO = 0.5
 CACHE_SIZE = 16  # The number of datasets whose motion estimates are cached.
 # Larger data is tested for motion before it is cropped, because cropping makes a copy.
 MAX_COPIED_BYTES = 1 << 27
@@ -177,39 +179,45 @@ def _describe_correction(data: Dataset, motion: Motion) -> Check:
 def register(data: Dataset, trial: MotionTrial) -> Motion | None:
     """Estimate the motion of a series, or return None if registration does not improve it.
 
-    Rigid registration comes first, unless the trial found only a deformation. Non-rigid
-    registration is used only for what that leaves, because it can also follow a change of contrast.
+    Rigid registration comes first, unless only a deformation helped the trial. Non-rigid
+    registration must clearly beat it, because it can also follow a change of contrast.
     """
-
-    def estimate(
-        series: DownsampledSeries, *, rigid: bool, confirm: bool
-    ) -> tuple[Motion | None, np.ndarray]:
-        motion, frames = series.register_frames(rigid=rigid, threaded=True)
-        if motion and confirm and not tightens_curves(series.frames, frames):
-            return None, series.frames
-        return motion, frames
-
-    # A mere suspicion needs the confirmation that the trial's own registrations have had.
-    confirm = trial.suspects_motion and not trial.improvements
     series, motion = _downsample_series(data, trial.reference), None
     if not trial.improvements or any(each.rigid for each in trial.improvements):
-        motion, frames = estimate(series, rigid=True, confirm=confirm)
-        if motion and motion.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL:
-            second_trial = MotionTrial(Dataset(frames, axis=data.axis))
-            if trial.suspects_motion and not second_trial.rules_out_motion:
-                series = replace(series, frames=frames)
-                deformation, _ = estimate(
-                    series, rigid=False, confirm=not second_trial.improvements
-                )
-                if deformation and is_improvement(deformation):
-                    return series.compose(motion, deformation)
+        motion, frames = _confirmed_motion(series, trial, rigid=True)
+    if not trial.suspects_motion:
+        return motion
+    if motion and motion.residual_ratio < motion_trial.MAX_NON_RIGID_RESIDUAL:
+        if MotionTrial(Dataset(frames, axis=data.axis)).suspects_motion:
+            series = replace(series, frames=frames)
+            deformation, _ = _confirmed_motion(series, trial, rigid=False)
+            if deformation and is_improvement(deformation):
+                return series.compose(motion, deformation)
             return motion
-    if trial.suspects_motion:
-        # A rigid fit that gains so little is a poor start, because it also moves the still parts.
-        deformation, _ = estimate(series, rigid=False, confirm=confirm)
-        if deformation and (motion is None or is_improvement(deformation)):
-            motion = deformation
-    return motion if motion and motion.residual_ratio < 1 else None
+        if motion.residual_ratio < CONCLUSIVE_RIGID_RATIO:
+            return motion
+        limit = motion_trial.MAX_NON_RIGID_RESIDUAL * motion.residual_ratio
+    else:
+        limit = motion_trial.MAX_NON_RIGID_RESIDUAL if motion else 1
+    # A rigid fit that gains so little is a poor start, because it also moves the still parts.
+    deformation, _ = _confirmed_motion(series, trial, rigid=False)
+    return deformation if deformation and deformation.residual_ratio < limit else motion
+
+
+def _confirmed_motion(
+    series: DownsampledSeries, trial: MotionTrial, *, rigid: bool
+) -> tuple[Motion | None, np.ndarray]:
+    """Register all frames, and return the motion only if it lowers their residual.
+
+    If the trial had a mere suspicion, the result must also pass the trial's test of the curves.
+    """
+    motion, frames = series.register_frames(rigid=rigid, threaded=True)
+    if motion is None or motion.residual_ratio >= 1:
+        return None, series.frames
+    is_mere_suspicion = trial.suspects_motion and not trial.improvements
+    if is_mere_suspicion and not tightens_curves(series.frames, frames):
+        return None, series.frames
+    return motion, frames
 
 
 def _downsample_series(data: Dataset, reference: int) -> DownsampledSeries:

@@ -32,8 +32,8 @@ WINDOW_SIGMA = 8
 STATIC_FRACTION = 0.1
 # Beyond chance, they explain under 0.03 of the PCA residual of still, textured tissue, and 0.17 to
 # 0.5 of the residual that a deformation of a few pixels leaves. A smooth ramp of relaxation times
-# can reach as much. Rigid registration can halve the figure of a deformation.
-STATIC_EXCESS, MOVING_EXCESS = 0.06, 0.15
+# can reach as much.
+MOVING_EXCESS = 0.15
 # Band-passed frames that correlate less may be shifted too far for a local test to notice.
 MIN_CORRELATION = 0.5
 
@@ -94,10 +94,6 @@ class MotionTrial:
     @property
     def suspects_motion(self) -> bool:
         return bool(self.improvements) or self.shifted_fraction > MOVING_EXCESS
-
-    @property
-    def rules_out_motion(self) -> bool:
-        return not self.improvements and self.shifted_fraction < STATIC_EXCESS
 
     @property
     def reference(self) -> int:

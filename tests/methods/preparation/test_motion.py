@@ -237,6 +237,14 @@ def test_breathing_kidneys_separate_into_aorta_and_cortex(real_data):
     assert np.abs(np.diff(before_contrast, axis=0)).max() < 0.1
 
 
+@pytest.mark.real_data
+def test_a_clip_in_an_enhancing_lesion_lines_up_before_and_after_the_bolus(real_data):
+    frames = prepared(bss_gui.load(real_data / "breast_dce"))[0].values.squeeze()
+    around_clip = ndimage.gaussian_filter(frames[:, 102:116, 92:107].astype(float), (0, 1, 1))
+    centres = np.array([ndimage.minimum_position(frame) for frame in around_clip])
+    assert np.abs(centres[:3] - np.median(centres[8:], axis=0)).max() <= 1
+
+
 def test_copies_of_one_noisy_slice_are_not_motion():
     assert verdict(Dataset(np.repeat(perfusion_volume((1, 256, 256)), 64, axis=1))) == "good"
 
