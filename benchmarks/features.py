@@ -94,6 +94,14 @@ def perfusion(folder: Path, scale: float) -> Steps:
     yield "Its polytope", partial(save_figure, workspace, layout, folder / "polytope.pdf")
 
 
+def motion(folder: Path, scale: float) -> Steps:
+    """Usually 20 frames of 128 × 128 × 20 voxels, of which every third is shifted."""
+    frames = perfusion_volume((round(20 * scale), 128, 128), 20)
+    frames[1::3] = np.roll(frames[1::3], 3, axis=-1)
+    data = quantities_cases.scan(frames, "time", np.arange(len(frames)))
+    yield "Separate a moving series", partial(bss_gui.separate, data)
+
+
 def recording(folder: Path, scale: float) -> Steps:
     """Usually ten minutes of 32 channels at 256 Hz."""
     rng, length = np.random.default_rng(0), round(600 * scale) * 256
@@ -131,7 +139,9 @@ def study(folder: Path, scale: float) -> Steps:
     yield "The same batch again", batch
 
 
-GROUPS = {group.__name__: group for group in (exam, echoes, perfusion, recording, mixing, study)}
+GROUPS = {
+    group.__name__: group for group in (exam, echoes, perfusion, motion, recording, mixing, study)
+}
 
 
 def measure(step: Job | list[object]) -> tuple[float, float, float]:

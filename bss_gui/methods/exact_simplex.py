@@ -10,9 +10,11 @@ polytope F of non-negative images in α-space.
 import numpy as np
 
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import column_norms, subsample
 
 ADDED_PER_FACE = 30  # How many violated constraints join the working set at a time.
 NEAR_SAMPLES = 1250  # A refit uses about this many of the samples nearest to the faces.
+# The limits on sweeps, rounds and pivots only guard against cycling on degenerate samples.
 MAX_SWEEPS = 20
 CONVERGENCE_TOLERANCE = 1e-4  # The gain in log volume at which the sweeps stop.
 MAX_ROUNDS = 30
@@ -45,7 +47,7 @@ def pure_samples(
     `noise` is each sample's standard deviation. Dim samples have noisy directions, and count less.
     The columns of `fixed` come first, in place of as many samples.
     """
-    rms = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])
+    rms = _row_rms(scores)
     white = scores / rms[:, None]
     noise_floor = 3 * noise * np.linalg.norm(1 / rms) + 1e-6
     white /= np.abs(white[0]) + noise_floor
@@ -56,6 +58,10 @@ def pure_samples(
         )
         return np.hstack([fixed, scores[:, extreme_indices]])
     return scores[:, successive_projection(white, len(scores))]
+
+
+def _row_rms(scores: np.ndarray) -> np.ndarray:
+    return column_norms(scores.T) / np.sqrt(scores.shape[1])
 
 
 def enclosing_pure_samples(scores: np.ndarray) -> np.ndarray | None:
@@ -72,10 +78,9 @@ def _encloses(corners: np.ndarray, scores: np.ndarray) -> bool:
 
 def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The sine of the angle by which each sample lies inside each face."""
-    lengths = np.sqrt(np.einsum("dk,dk->k", scores, scores))
     normals = unmixing / np.linalg.norm(unmixing, axis=1, keepdims=True)
     heights = normals @ scores
-    heights /= np.maximum(lengths, np.finfo(float).tiny)
+    heights /= np.maximum(column_norms(scores), np.finfo(float).tiny)
     return heights
 
 
@@ -91,7 +96,7 @@ def refits(simplex: np.ndarray, scores: np.ndarray, halves: list[np.ndarray]) ->
     # Only samples near a face can move it, so few of the others are needed.
     face_depths = depths(np.linalg.inv(simplex), scores)
     count, mean = scores.shape[1], scores.mean(1)
-    sorted_depths = np.sort(face_depths[:, :: count // 5000 | 1])
+    sorted_depths = np.sort(subsample(face_depths))
     near_fraction = min(NEAR_SAMPLES / (len(simplex) * count), 1)
     cut_offs = sorted_depths[:, [int(near_fraction * (sorted_depths.shape[1] - 1))]]
     is_kept = (face_depths <= cut_offs).any(0)
@@ -103,10 +108,10 @@ def _maximise_volume(
     corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, sweeps: int
 ) -> np.ndarray:
     """Maximise the volume in α-space by moving one vertex at a time, each by a linear program."""
-    rms = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
+    rms = _row_rms(scores)[:, None]
     points = scores / rms
     mean = mean / rms[:, 0]
-    points /= np.maximum(np.sqrt(np.einsum("dk,dk->k", points, points)), np.finfo(float).tiny)
+    points /= np.maximum(column_norms(points), np.finfo(float).tiny)
     vertices = np.linalg.inv(corners / rms)
     vertices /= np.abs(vertices @ mean)[:, None]
     search = _VertexSearch(points, mean)
@@ -139,10 +144,8 @@ def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
     abundances = np.sort(abundances[:, : far_rank + 1])
     # At a uniform density, the 10th sample from a face is about a tenth as far from it as the
     # 100th. In a noise tail, the ratio is much larger.
-    return bool(
-        np.mean(abundances[:, near_rank] / (abundances[:, far_rank] + SLACK * mean_abundances))
-        < 0.2
-    )
+    ratios = abundances[:, near_rank] / (abundances[:, far_rank] + SLACK * mean_abundances)
+    return bool(ratios.mean() < 0.2)
 
 
 class _VertexSearch:

@@ -19,6 +19,7 @@ from bss_gui.methods.selection.problem import SampledProblem
 from bss_gui.methods.selection.selector import Proposal
 
 N_HALVES = 16  # Their consensus varies a quarter as much as the result of one half.
+# The clusters only need to tile the curve shapes finely, so k-means need not converge.
 N_CLUSTERS, LLOYD_STEPS = 80, 6
 # Fewer samples are needed to place the cluster centres than to average their curves.
 CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000
@@ -49,9 +50,9 @@ class _Clusters:
         arrays = self.shapes, self.curves, self.weights, self.support
         return _Clusters(*(each[halves] for each in arrays))
 
-    def shapes_of(self, chosen: np.ndarray) -> np.ndarray:
+    def shapes_of(self, numbers: np.ndarray) -> np.ndarray:
         """Shapes (halves, j, components, n) for cluster numbers (halves, j, n)."""
-        return self.shapes.mT[np.arange(len(chosen))[:, None, None], chosen].mT
+        return self.shapes.mT[np.arange(len(numbers))[:, None, None], numbers].mT
 
     def costs(self, trials: np.ndarray) -> np.ndarray:
         """The cost (halves, j) of trial endmembers, given as cluster numbers (halves, j, n).
@@ -110,8 +111,7 @@ class ClusteredEndmembers:
                 for half_curves, blend, order in zip(clusters.curves, blends, orders, strict=True)
             ]
         )
-        # Like a median, the interquartile mean is robust, stays positive and keeps a decay
-        # monotonic.
+        # Like a median, the interquartile mean is robust, positive, and keeps a decay monotonic.
         n_trimmed = len(curves) // 4
         consensus = np.sort(curves, axis=0)[n_trimmed : len(curves) - n_trimmed].mean(0)
         weights = self.problem.subspace.components.weights
@@ -135,8 +135,7 @@ class ClusteredEndmembers:
         basis[: len(subspace.reliability)] *= subspace.reliability[:, None]
         fixed = problem.fixed / np.linalg.norm(basis @ problem.fixed, axis=0)
         count = min(N_CLUSTERS, max(problem.samples.count // 10, 2 * self.max_sources))
-        # Smoothed samples decide the labels, but the raw ones are averaged, since smoothing mixes
-        # tissues.
+        # Smoothing mixes tissues, so it only decides the labels, and the raw samples are averaged.
         rows = np.ascontiguousarray(problem.samples.values.T)
         scores = basis @ subspace.smoothed
         shapes, curves, energies = [], [], []
@@ -208,23 +207,23 @@ def _match_to_clusters(endmembers: np.ndarray, shapes: np.ndarray) -> list[int]:
 
 
 def _swap_search(
-    chosen: np.ndarray, clusters: _Clusters, n_known: int
+    selected: np.ndarray, clusters: _Clusters, n_known: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Local search: swap one endmember at a time for a better cluster, until no swap helps.
 
     Returns the cluster numbers (halves, n), and weights (halves, clusters, n) that blend each
     endmember with the clusters of nearly equal cost.
     """
-    chosen, n = chosen.copy(), chosen.shape[1]
-    blends = np.eye(clusters.shapes.shape[2])[chosen].mT
-    steps_without_change = np.zeros(len(chosen), int)
+    selected, n = selected.copy(), selected.shape[1]
+    blends = np.eye(clusters.shapes.shape[2])[selected].mT
+    steps_without_change = np.zeros(len(selected), int)
     for step in range(MAX_SWEEPS * (n - n_known)):
         report_progress(step / (MAX_SWEEPS * n), PROGRESS_LABEL)
         i = n_known + step % (n - n_known)
         active = np.flatnonzero(steps_without_change < n - n_known)
         if not len(active):
             break
-        active_clusters, endmembers = clusters[active], chosen[active]
+        active_clusters, endmembers = clusters[active], selected[active]
         candidates, is_nearest_to_i = _swap_candidates(endmembers, i, active_clusters)
         costs = active_clusters.costs(
             np.where(np.arange(n) == i, candidates[..., None], endmembers[:, None])
@@ -233,23 +232,23 @@ def _swap_search(
         steps_without_change[active] = np.where(
             best == endmembers[:, i], steps_without_change[active] + 1, 0
         )
-        chosen[active, i] = best
+        selected[active, i] = best
         weights = np.exp((costs.min(1, keepdims=True) - costs) / BLEND_TEMPERATURE)
         weights *= is_nearest_to_i | (candidates == best[:, None])
         blends[active, :, i] = 0
         blends[active[:, None], candidates, i] = weights / weights.sum(1, keepdims=True)
-    return chosen, blends
+    return selected, blends
 
 
 def _swap_candidates(
-    chosen: np.ndarray, i: int, clusters: _Clusters
+    selected: np.ndarray, i: int, clusters: _Clusters
 ) -> tuple[np.ndarray, np.ndarray]:
     """The clusters to try as endmember i: its nearest, and those that best explain the residual.
 
     Also returns which of them are nearer to endmember i than to any other.
     """
-    rows, shapes = np.arange(len(chosen))[:, None], clusters.shapes
-    endmembers = clusters.shapes_of(chosen[:, None])[:, 0]
+    rows, shapes = np.arange(len(selected))[:, None], clusters.shapes
+    endmembers = clusters.shapes_of(selected[:, None])[:, 0]
     others = np.delete(endmembers, i, axis=2)
     residual = shapes - others @ solve_each(others, shapes)
     overlaps = np.maximum(residual.mT @ residual, 0) ** 2
@@ -259,8 +258,8 @@ def _swap_candidates(
     # first, then the clusters that best explain the residual, and the other endmembers last.
     priority = cosines[:, i].copy()
     priority[rows, np.argsort(-gains)[:, :FAR_TRIALS]] = 2
-    priority[rows, chosen] = -2
-    priority[rows, chosen[:, [i]]] = 3
-    count = min(NEAR_TRIALS + FAR_TRIALS, shapes.shape[2] - chosen.shape[1] + 1)
+    priority[rows, selected] = -2
+    priority[rows, selected[:, [i]]] = 3
+    count = min(NEAR_TRIALS + FAR_TRIALS, shapes.shape[2] - selected.shape[1] + 1)
     candidates = np.argsort(-priority, kind="stable")[:, :count]
     return candidates, cosines.argmax(1)[rows, candidates] == i

@@ -39,6 +39,7 @@ from bss_gui.methods.scoring import correlation_score
 from bss_gui.methods.selection.problem import SampledProblem
 from bss_gui.methods.selection.selector import Proposal
 
+# Two pairs of complementary halves show instability, and this many samples locate a face well.
 N_REFITS, REFIT_SAMPLES = 4, 5000
 MAX_PASSES = 6  # The most passes over the whole dataset in search of samples outside the simplex.
 # Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
@@ -53,7 +54,6 @@ MAX_TAIL_IN_DEVIATIONS = 2.0
 # those faces then differ by less than this factor.
 MIN_AGREEMENT, MAX_TAIL_DIFFERENCE = 0.95, 1.25
 EXTENSION = "In an extension of the published method, the signatures were found "
-NEEDS_NO_NOISE = "needs data without noise"
 RETURNS_CHANNELS = "returns the input channels unchanged"
 
 
@@ -84,12 +84,10 @@ class SimplexAlgorithms:
                 break
             scores = np.hstack([scores, outside])
             simplex = exact_simplex.min_volume_simplex(scores)
-        reason = (
-            self._rejection_reason(unweighted.channels(simplex)) if is_sharp else NEEDS_NO_NOISE
-        )
-        refits = (
-            exact_simplex.refits(simplex, self._scores, self.problem.halves(2)) if is_sharp else []
-        )
+        reason, refits = "needs data without noise", []
+        if is_sharp:
+            reason = self._rejection_reason(unweighted.channels(simplex))
+            refits = exact_simplex.refits(simplex, self._scores, self.problem.halves(2))
         return Proposal(
             self._model(unweighted, simplex),
             [self._model(unweighted, refit) for refit in refits],
@@ -141,7 +139,8 @@ class SimplexAlgorithms:
             is_sharp = self._tail_ratio(simplex, bright, raw_noise.mean()) < 1
         simplex = np.linalg.solve(whitener, simplex)
         rejection_reason = self._rejection_reason(equalised.channels(simplex))
-        rejection_reason = rejection_reason or ("" if is_sharp else "needs an exact linear mixture")
+        if not (rejection_reason or is_sharp):
+            rejection_reason = "needs an exact linear mixture"
         if not rejection_reason and self._conflicts_with_edges(equalised.channels(simplex)):
             rejection_reason = "needs sources that reach zero"
         refits, inlier_indices = [], np.cumsum(noise_estimate.is_inlier) - 1
@@ -231,7 +230,7 @@ class SimplexAlgorithms:
         return None
 
     def lacks_sharp_faces(self) -> bool:
-        """Whether the noise-tolerant fit, which is the slowest, is sure to be rejected.
+        """Whether the noise-tolerant fit, which is the slowest, can be expected to fail.
 
         Where the exact fit and the edge fit agree, it would find the same faces. Its test of the
         tails can then be made in advance.
@@ -342,11 +341,10 @@ class SimplexAlgorithms:
     def _has_spectral_gap(self) -> bool:
         """Whether the spectrum drops so steeply to a long floor that the mixture must be exact."""
         analysis, variances = self.problem.analysis, self._equalised.variances
-        has_long_floor = analysis.has_flat_tail and self._unweighted.rank > self.n + SHORT_TAIL
+        if not (analysis.has_flat_tail and self._unweighted.rank > self.n + SHORT_TAIL):
+            return False
         # A spread of relaxation times gives a spectrum that falls to the noise in even steps.
-        variance_ratios = (
-            variances[1 : self.n] / variances[2 : self.n + 1] if has_long_floor else [0]
-        )
+        variance_ratios = variances[1 : self.n] / variances[2 : self.n + 1]
         return bool(variance_ratios[-1] >= max(FAR_ABOVE_NOISE, *variance_ratios))
 
     @cached_property

@@ -70,13 +70,13 @@ class Camns(SelectingMethod):
     def fit(self, problem: Problem) -> Fit:
         algorithm = build(CamnsSettings, problem.settings).way
         # The paper's search is kept exactly as published, so nothing is added to its result.
-        extend = algorithm != "paper"
+        is_extended = algorithm != "paper"
         # An exam has more tissues than contrasts, which makes every component a source.
         determined = (
-            extend and is_exam(problem.data) and problem.data.n_channels <= MAX_COUNT_IN_TISSUE
+            is_extended and is_exam(problem.data) and problem.data.n_channels <= MAX_COUNT_IN_TISSUE
         )
         propose = partial(_propose, algorithm)
-        return select_model(problem, propose, find_small_regions=extend, determined=determined)
+        return select_model(problem, propose, find_small_regions=is_extended, determined=determined)
 
 
 def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -> None:
@@ -90,7 +90,7 @@ def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -
     ):
         _try_chosen_algorithm(problem, algorithm, selector)
     else:
-        simplex_count = algorithm == "auto" and _try_simplexes(problem, selector)
+        simplex_count = _try_simplexes(problem, selector) if algorithm == "auto" else 0
         if (
             is_blind
             and not (simplex_count or problem.n_sources)
@@ -135,23 +135,22 @@ def _cluster_counts(problem: SampledProblem, simplex_count: int) -> range:
     """
     if problem.n_sources:
         return range(0) if simplex_count else problem.counts
+    if simplex_count > MAX_COUNT_IN_TISSUE:
+        return range(0)
     if simplex_count:
-        return range(
-            max(problem.min_count, simplex_count - 1),
-            simplex_count + 1 if simplex_count <= MAX_COUNT_IN_TISSUE else 0,
-        )
-    return range(
-        problem.min_count,
-        problem.count_with_known(min(problem.subspace.max_sources, problem.analysis.count)) + 1,
-    )
+        return range(max(problem.min_count, simplex_count - 1), simplex_count + 1)
+    max_count = problem.count_with_known(min(problem.subspace.max_sources, problem.analysis.count))
+    return range(problem.min_count, max_count + 1)
 
 
 def _count_for_chosen_algorithm(problem: SampledProblem) -> int:
     """The single number of sources to use with an algorithm that the user chose."""
-    analysis = problem.analysis
-    is_bound = not analysis.count_is_known and analysis.count > FEW_CHANNELS
-    count = problem.subspace.max_sources if is_bound and not problem.n_sources else analysis.count
-    return problem.n_sources or problem.count_with_known(count)
+    if problem.n_sources:
+        return problem.n_sources
+    count = problem.analysis.count
+    if not problem.analysis.count_is_known and count > FEW_CHANNELS:  # It is only an upper bound.
+        count = problem.subspace.max_sources
+    return problem.count_with_known(count)
 
 
 def _try_chosen_algorithm(problem: SampledProblem, algorithm: str, selector: ModelSelector) -> None:
@@ -168,8 +167,6 @@ def _try_chosen_algorithm(problem: SampledProblem, algorithm: str, selector: Mod
 def _single_source(problem: SampledProblem) -> Proposal:
     """A single source, whose signature is the brightness-weighted mean curve."""
     values = problem.samples.values
-    curves = (
-        some @ some.sum(0) for some in (values, *(values[:, h] for h in problem.halves(N_REFITS)))
-    )
-    model, *refits = (problem.model(curve[:, None]) for curve in curves)
+    subsets = [values, *(values[:, half] for half in problem.halves(N_REFITS))]
+    model, *refits = (problem.model(subset @ subset.sum(0)[:, None]) for subset in subsets)
     return Proposal(model, refits, "mean-curve", "from the mean curve")

@@ -10,7 +10,7 @@ from bss_gui.methods.denoise import MAD_TO_DEVIATION
 from bss_gui.methods.exact_simplex import min_volume_simplex
 from bss_gui.methods.sampling.samples import Samples
 
-BRIGHTNESS_BINS = 8
+BRIGHTNESS_BINS = 8  # The noise variance is interpolated between this many levels of brightness.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.assessment.purity import bright_columns
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.exact_simplex import pure_samples
@@ -49,7 +50,7 @@ def fit_edges(scores: np.ndarray, components: Components, tiles: Tiles) -> EdgeF
     """Fit the scores (N, k) at the finest scale with a valid simplex, or else the coarsest."""
     for sigma in SCALES:
         blurred = tiles.blurred(scores, sigma)
-        edges, blurred = tiles.detail(blurred), blurred[:, :: blurred.shape[1] // 6000 | 1]
+        edges, blurred = tiles.detail(blurred), subsample(blurred)
         if edges.shape[1] < MIN_EDGES:
             raise np.linalg.LinAlgError("There are too few edges.")
         (simplex,) = _independent_simplexes(edges[None], blurred)

@@ -29,7 +29,7 @@ from bss_gui.methods.selection.selector import SPLITS_A_SOURCE, Evaluation, Mode
 # Data is too far from non-negative if more of its first principal component's energy than this is
 # negative. A symmetric signal has one half.
 MAX_NEGATIVE_FRACTION = 0.25
-SAMPLES_PER_SOURCE = 3
+SAMPLES_PER_SOURCE = 3  # With fewer, a half could not hold more samples than there are sources.
 COUNT_TOPIC = "Number of sources"
 
 
@@ -81,8 +81,9 @@ def select_model(
         return selector.select()
 
     evaluations, chosen = select(sampled)
-    region = find_small_regions and small_regions.find_small_region(sampled, evaluations[chosen])
-    if region:
+    if find_small_regions and (
+        region := small_regions.find_small_region(sampled, evaluations[chosen])
+    ):
         sampled, evaluations, chosen = small_regions.with_region(
             sampled, region, evaluations, select
         )

@@ -13,6 +13,7 @@ import numpy as np
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.assessment.spectrum import SpectrumAnalysis, analyse_spectrum
 from bss_gui.methods.sampling.samples import Samples, draw_from
 from bss_gui.methods.sampling.spikes import neighbours
@@ -36,7 +37,7 @@ PROGRESS_LABEL = "Looking for small regions"
 class SmallRegion:
     core: np.ndarray  # The flat positions of voxels that contain little else.
     partial: np.ndarray  # The flat positions of all voxels that contain some of the region.
-    others: int  # The number of sources in the rest of the data.
+    n_other_sources: int  # The number of sources in the rest of the data.
 
 
 def find_small_region(problem: SampledProblem, chosen: Evaluation) -> SmallRegion | None:
@@ -68,13 +69,9 @@ def find_small_region(problem: SampledProblem, chosen: Evaluation) -> SmallRegio
         partial = outliers[is_partial]
         is_core[is_core] = np.isin(adjacent[:, is_core], partial).mean(0) >= 0.5
         if is_core.sum() >= max(MIN_CORE_VOXELS, len(partial) / SEPARATION_FACTOR):
-            outside_fractions = ((direction * weights) @ samples.measured)[
-                ~np.isin(samples.tiles.positions, partial)
-            ]
-            if (
-                len(outside_fractions)
-                and SEPARATION_FACTOR * np.quantile(np.abs(outside_fractions), 0.99) < 1
-            ):
+            is_elsewhere = ~np.isin(samples.tiles.positions, partial)
+            elsewhere = np.abs((direction * weights) @ samples.measured)[is_elsewhere]
+            if len(elsewhere) and SEPARATION_FACTOR * np.quantile(elsewhere, 0.99) < 1:
                 return SmallRegion(outliers[is_core], partial, basis.shape[1])
         seed_scores[seed_scores.argmax()] = seed_scores[is_partial] = 0
     return None
@@ -96,7 +93,7 @@ def with_region(
     outside_region.flat[region.partial] = False
     new_samples, analysis = _draw_again(problem, outside_region, None)
     problem_without_region = replace(
-        problem, samples=new_samples, analysis=analysis, n_sources=region.others
+        problem, samples=new_samples, analysis=analysis, n_sources=region.n_other_sources
     )
     evaluations, chosen = select(problem_without_region)
     base, count = evaluations[chosen].proposal, evaluations[chosen].count
@@ -153,7 +150,7 @@ def _bulk_basis(problem: SampledProblem, chosen: Evaluation) -> np.ndarray | Non
     )
     if not (is_surplus or chosen.is_unstable):
         return None
-    weighted = samples.measured[:, :: samples.count // 6000 | 1] * problem.weights[:, None]
+    weighted = subsample(samples.measured) * problem.weights[:, None]
     return np.linalg.eigh(weighted @ weighted.T)[1][:, 1 - n :]
 
 

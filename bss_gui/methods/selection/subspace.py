@@ -23,7 +23,8 @@ from bss_gui.methods.sampling.samples import Samples
 # More components are kept than there can be sources, so that unusual curves stay separate.
 EXTRA_COMPONENTS = 8
 # A component can be a source if it has this fraction of the first one's amplitude, and this
-# fraction of the variance that the earlier components leave.
+# fraction of the variance that the earlier components leave. Motion and a spread of relaxation
+# times give many weaker components of similar size.
 MIN_AMPLITUDE, MIN_REMAINING_VARIANCE = 0.01, 0.33
 # A component has full weight if this fraction of its variance is shared between nearby pixels. The
 # weight has a floor, because a finely textured source shares none.

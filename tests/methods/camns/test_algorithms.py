@@ -1,9 +1,10 @@
-"""The automatic choice of way, on data at the edge of what each assumes."""
+"""The automatic choice of algorithm, on data at the edge of what each assumes."""
 
 import numpy as np
 import pytest
 from skimage import data as pictures
 
+from benchmarks.camns_cases import generated_pictures, overlaid
 from bss_gui.methods.exact_simplex import successive_projection
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
@@ -63,3 +64,12 @@ def test_copies_of_noisy_channels_do_not_pass_for_the_absence_of_noise(rng):
 def test_stains_cut_off_at_white_do_not_give_back_the_channels():
     densities = -np.log((pictures.immunohistochemistry().T + 1.0) / 256)
     assert separated(densities, 3)[0].model.mixing.sum(0).min() > 1.2
+
+
+def test_the_noise_tolerant_fit_is_skipped_only_if_it_would_be_rejected():
+    sources = generated_pictures(3)
+    values = overlaid(np.random.default_rng(0), sources, 3, 50)[1]
+    found, maps = separated(values, 3)
+    assert [candidate.key for candidate in found.candidates] == ["exact/3", "overlaid/3"]
+    assert correlation_score(sources, maps) > 0.99
+    assert separated(values, 3, way="soft-faces")[0].candidates[0].is_rejected
