@@ -88,6 +88,7 @@ def exam(session: Session, folder: Path, is_large: bool) -> None:
     step("second click", partial(click, 54))
     step("Undo")
     step("Make a region of the tissue")
+    step("Separate")
     session.visit_dialog("Region from a map")
     session.visit_dialog("Figure")
 

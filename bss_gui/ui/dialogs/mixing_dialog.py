@@ -116,7 +116,6 @@ class MixingDialog(Dialog):
         self.setLayout(column(*parts, margin=12, spacing=10, grow=body))
         resize_within_screen(self, 780, 580)
         self.pictures.setFocus()
-        self._accept_when_ready = False
         self.accept_button.setEnabled(False)
         read_built_in = partial(_read_sources, [*PICTURES, *SOUNDS])
         self.worker.start(TITLE, read_built_in, self._add_built_in, self._show_failure)
@@ -176,11 +175,8 @@ class MixingDialog(Dialog):
         self.preview.show_data(outcome.data)
         self.accept_button.setEnabled(True)
         show_note(self.status, _summary(outcome.data))
-        if self._accept_when_ready:
-            self.accept()
 
     def _show_failure(self, error: Exception) -> None:
-        self._accept_when_ready = False
         self.preview.show_data(None)
         self.accept_button.setEnabled(False)
         if isinstance(error, BssError):
@@ -193,9 +189,9 @@ class MixingDialog(Dialog):
 
     def submit(self) -> None:
         """Clicking the button commits a half-typed setting, whose mixtures may not be ready yet."""
-        self._accept_when_ready = True
-        if self.workspace:
-            self.accept()
+        self.worker.when_idle(
+            lambda: self.accept() if self.workspace and self.isVisible() else None
+        )
 
 
 def _read_sources(sources: Sequence[Source]) -> list[Dataset]:

@@ -76,9 +76,9 @@ class ActionRegistry(QObject):
         return action
 
     def submenu(self, menu: QMenu, text: str, needs: str) -> QMenu:
-        added = menu.addMenu(text)
-        self._needs[added.menuAction()] = set(needs.split())
-        return added
+        submenu = menu.addMenu(text)
+        self._needs[submenu.menuAction()] = set(needs.split())
+        return submenu
 
     def refresh(self) -> None:
         conditions = conditions_of(self._document)

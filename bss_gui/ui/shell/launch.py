@@ -42,9 +42,10 @@ def application() -> QApplication:
 
 def _collect() -> None:
     """Collect the oldest generation that is over its threshold, as Python's collector would."""
-    due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
-    if any(due):
-        gc.collect(max(generation for generation, over in enumerate(due) if over))
+    for generation in (2, 1, 0):
+        if gc.get_count()[generation] > gc.get_threshold()[generation]:
+            gc.collect(generation)
+            return
 
 
 def install_error_handlers(window: MainWindow) -> None:

@@ -147,19 +147,17 @@ class Commands:
 
             return with_candidate(result, index)
 
-        result = self._document.result
-        if result and not self._switch_to_run(
-            lambda fit: fit.candidate is result.fit.candidates[index]
-        ):
-            self._document.worker.start("Solving the maps", partial(job, result), self._add_run)
+        if result := self._document.result:
+            candidate = result.fit.candidates[index]
+            if not self._switch_to_run(lambda fit: fit.candidate is candidate):
+                self._document.worker.start("Solving the maps", partial(job, result), self._add_run)
 
     def choose_components(self, selected: tuple[int, ...]) -> None:
         """Switch to the run whose sources are these kernel components, creating it if necessary."""
 
         def has_components(fit: Fit) -> bool:
-            return bool(
-                not fit.candidate and fit.components and fit.components.selected == selected
-            )
+            components = None if fit.candidate else fit.components
+            return components is not None and components.selected == selected
 
         result = self._document.result
         if result and (fit := result.fit).components and not self._switch_to_run(has_components):

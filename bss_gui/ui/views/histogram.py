@@ -15,7 +15,7 @@ SPIKE_RATIO = 4  # A bar that is this many times taller than the next tallest is
 TAIL_FRACTION = 0.001
 
 
-class Histogram(Figure):
+class HistogramPlot(Figure):
     """Overlaid histograms.
 
     With `compact`, the vertical axis is hidden and heights are square roots, so that a small lesion

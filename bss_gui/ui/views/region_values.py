@@ -12,7 +12,7 @@ from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.legend import Curve
-from bss_gui.ui.views.histogram import Histogram
+from bss_gui.ui.views.histogram import HistogramPlot
 from bss_gui.ui.views.page import BackgroundValue, Page
 from bss_gui.ui.views.region_list import RegionList
 from bss_gui.ui.views.tables import ExportButton, format_cell
@@ -75,7 +75,7 @@ class RegionValuesView(Page):
         }
         self.export = ExportButton(document, tables)
         self.table = RegionList(document, self._wide_table)
-        self.histogram = Histogram("Region histogram")
+        self.histogram = HistogramPlot("Region histogram")
         self.figure = CurveFigure("Region curves", document)
         self.add_tools(QLabel("Values of"), self.map, self.voxel_size, self.export, grow=self.map)
         self.body.addWidget(self.table, 3)

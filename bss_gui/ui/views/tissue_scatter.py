@@ -26,12 +26,12 @@ class TissueScatter(Page):
         self._plot = self.figure.add_plot()
         self._plot.setMouseEnabled(True, True)
         self._channel_names: tuple[str, ...] = ()
-        self._boxes = [
+        self.axis_boxes = [
             ComboBox(f"{side} axis", min_characters=4) for side in ("Horizontal", "Vertical")
         ]
-        self.add_tools(*self._boxes)
+        self.add_tools(*self.axis_boxes)
         self.body.addWidget(self.figure, 1)
-        changes = (box.currentIndexChanged for box in self._boxes)
+        changes = (box.currentIndexChanged for box in self.axis_boxes)
         Refresher(self, self._redraw, document.run_changed, self.figure.theme_changed, *changes)
 
     def _redraw(self) -> None:
@@ -43,7 +43,7 @@ class TissueScatter(Page):
         self.show_message("")
         result, data = run.result, run.result.prepared
         self._list_channels(result)
-        axes = [box.currentIndex() for box in self._boxes]
+        axes = [box.currentIndex() for box in self.axis_boxes]
         positions = spread_positions(result.subject, data.n_samples, SAMPLED_VOXELS)
         labels = result.sources.reshape(len(result.sources), -1)[:, positions].argmax(0)
         plotted_points = []
@@ -73,7 +73,9 @@ class TissueScatter(Page):
             return
         self._channel_names = names
         assert result.mixing is not None
-        for box, channel in zip(self._boxes, _most_informative_pair(result.mixing), strict=True):
+        for box, channel in zip(
+            self.axis_boxes, _most_informative_pair(result.mixing), strict=True
+        ):
             box.set_entries(names, channel)
 
 

@@ -297,4 +297,4 @@ def test_tissue_maps_are_explained_by_a_scatter_of_their_contrasts(qtbot, window
     picture = colours_of(scatter.figure.grab().toImage())
     for colour in window.document.result.colours:
         assert (picture == rgb(colour)).all(-1).any()
-    assert scatter.x_channel.currentText() != scatter.y_channel.currentText()
+    assert len({box.currentText() for box in scatter.axis_boxes}) == 2

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLabel, QLineEdit, QSpinBox, QWidg
 
 from bss_gui.core.errors import BssError
 from bss_gui.ui.state.view_state import Position
-from bss_gui.ui.views.histogram import Histogram
+from bss_gui.ui.views.histogram import HistogramPlot
 from bss_gui.ui.widgets.controls import ComboBox, Entries, check_box, forward_edits, with_properties
 from bss_gui.ui.widgets.layout import column, form_layout, row
 from bss_gui.ui.widgets.text import parse_number
@@ -61,7 +61,7 @@ class LimitsEditor(QWidget):
         super().__init__()
         self._histogram_range = self._band_edges = (0.0, 1.0)
         self.edited = False  # Whether the user has changed the limits since `set_limits`.
-        self.histogram = Histogram("Histogram of the map", compact=True)
+        self.histogram = HistogramPlot("Histogram of the map", compact=True)
         self.band = self.histogram.add_band()
         self.low, self.high = (
             with_properties(QLineEdit(), placeholderText="no limit", accessibleName=name)

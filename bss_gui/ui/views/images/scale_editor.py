@@ -14,7 +14,7 @@ from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table
 from bss_gui.core.errors import BssError
 from bss_gui.core.rendering import ColourScale
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.histogram import Histogram
+from bss_gui.ui.views.histogram import HistogramPlot
 from bss_gui.ui.views.images.tiles import ColourBarSpec
 from bss_gui.ui.widgets.controls import ComboBox, push_button, with_properties
 from bss_gui.ui.widgets.layout import column, form_layout, row
@@ -52,7 +52,7 @@ class ScaleEditor(QFrame):
         reset = partial(self._set_style, limits=None, threshold=None)
         self.automatic = push_button("Automatic", reset, "Restore the automatic limits")
         self._unit, self._opacity_label = caption(wrap=False), caption(wrap=False)
-        self._error_label, self.histogram = caption(), Histogram("Histogram", compact=True)
+        self._error_label, self.histogram = caption(), HistogramPlot("Histogram", compact=True)
         self.limits = self.histogram.add_band()
         threshold_pen = pg.mkPen(self.histogram.theme.warning, width=2)
         self.threshold_line = pg.InfiniteLine(pen=threshold_pen, movable=True)

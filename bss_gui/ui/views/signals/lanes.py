@@ -101,12 +101,8 @@ class LaneLabels(pg.GraphicsWidget):
 
     def mouseClickEvent(self, event: MouseClickEvent) -> None:
         for index, lane in enumerate(self._lanes):
-            is_hit = self._lane_rect(index).contains(event.pos())
-            if (
-                is_hit
-                and event.button() == Qt.MouseButton.LeftButton
-                and lane.row.ticked is not None
-            ):
+            is_hit = lane.row.ticked is not None and self._lane_rect(index).contains(event.pos())
+            if is_hit and event.button() == Qt.MouseButton.LeftButton:
                 event.accept()
                 self.ticked.emit(index)
                 return
