@@ -92,7 +92,7 @@ def in_threads(
 
 
 @one_blas_thread()
-def each_chunk(job: Callable[[slice], None], chunks: Sequence[slice], step: str) -> None:
+def for_each_chunk(job: Callable[[slice], None], chunks: Sequence[slice], step: str) -> None:
     """Share the chunks of a large dataset among the cores, which BLAS's own threads do badly."""
 
     def run_group(start: int) -> None:

@@ -24,7 +24,7 @@ class Plane:
     axes: tuple[int, int]  # The grid axes that run down and to the right on the screen.
     flips: tuple[bool, bool]
     pixel_size: tuple[float, float]  # The physical height and width of a pixel.
-    marks: str  # Orientation letters for the top, bottom, left and right, or empty if unknown.
+    orientation_letters: str  # For the top, bottom, left and right. Empty if unknown.
     name: str
 
     @property
@@ -93,7 +93,7 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
         level = 0 if normal is None else data.grid[normal] // 2
     down, right = (axis for axis in range(len(data.grid)) if axis != normal)
     flips = (False, False)
-    marks = name = ""
+    orientation_letters = name = ""
     if data.affine is not None and data.oriented and normal is not None:
         directions = data.affine[:3, :3] / np.array(data.spacing)
         nearest_ras_axes = max(
@@ -102,12 +102,12 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
         vertical, horizontal = _SCREEN_AXES[nearest_ras_axes[normal]]
         down, right = nearest_ras_axes.index(vertical), nearest_ras_axes.index(horizontal)
         flips = bool(directions[vertical, down] > 0), bool(directions[horizontal, right] > 0)
-        marks = _AXIS_END_LETTERS[vertical] + _AXIS_END_LETTERS[horizontal]
+        orientation_letters = _AXIS_END_LETTERS[vertical] + _AXIS_END_LETTERS[horizontal]
         name = _PLANE_NAMES[nearest_ras_axes[normal]]
         if is_placeholder(data.affine):
-            marks = ""
+            orientation_letters = ""
     size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)
-    return Plane(data.grid, normal, level, (down, right), flips, size, marks, name)
+    return Plane(data.grid, normal, level, (down, right), flips, size, orientation_letters, name)
 
 
 def matrix_axes(data: Dataset) -> list[int]:

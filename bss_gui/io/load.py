@@ -15,7 +15,7 @@ from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of, siblings
 from bss_gui.io.discovery.folders import read_folder
-from bss_gui.io.discovery.mask_detection import has_few_values
+from bss_gui.io.discovery.mask_detection import is_label_image
 from bss_gui.io.discovery.reading import read_file, with_choice
 from bss_gui.io.discovery.sidecars import read_sidecars
 from bss_gui.io.faults import accessing
@@ -115,7 +115,7 @@ def _offer_more_channels(
     `is_single_file` says that the user opened one file rather than a folder or a list.
     """
     file = data.origin.files[0]
-    if not data.is_signal and has_few_values(data):
+    if not data.is_signal and is_label_image(data):
         data = data.with_note(
             "This looks like a mask or a label image. Open the scan first, and then load this file "
             "as its mask or regions."

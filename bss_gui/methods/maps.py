@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.model import Model
-from bss_gui.core.parallel import each_chunk, one_blas_thread
+from bss_gui.core.parallel import for_each_chunk, one_blas_thread
 from bss_gui.core.progress import tracked
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.models.nnls import batch_size
@@ -59,7 +59,7 @@ def _solve_chunks(
         if np.any(inside):
             np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)
 
-    each_chunk(fill, chunks, PROGRESS_LABEL)
+    for_each_chunk(fill, chunks, PROGRESS_LABEL)
     return maps
 
 

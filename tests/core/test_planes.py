@@ -15,9 +15,12 @@ def test_marks_tell_the_truth_however_the_volume_is_stored(order, flips, normal)
     affine[:3, :3] = (np.eye(3)[:, order] + 0.1) * flips * [3, 1, 2]
     data = Dataset(np.arange(2 * 120).reshape(2, 4, 5, 6), affine=affine)
     plane = plane_of(data, normal, 1)
-    assert plane.marks in ("APRL", "SIRL", "SIAP")
+    assert plane.orientation_letters in ("APRL", "SIRL", "SIAP")
     corner = affine @ [*plane.to_grid(0, 0), 1]
-    for mark, step in [(plane.marks[1], (1, 0)), (plane.marks[3], (0, 1))]:
+    for mark, step in [
+        (plane.orientation_letters[1], (1, 0)),
+        (plane.orientation_letters[3], (0, 1)),
+    ]:
         axis, sign = TOWARDS[mark]
         assert sign * (affine @ [*plane.to_grid(*step), 1] - corner)[axis] > 0.5
     assert plane.from_grid(plane.to_grid(2, 3)) == (2, 3)

@@ -5,7 +5,7 @@ import numpy as np
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import report_progress
-from bss_gui.io.channels.roles import offer
+from bss_gui.io.channels.roles import component_offers
 from bss_gui.io.streams import allocate, pieces
 
 COLOUR_NAMES = ("Red", "Green", "Blue")
@@ -14,7 +14,7 @@ _COMPONENTS = {"magnitude": np.abs, "phase": np.angle, "real": np.real, "imagina
 NOT_A_SERIES = Acquisition(is_series=False)
 
 
-def real_part(
+def extract_component(
     values: np.ndarray, options: LoadOptions, name: str
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """Take the chosen component of complex values, and return it with a note for the user.
@@ -33,7 +33,7 @@ def real_part(
 
 def complex_offers(is_complex: object, options: LoadOptions) -> tuple[Choice, ...]:
     """The choice of component for the import dialog, if the file is complex."""
-    return offer(_COMPONENTS, _chosen_component(options)) if is_complex else ()
+    return component_offers(_COMPONENTS, _chosen_component(options)) if is_complex else ()
 
 
 def _chosen_component(options: LoadOptions) -> str:

@@ -55,7 +55,7 @@ class Variable:
         return sum(length > 1 for length in self.shape)
 
 
-def is_hint(name: str, variable: Variable) -> bool:
+def is_coordinate_variable(name: str, variable: Variable) -> bool:
     """Whether the variable gives coordinates, and so must not be mistaken for the data.
 
     Most metadata is too small for that, but a vector of times is as long as the signal itself.

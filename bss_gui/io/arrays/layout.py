@@ -13,12 +13,12 @@ CLEAR_RATIO = 4
 _THUMBNAIL_SIDE = 96
 
 
-def is_table(shape: Sequence[int]) -> bool:
+def is_too_thin_for_image(shape: Sequence[int]) -> bool:
     """Whether a matrix is too long and thin to be one image."""
     return len(shape) == 2 and max(shape) >= 2 * CLEAR_RATIO * min(shape)
 
 
-def is_oblong(shape: Sequence[int]) -> bool:
+def has_obvious_channel_axis(shape: Sequence[int]) -> bool:
     """Whether a matrix is so elongated that its shorter axis must be the channels."""
     return max(shape) >= CLEAR_RATIO * min(shape)
 
@@ -34,7 +34,7 @@ def guess_channel_axis(
     last = len(shape) - 1
     shortest = min((last, 0) if column_major else (0, last), key=lambda axis: shape[axis])
     if len(shape) == 2:
-        return shortest, is_oblong(shape)
+        return shortest, has_obvious_channel_axis(shape)
     matching = [axis for axis, length in enumerate(shape) if length in listed_counts]
     if matching:
         return matching[-1 if column_major else 0], len(matching) == 1

@@ -14,8 +14,8 @@ from bss_gui.core.formatting import size_text, truncated_list
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io.arrays import layout
-from bss_gui.io.arrays.components import complex_offers, real_part
-from bss_gui.io.arrays.hints import Hints, Variable, is_hint
+from bss_gui.io.arrays.components import complex_offers, extract_component
+from bss_gui.io.arrays.hints import Hints, Variable, is_coordinate_variable
 from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.streams import transposed
@@ -72,18 +72,20 @@ class VariableFile:
         """
         variable = self.variables[name]
         size = max(variable.shape) if variable.is_sparse else variable.size
-        return not is_hint(name, variable), size
+        return not is_coordinate_variable(name, variable), size
 
     def _same_shaped(self, name: str) -> list[str]:
         """The variable and all others of its shape, if each is a single signal or image."""
         variable = self.variables[name]
         ndim = variable.squeezed_ndim
-        if ndim > 2 or (ndim == 2 and layout.is_oblong(variable.shape)):
+        if ndim > 2 or (ndim == 2 and layout.has_obvious_channel_axis(variable.shape)):
             return [name]
         keys = [key for key, other in self.variables.items() if other.shape == variable.shape]
-        return [key for key in keys if not (is_hint(key, variable) or "mask" in key.lower())] or [
-            name
-        ]
+        return [
+            key
+            for key in keys
+            if not (is_coordinate_variable(key, variable) or "mask" in key.lower())
+        ] or [name]
 
     def _stack_as_channels(self, names: Sequence[str], options: LoadOptions) -> Dataset:
         shapes = {self.variables[name].shape for name in names}
@@ -114,7 +116,7 @@ class VariableFile:
             shape.insert(0, 1)
         limits.check_channels(shape, 1, self.path.name)
         stored = variable.read([kept_axes[i] for i in order] + dropped_axes).reshape(shape)
-        stored, notes = real_part(stored, options, self.path.name)
+        stored, notes = extract_component(stored, options, self.path.name)
         offers = complex_offers(notes, options)
         origin = Origin(files=(self.path,), format=self.format, notes=notes, offers=offers)
         data = Dataset(stored, origin=origin)
@@ -131,7 +133,7 @@ class VariableFile:
         if len(shape) > 4:
             raise BssError(f"{description}. Save it with one axis of channels and up to 3 others.")
         counts = hints.channel_counts()
-        has_channels = len(shape) == 4 or layout.is_table(shape) or counts & set(shape)
+        has_channels = len(shape) == 4 or layout.is_too_thin_for_image(shape) or counts & set(shape)
         if len(shape) == 1 or (as_channel and not has_channels):
             return None, True
         guess, is_certain = layout.guess_channel_axis(shape, counts, self.column_major)
@@ -170,7 +172,8 @@ class VariableFile:
         arrays = {
             key: variable
             for key, variable in self.variables.items()
-            if variable.squeezed_ndim >= min_rank and (key in names or not is_hint(key, variable))
+            if variable.squeezed_ndim >= min_rank
+            and (key in names or not is_coordinate_variable(key, variable))
         }
         other_names = [key for key in arrays if key != name]
         has_frame_times = data.acquisition.values("time") is not None and options.variable is None

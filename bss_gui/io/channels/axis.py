@@ -29,7 +29,7 @@ def value_of(channel: ScanParameters, kind: str) -> float:
     return getattr(channel, kind) or 0.0
 
 
-def varied(channels: Channels) -> list[str]:
+def varied_parameters(channels: Channels) -> list[str]:
     """The names of the parameters, other than time, that were deliberately varied.
 
     Small differences, outliers and changes that merely follow another parameter are ignored, unless
@@ -80,7 +80,7 @@ def times_of(channels: Channels) -> tuple[float, ...]:
 
 def axis_of(channels: Channels) -> ChannelAxis | None:
     """The channel axis, or None unless exactly one parameter varies across the channels."""
-    kinds, times = varied(channels), times_of(channels)
+    kinds, times = varied_parameters(channels), times_of(channels)
     if len(channels) < 2 or len(kinds) > 1 or _differ_in_contrast(channels):
         return None
     if not kinds:
@@ -100,7 +100,7 @@ def order_of(channels: Channels) -> list[int]:
 
     Ties and diffusion directions keep their order.
     """
-    kinds, has_times = varied(channels), bool(times_of(channels))
+    kinds, has_times = varied_parameters(channels), bool(times_of(channels))
     b_values = [value_of(channel, "b_value") for channel in channels]
     has_directions = any(any(channel.direction or ()) for channel in channels)
     if "b_value" in kinds and (has_directions or not _all_differ(b_values)):
@@ -189,7 +189,7 @@ def _are_distinct_contrasts(channels: Channels) -> bool:
 
     A full grid of two parameters, such as every echo at every flip angle, is neither.
     """
-    kinds = varied(channels)
+    kinds = varied_parameters(channels)
     levels = [len({value_of(channel, kind) for channel in channels}) for kind in kinds]
     is_grid = len(levels) == 2 and levels[0] * levels[1] <= len(channels)
     return _differ_in_contrast(channels) or (len(kinds) > 1 and not is_grid)

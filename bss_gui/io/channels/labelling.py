@@ -9,7 +9,13 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.channels.axis import times_of, value_of, varied, with_axis, with_axis_kind
+from bss_gui.io.channels.axis import (
+    times_of,
+    value_of,
+    varied_parameters,
+    with_axis,
+    with_axis_kind,
+)
 
 _LABEL_FORMATS = {
     "inversion_time": "TI {:g} ms",
@@ -43,7 +49,9 @@ def _with_default_names(data: Dataset) -> Dataset:
     """Name unnamed channels by the parameters that distinguish them, unless there is an axis."""
     channels = data.acquisition.channels
     is_numbered = data.channel_names == replace(data, channel_names=()).channel_names
-    channels_differ = varied(channels) or len({(c.role, c.contrast) for c in channels}) > 1
+    channels_differ = (
+        varied_parameters(channels) or len({(c.role, c.contrast) for c in channels}) > 1
+    )
     if data.axis is None and is_numbered and channels_differ:
         return replace(data, channel_names=tuple(names_of(channels)))
     return data
@@ -70,7 +78,7 @@ def names_of(channels: Sequence[ScanParameters]) -> list[str]:
 
     A single channel gets an empty name.
     """
-    kinds, times = varied(channels), times_of(channels)
+    kinds, times = varied_parameters(channels), times_of(channels)
     labels = [
         [_LABEL_FORMATS[kind].format(value_of(parameters, kind)) for kind in kinds]
         for parameters in channels

@@ -52,7 +52,7 @@ class Selection:
     skipped_components: tuple[str, ...] = ()
     offers: tuple[Choice, ...] = ()
 
-    def noted_in(self, data: Dataset) -> Dataset:
+    def recorded_in(self, data: Dataset) -> Dataset:
         """The data with this selection recorded in its origin."""
         if not self.offers:
             return data
@@ -85,7 +85,7 @@ def sequence_of(scanning_sequence: str) -> str | None:
     return "gradient echo" if gradient else "spin echo"
 
 
-def traces(channels: Sequence[ScanParameters]) -> list[bool]:
+def are_trace_images(channels: Sequence[ScanParameters]) -> list[bool]:
     """For each channel, whether it is a trace-weighted image derived from the other channels.
 
     If there are no directional images, the trace images are the data and none is flagged.
@@ -98,7 +98,7 @@ def traces(channels: Sequence[ScanParameters]) -> list[bool]:
 
 def roles_with_traces(channels: Sequence[ScanParameters]) -> list[str | None]:
     """The role of each channel, in which an appended trace image counts as derived."""
-    pairs = zip(channels, traces(channels), strict=True)
+    pairs = zip(channels, are_trace_images(channels), strict=True)
     return ["derived" if is_trace else channel.role for channel, is_trace in pairs]
 
 
@@ -118,10 +118,10 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
         raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
     indices = [index for index, name in enumerate(components) if wanted in (name, "all")]
     skipped = tuple(name for name in present if wanted not in (name, "all"))
-    return Selection(indices, skipped, offer([*present, "all"], wanted))
+    return Selection(indices, skipped, component_offers([*present, "all"], wanted))
 
 
-def offer(components: Collection[str], selected: str) -> tuple[Choice, ...]:
+def component_offers(components: Collection[str], selected: str) -> tuple[Choice, ...]:
     """The choice between these components, for the import dialog."""
     labels = {name: label for name, label in COMPONENTS.items() if name in components}
     return (Choice.among("component", "Which images should be opened?", labels, selected),)

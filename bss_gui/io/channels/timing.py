@@ -10,7 +10,7 @@ MIN_FRAME_INTERVAL = 0.3  # In seconds. A shorter TR is the time between the pul
 _MAX_SCAN_SECONDS = 6 * 3600
 
 
-def elapsed(
+def elapsed_times(
     channels: Sequence[ScanParameters],
     clocks: Sequence[float | None],
     triggers: Sequence[float | None],

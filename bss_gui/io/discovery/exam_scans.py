@@ -15,7 +15,7 @@ import numpy as np
 
 from bss_gui.core.acquisition import ScanParameters
 from bss_gui.core.dataset import Dataset
-from bss_gui.io.channels.axis import varied
+from bss_gui.io.channels.axis import varied_parameters
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.mri_contrasts import (
     GADOLINIUM_T1,
@@ -140,7 +140,7 @@ def outranks_exam(series: Set[Key], channels: Sequence[ScanParameters], exam: Se
     """
     if series <= exam or len(channels) < _MIN_SERIES_VOLUMES:
         return False
-    has_axis = bool(set(varied(channels)) - {"b_value"})
+    has_axis = bool(set(varied_parameters(channels)) - {"b_value"})
     return has_axis or len(channels) > MAX_VOLUMES or exam <= series or series.isdisjoint(exam)
 
 

@@ -16,7 +16,7 @@ from bss_gui.io.channels.mri_contrasts import (
     is_exam_protocol,
 )
 from bss_gui.io.discovery.exam_scans import ExamScan, default_exam, is_repeated_exam
-from bss_gui.io.discovery.mask_detection import has_few_values
+from bss_gui.io.discovery.mask_detection import is_label_image
 from bss_gui.io.discovery.sidecar_fields import channel_parameters, clock_and_trigger
 from bss_gui.io.discovery.sidecars import Sidecar, bids_collection
 from bss_gui.io.formats.registry import VOLUME_RANK, format_of, split_name
@@ -82,7 +82,7 @@ def find_exam(
         return []
     images = {file: data for file in contrasts if is_placed(data := read(file))}
     # A label image is often named after the scan that it was drawn on.
-    images = {file: data for file, data in images.items() if not has_few_values(data)} or images
+    images = {file: data for file, data in images.items() if not is_label_image(data)} or images
     scans = {f: exam_scan(data, sidecars[f], contrasts[f]) for f, data in images.items()}
     # Where the sidecars show a later run, `default_exam` prefers it. Otherwise the last name wins.
     exam_files = default_exam(dict(reversed(scans.items())))[::-1]
@@ -149,5 +149,5 @@ def _contrasts(files: Sequence[Path], sidecars: Sidecars) -> list[str | None]:
 
 def _is_volume_on_grid(data: Dataset, other: Dataset) -> bool:
     is_volume = data.n_channels == 1 and is_placed(data)
-    is_labels = has_few_values(data) and not has_few_values(other)
+    is_labels = is_label_image(data) and not is_label_image(other)
     return is_volume and not is_labels and matching_view(data.stored, data, other) is not None

@@ -73,10 +73,10 @@ class SetReader:
         for file in set(files) - set(selected_files):
             self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
         if len(selected_files) > 1:
-            return selection.noted_in(self._read_several(selected_files))
+            return selection.recorded_in(self._read_several(selected_files))
         data = self._read_file(selected_files[0], as_channel=False)
         data = self._without_other_components(data, selected_files[0], start_time=None)
-        return selection.noted_in(self._with_sidecars(data, selected_files))
+        return selection.recorded_in(self._with_sidecars(data, selected_files))
 
     def _read_file(self, file: Path, *, as_channel: bool) -> Dataset:
         return self._already_read.pop(file, None) or read_file(file, self.options, as_channel)
@@ -119,10 +119,10 @@ class SetReader:
         selection = roles.select(channel_roles, self.options)
         acquisition = data.acquisition.with_values("role", channel_roles)
         if not selection.skipped_components:
-            return selection.noted_in(replace(data, acquisition=acquisition))
+            return selection.recorded_in(replace(data, acquisition=acquisition))
         if channel_roles is not stated_roles:  # The header's times counted the dropped volumes too.
             acquisition = acquisition.with_values("time", [start_time] * data.n_channels)
-        data = selection.noted_in(replace(data, acquisition=acquisition))
+        data = selection.recorded_in(replace(data, acquisition=acquisition))
         layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
         return replace(data.with_channels(selection.kept), channel_names=()).with_origin(
             layout=layout
@@ -208,6 +208,6 @@ class SetReader:
             acquisition=real.acquisition.with_values("role", ["magnitude"] * real.n_channels),
         ).with_origin(files=real.origin.files + imaginary.origin.files, layout=None)
         offered = [alternative.value for alternative in real.origin.offers[0].alternatives]
-        offers = roles.offer(["magnitude", *offered], "magnitude")
-        data = roles.Selection([], ("real",), offers).noted_in(data)
+        offers = roles.component_offers(["magnitude", *offered], "magnitude")
+        data = roles.Selection([], ("real",), offers).recorded_in(data)
         return data.with_note(roles.COMPUTED_MAGNITUDE)

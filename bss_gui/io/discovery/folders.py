@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
-from bss_gui.io.channels.grouping import measurements
+from bss_gui.io.channels.grouping import find_measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.exam_scans import MAX_VOLUMES, outranks_exam, with_exam_note
@@ -18,7 +18,7 @@ from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_detection import small_binary_images
 from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.discovery.reference_grid import GridsDiffer
-from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
+from bss_gui.io.discovery.sidecar_fields import channel_parameters, scan_summary
 
 # Two similar scans, such as T1-weighted images before and after contrast, are not a series of their
 # own: they are opened together with the other contrasts.
@@ -130,11 +130,11 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
 def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]) -> list[Path]:
     """The largest group of files, such as the echoes of one scan, that the sidecars link."""
     files_with_sidecars = [file for file in files if reader.sidecars[file].fields]
-    steps = [acquisition_step(reader.sidecars[file], file.name) for file in files_with_sidecars]
+    scans = [scan_summary(reader.sidecars[file], file.name) for file in files_with_sidecars]
     sets = [
         [files_with_sidecars[index] for index in group]
-        for group in measurements(steps)
-        if len(group) >= _MIN_SERIES_FILES or any(len(steps[index].channels) > 1 for index in group)
+        for group in find_measurements(scans)
+        if len(group) >= _MIN_SERIES_FILES or any(len(scans[index].channels) > 1 for index in group)
     ]
 
     def weight(group: list[Path]) -> int:

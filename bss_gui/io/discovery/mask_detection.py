@@ -51,7 +51,7 @@ def is_binary(data: Dataset) -> bool:
     return has_zero and foreground_value in (1, 255, 65535)
 
 
-def has_few_values(data: Dataset) -> bool:
+def is_label_image(data: Dataset) -> bool:
     """Whether the data is a label image, judged strictly because its name gives no clue."""
     # An odd step is never zero, and avoids sampling the same columns of an even-width image.
     step = (data.n_samples // _SAMPLED_VOXELS) | 1
@@ -63,7 +63,7 @@ def _is_named_mask(path: Path) -> bool:
     if any(word.endswith(("mask", "masks", "probseg")) for word in words):
         return True
     data = _try_reading(path) if words & _AMBIGUOUS_WORDS else None
-    return data is not None and _looks_like_labels(data.stored)
+    return data is not None and _is_piecewise_constant(data.stored)
 
 
 def _try_reading(path: Path) -> Dataset | None:
@@ -73,7 +73,7 @@ def _try_reading(path: Path) -> Dataset | None:
         return None  # If the file is needed, the error is reported when it is read as a channel.
 
 
-def _looks_like_labels(values: np.ndarray) -> bool:
+def _is_piecewise_constant(values: np.ndarray) -> bool:
     """A label image has few distinct values, or most of its voxels equal their neighbours."""
     rows = values.reshape(-1, values.shape[-1])
     rows = rows[:: len(rows) // _SAMPLE_ROWS + 1, :_SAMPLE_ROWS]

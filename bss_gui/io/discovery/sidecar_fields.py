@@ -15,9 +15,9 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import times_of
-from bss_gui.io.channels.grouping import Step
+from bss_gui.io.channels.grouping import ScanSummary
 from bss_gui.io.channels.sequences import variant_of
-from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed
+from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed_times
 from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar, bids_collection, stated_type
 from bss_gui.io.recording_tables import with_tables
 
@@ -79,11 +79,11 @@ def start_times(sidecars: Sequence[Sidecar]) -> list[float] | None:
         *(clock_and_trigger(sidecar.fields) for sidecar in sidecars), strict=True
     )
     first_channels = [channel_parameters(sidecar)[0] for sidecar in sidecars]
-    return elapsed(first_channels, clocks, triggers if any(triggers) else ())
+    return elapsed_times(first_channels, clocks, triggers if any(triggers) else ())
 
 
-def acquisition_step(sidecar: Sidecar, name: str) -> Step:
-    """Summarise a file for `grouping.measurements`, which finds the files of one series."""
+def scan_summary(sidecar: Sidecar, name: str) -> ScanSummary:
+    """Summarise a file for `grouping.find_measurements`, which finds the files of one series."""
     fields = sidecar.fields
     axes = np.abs(_numbers(fields.get("ImageOrientationPatientDICOM"))).round()
     bids_suffix = sidecar.stem.rpartition("_")[2] if sidecar.stem.startswith("sub-") else ""
@@ -94,7 +94,7 @@ def acquisition_step(sidecar: Sidecar, name: str) -> Step:
     clock, trigger = clock_and_trigger(fields)
     time = None if clock is None and not trigger else (clock or 0) + trigger
     channels = [replace(channel, time=time) for channel in channel_parameters(sidecar)]
-    return Step(protocol, str(fields.get("SeriesDescription", name)), channels)
+    return ScanSummary(protocol, str(fields.get("SeriesDescription", name)), channels)
 
 
 def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from bss_gui.core.dataset import Dataset, NativeImage
 from bss_gui.core.layout import Layout
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
-from bss_gui.io.channels.axis import axis_of, varied
+from bss_gui.io.channels.axis import axis_of, varied_parameters
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.discovery.exam_scans import default_reference, exam_channels
@@ -210,7 +210,7 @@ class Stack:
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
             acquisition = acquisition.with_values("contrast", contrasts)
-        elif is_stated or varied(acquisition.channels) or axis_of(acquisition.channels):
+        elif is_stated or varied_parameters(acquisition.channels) or axis_of(acquisition.channels):
             return tuple(names_of(acquisition.channels)), acquisition
         names = (
             label if data.n_channels == 1 else f"{label} {name}"

@@ -17,7 +17,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import ascii_text
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
-from bss_gui.io.arrays.components import colour_channels, complex_offers, real_part
+from bss_gui.io.arrays.components import colour_channels, complex_offers, extract_component
 from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL
 from bss_gui.io.formats.registry import beside, split_name
 from bss_gui.io.units import MILLIMETRES, SECONDS
@@ -35,7 +35,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     data_file = path if ".nii" in split_name(path)[1] else beside(path, ".img", ".img.gz")
     if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .img file in the same folder.")
-    stored, notes = real_part(_read_voxels(data_file, header), options, path.name)
+    stored, notes = extract_component(_read_voxels(data_file, header), options, path.name)
     names: tuple[str, ...] = ()
     if stored.dtype.names:
         planes = np.concatenate([stored[colour] for colour in stored.dtype.names])

@@ -14,7 +14,7 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels import roles
-from bss_gui.io.channels.timing import elapsed
+from bss_gui.io.channels.timing import elapsed_times
 from bss_gui.io.formats.registry import beside
 
 _COMPONENT_CODES = {0: "magnitude", 1: "real", 2: "imaginary", 3: "phase"}
@@ -73,7 +73,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         name="Philips scan",
         origin=Origin(files=(path, data_file), format="PAR/REC", notes=tuple(notes)),
     )
-    return selection.noted_in(data)
+    return selection.recorded_in(data)
 
 
 def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
@@ -95,6 +95,6 @@ def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisiti
     acquisition = Acquisition.from_columns(**columns, role=volume_roles)
     acquisition = acquisition.with_values("role", roles.roles_with_traces(acquisition.channels))
     clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
-    times = elapsed(acquisition.channels, clocks, triggers.tolist())
+    times = elapsed_times(acquisition.channels, clocks, triggers.tolist())
     acquisition = acquisition.with_values("trigger_time", volumes["trigger_time"].tolist())
     return acquisition.with_values("time", times) if times else acquisition

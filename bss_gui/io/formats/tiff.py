@@ -21,7 +21,12 @@ from bss_gui.core.formatting import size_text
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io import streams
-from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels, complex_offers, real_part
+from bss_gui.io.arrays.components import (
+    NOT_A_SERIES,
+    colour_channels,
+    complex_offers,
+    extract_component,
+)
 from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.formats.tiff_metadata import describe
 from bss_gui.io.geometry import apply_orientation, as_volumes
@@ -54,7 +59,7 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         files = _read_pages(stored.transpose(np.argsort(order)), group, path)
         metadata = describe(tiff, number, "".join(axes[axis] for axis in channel_axes))
         orientation = page.tags.valueof("Orientation", 1)
-    stored, notes = real_part(stored, options, path.name)
+    stored, notes = extract_component(stored, options, path.name)
     names: tuple[str, ...] = ()
     if is_colour:
         stored, names, notes = colour_channels(

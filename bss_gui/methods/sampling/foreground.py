@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.parallel import each_chunk
+from bss_gui.core.parallel import for_each_chunk
 from bss_gui.core.progress import tracked
 from bss_gui.methods.arrays import column_norms, first_component
 from bss_gui.methods.sampling.border import blank_border, box_within
@@ -132,7 +132,7 @@ def _first_component_levels(
         with np.errstate(invalid="ignore", over="ignore"):
             level[chunk] = np.abs(weights @ data.samples(chunk, dtype)[rows])
 
-    each_chunk(fill, list(data.chunks()), "Finding the foreground")
+    for_each_chunk(fill, list(data.chunks()), "Finding the foreground")
     return level
 
 

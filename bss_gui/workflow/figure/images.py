@@ -75,7 +75,7 @@ def draw_images(canvas: FigureCanvas, area: Rect, slicer: Slicer, panel: FigureP
         if len(planes) > 1 or (is_annotated and has_other_slices):
             _label(axes, 0.03, 0.98, f"#{plane.level + 1}", "left", "top")
         if is_annotated and i == 0:
-            _orientation_labels(axes, plane.marks)
+            _orientation_labels(axes, plane.orientation_letters)
             if slicer.has_scale:
                 _scale_bar(axes, slicer.size[1])
     em, top = canvas.font_size, area.top + rows * height

@@ -11,7 +11,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.io.arrays.layout import is_oblong
+from bss_gui.io.arrays.layout import has_obvious_channel_axis
 
 _MIN_IMAGE_SIDE = 16  # A shorter axis is far more likely to hold channels or slices than rows.
 _MIN_SIDE_TO_CHANNELS = 1.5  # Image sides rarely differ by more than this factor.
@@ -49,4 +49,8 @@ def _has_channels_first(shape: tuple[int, ...]) -> bool:
     if first[0] == first[1]:  # Images are often square.
         return last[0] == last[1] > first[0] or max(shape) < _MIN_IMAGE_SIDE / 2
     is_small = min(first) < _MIN_IMAGE_SIDE and min(first) <= max(last)
-    return last[0] == last[1] or is_small or (is_oblong(first) and not is_oblong(last))
+    return (
+        last[0] == last[1]
+        or is_small
+        or (has_obvious_channel_axis(first) and not has_obvious_channel_axis(last))
+    )

@@ -220,7 +220,7 @@ def test_odd_variables_and_parameters_beside_an_image(tmp_path, rng):
 
 @pytest.mark.parametrize(
     ("name", "stand_in", "error"),
-    [("real_part", lambda values: values, TypeError), ("nib", object(), AttributeError)],
+    [("extract_component", lambda values: values, TypeError), ("nib", object(), AttributeError)],
 )
 def test_a_fault_of_the_program_is_not_blamed_on_the_file(
     tmp_path, monkeypatch, name, stand_in, error

@@ -13,7 +13,7 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
-from bss_gui.io.channels.axis import value_of, varied
+from bss_gui.io.channels.axis import value_of, varied_parameters
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.roles import COMPUTED_MAGNITUDE, component_of
 from bss_gui.io.formats.dicom import order
@@ -82,7 +82,7 @@ def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:
     if len(slices) > 1 and order.only_instances_differ(slices[0]):
         _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
-    has_echoes = "echo_time" in varied(order.timed_parameters(slices[0]))
+    has_echoes = "echo_time" in varied_parameters(order.timed_parameters(slices[0]))
     for channel in channels:
         _check_same_parameters(channel, has_echoes)
     return [channels[index] for index in order.channel_order(slices[0])]

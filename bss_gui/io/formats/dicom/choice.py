@@ -12,7 +12,7 @@ from bss_gui.core.load_options import (
     MissingSeries,
 )
 from bss_gui.core.progress import tracked
-from bss_gui.io.channels.roles import Selection, offer
+from bss_gui.io.channels.roles import Selection, component_offers
 from bss_gui.io.discovery.exam_scans import outranks_exam
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
 from bss_gui.io.formats.dicom.exam import contrasts_of, default_exams
@@ -88,7 +88,7 @@ def other_components(selected: Sequence[Series], options: LoadOptions) -> Select
         return Selection([])
     wanted = options.component or shared[0]
     skipped = tuple(name for name in shared if wanted not in (name, "all"))
-    return Selection([], skipped, offer([*shared, "all"], wanted))
+    return Selection([], skipped, component_offers([*shared, "all"], wanted))
 
 
 def series_choice(study: Sequence[Series], selected: Sequence[Series]) -> Choice:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bss_gui.core.acquisition import ScanParameters
-from bss_gui.io.channels.axis import order_of, value_of, varied
+from bss_gui.io.channels.axis import order_of, value_of, varied_parameters
 from bss_gui.io.channels.roles import component_of
-from bss_gui.io.channels.timing import elapsed
+from bss_gui.io.channels.timing import elapsed_times
 from bss_gui.io.formats.dicom.frames import Frame
 
 
@@ -25,13 +25,13 @@ def match_volumes(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
     Scan parameters have priority over acquisition order, because the numbering of frames often
     differs between slices.
     """
-    varied_parameters = varied(timed_parameters(slices[0]))
+    varied_kinds = varied_parameters(timed_parameters(slices[0]))
 
     def sort(frames: Sequence[Frame]) -> list[Frame]:
         def sort_key(index: int) -> tuple:
             frame, parameters = frames[index], frames[index].parameters
             image_kind = parameters.role, parameters.contrast or "", parameters.direction or ()
-            settings = [value_of(parameters, kind) for kind in varied_parameters]
+            settings = [value_of(parameters, kind) for kind in varied_kinds]
             return image_kind, settings, frame.counters.echo, keys[index]
 
         keys = _acquisition_keys(frames)
@@ -59,7 +59,7 @@ def only_instances_differ(frames: Sequence[Frame]) -> bool:
 
 def _elapsed_seconds(frames: Sequence[Frame]) -> list[float] | None:
     clocks, triggers = [f.clock for f in frames], [f.trigger for f in frames]
-    return elapsed([frame.parameters for frame in frames], clocks, triggers)
+    return elapsed_times([frame.parameters for frame in frames], clocks, triggers)
 
 
 def _acquisition_keys(frames: Sequence[Frame]) -> list[tuple]:

@@ -134,7 +134,7 @@ def _open(
     if not is_one_grid:
         images = list(map(native_image, tracked(channels), grids))
         data = on_reference_grid(data, images, reference)
-    return choice.other_components(selected, options).noted_in(data)
+    return choice.other_components(selected, options).recorded_in(data)
 
 
 def _check_damaged_files(

@@ -11,9 +11,9 @@ import numpy as np
 
 from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.load_options import COMPONENTS
-from bss_gui.io.channels.grouping import Step, measurements
+from bss_gui.io.channels.grouping import ScanSummary, find_measurements
 from bss_gui.io.channels.mri_contrasts import is_localiser_name
-from bss_gui.io.channels.roles import component_of, traces
+from bss_gui.io.channels.roles import are_trace_images, component_of
 from bss_gui.io.discovery.exam_scans import PLANES
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.formats.dicom.grid import by_slice
@@ -126,7 +126,7 @@ def related_series(series: Sequence[Series]) -> list[list[Series]]:
     usable = [member for member in series if not member.is_localiser]
     sets = [
         [usable[index] for index in indices]
-        for indices in measurements([*map(_acquisition_step, usable)])
+        for indices in find_measurements([*map(_acquisition_step, usable)])
     ]
     joined = {member for members in sets for member in members}
     sets = [[member] for member in usable if member.n_channels > 1 and member not in joined] + sets
@@ -158,7 +158,7 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
     if frames[0].file.series.is_ge_field_map:
         return _with_field_map_marked(frames)
     parameter_sets = list({frame.parameters for frame in frames})
-    trace_parameters = set(compress(parameter_sets, traces(parameter_sets)))
+    trace_parameters = set(compress(parameter_sets, are_trace_images(parameter_sets)))
     has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
 
     def marked(frame: Frame) -> Frame:
@@ -187,8 +187,8 @@ def _with_field_map_marked(frames: list[Frame]) -> list[Frame]:
     return marked
 
 
-def _acquisition_step(series: Series) -> Step:
-    """Summarise a series for `grouping.measurements`, which finds related series.
+def _acquisition_step(series: Series) -> ScanSummary:
+    """Summarise a series for `grouping.find_measurements`, which finds related series.
 
     Slice positions are left out, so that a repetition with a missing slice causes an error later
     instead of being silently dropped.
@@ -205,4 +205,4 @@ def _acquisition_step(series: Series) -> Step:
         for frame in series.slices[0]
     ]
     # Exported maps each have their own description, so it must not keep them apart.
-    return Step(protocol, "" if tags.is_map else tags.description, channels)
+    return ScanSummary(protocol, "" if tags.is_map else tags.description, channels)

@@ -150,7 +150,7 @@ class OverlayItem(QGraphicsRectItem):
         if min(area.width(), area.height()) < MIN_SIZE_FOR_LETTERS:
             return
         painter.setFont(self._font)
-        for letter, side in zip(tile.plane.marks, SIDES, strict=False):
+        for letter, side in zip(tile.plane.orientation_letters, SIDES, strict=False):
             _draw_label(painter, area.adjusted(3, 1, -3, -1), side, letter)
         if overlays.aif_bounds is not None:
             ring = self._from_plane.mapRect(overlays.aif_bounds).adjusted(-6, -6, 6, 6)

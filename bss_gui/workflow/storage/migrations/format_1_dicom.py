@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.channels.axis import value_of, varied
+from bss_gui.io.channels.axis import value_of, varied_parameters
 from bss_gui.io.formats.dicom.channels import Channel, channels_of, check_counts
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice
@@ -66,7 +66,8 @@ def _in_old_order(frames: Sequence[Frame]) -> list[Frame]:
     plain = [
         f._replace(parameters=replace(f.parameters, direction=None, role=None)) for f in frames
     ]
-    kinds, records = varied([frame.parameters for frame in frames]), timed_parameters(plain)
+    kinds = varied_parameters([frame.parameters for frame in frames])
+    records = timed_parameters(plain)
 
     def rank(index: int) -> tuple:
         f, record = frames[index], records[index]
