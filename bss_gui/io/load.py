@@ -125,7 +125,7 @@ def _offer_more_channels(
         return data.with_note(note) if is_single_file else data
     if is_single_file and len(sibling_files := siblings(file)) > 1 and options.channel_axis is None:
         return with_choice(data, series.whole_set_choice(listing, file, len(sibling_files)))
-    if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).bare:
+    if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).is_plain_array:
         return data
     count = data.grid[0]
     # Axes are numbered in the file's (x, y, z, t) order, so axis 2 turns the slices into channels.

@@ -20,7 +20,7 @@ from bss_gui.io.formats.outputs import output_for, outputs_for
 from bss_gui.io.formats.recordings import (
     RECORDING_FORMATS,
     obsolete_tables,
-    tables_beside,
+    sidecar_paths,
     write_recording,
 )
 from bss_gui.io.inputs import refuse_inputs
@@ -191,7 +191,7 @@ def cleaned_files(data: Dataset, path: Path) -> list[Path]:
     if not path.name.lower().endswith(suffixes):
         cause = "With no sampling rate, this" if suffixes == (".csv",) else "This"
         raise BssError(f"{cause} data can be saved as {', '.join(suffixes)}, and not {path.name}.")
-    return [path, *tables_beside(data, path).values()] if data.is_signal else [path]
+    return [path, *sidecar_paths(data, path).values()] if data.is_signal else [path]
 
 
 def cleaning_sentence(result: Result, sources: Iterable[int]) -> str:

@@ -21,7 +21,7 @@ from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecar_fields import channel_parameters
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.discovery.stacking import Stack
-from bss_gui.io.formats.registry import unnumbered
+from bss_gui.io.formats.registry import name_pattern
 
 
 def is_field_map(sidecar: Sidecar) -> bool:
@@ -168,7 +168,7 @@ class SetReader:
                 masks.append(file)
             else:
                 stack.add(file, self._without_other_components(data, file, start_times.get(file)))
-        channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
+        channel_like = set(map(name_pattern, masks)) & set(map(name_pattern, stack.paths))
         if masks and (stack.n_channels < 2 or channel_like):
             del stack
             return self._stack(files, detect_masks=False)

@@ -25,8 +25,8 @@ from bss_gui.io.formats.registry import (
     Format,
     beside,
     format_of,
+    name_pattern,
     split_name,
-    unnumbered,
 )
 
 _STEP = "Looking for files"
@@ -101,8 +101,8 @@ def root_of(paths: Sequence[Path]) -> Path:
 
 def siblings(path: Path) -> list[Path]:
     """The file, and those beside it whose names differ only in their numbers."""
-    pattern = unnumbered(path)
-    return [file for file in path.parent.iterdir() if unnumbered(file) == pattern]
+    pattern = name_pattern(path)
+    return [file for file in path.parent.iterdir() if name_pattern(file) == pattern]
 
 
 def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path], dict[Path, str]]:

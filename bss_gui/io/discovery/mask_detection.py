@@ -10,7 +10,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.discovery.reading import read_file
-from bss_gui.io.formats.registry import unnumbered
+from bss_gui.io.formats.registry import name_pattern
 from bss_gui.io.streams import pieces
 
 # These words mark a mask only if the values look like labels too, because microscopes call fields
@@ -24,11 +24,11 @@ _SAMPLE_ROWS, _SAMPLED_VOXELS = 2000, 50_000
 
 def named_masks(files: Sequence[Path]) -> set[Path]:
     """The files whose names mark them as masks. None are returned if all files are so named."""
-    families = {unnumbered(file): file for file in files}
+    families = {name_pattern(file): file for file in files}
     if len(families) < 2:
         return set()
     masks = {family for family, file in families.items() if _is_named_mask(file)}
-    return {file for file in files if unnumbered(file) in masks and len(masks) < len(families)}
+    return {file for file in files if name_pattern(file) in masks and len(masks) < len(families)}
 
 
 def small_binary_images(files: Sequence[Path], max_bytes: float) -> list[Path]:

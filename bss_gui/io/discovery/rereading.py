@@ -50,10 +50,10 @@ def with_dicom_header(data: Dataset) -> Dataset:
     files = data.origin.files
     if data.origin.format != "DICOM" or not files or format_of(files[0]) is not DICOM:
         return data
-    from bss_gui.io.formats.dicom.volume import read_study
+    from bss_gui.io.formats.dicom.volume import read_study_header
 
     with suppress(BssError), parsing(files[0]):
-        return data.with_origin(header=read_study(files, data))
+        return data.with_origin(header=read_study_header(files, data))
     return data
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from bss_gui.core.formatting import strip_common_words
 from bss_gui.core.load_options import Choice, MissingSeries
 from bss_gui.io.discovery.finding import Listing
-from bss_gui.io.formats.registry import DICOM, format_of, split_name, unnumbered
+from bss_gui.io.formats.registry import DICOM, format_of, name_pattern, split_name
 
 _MAX_ALTERNATIVES = 200
 _HASH_PREFIX = "sha256:"
@@ -28,7 +28,7 @@ def hashed_key(key: str) -> str:
 
 def family(listing: Listing, path: Path) -> str:
     """The key of the file's family: its relative name with `#` in place of each number."""
-    return listing.name(path).removesuffix(path.name) + unnumbered(path)
+    return listing.name(path).removesuffix(path.name) + name_pattern(path)
 
 
 def families(listing: Listing, files: Sequence[Path]) -> dict[str, list[Path]]:

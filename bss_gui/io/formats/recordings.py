@@ -19,7 +19,7 @@ _WITH_ANNOTATIONS = (".edf", ".bdf")
 def write_recording(data: Dataset, path: Path) -> None:
     """Write in the format of the suffix. Metadata that it cannot contain goes into TSV sidecars."""
     units = data.channel_units or ("",) * data.n_channels
-    tables = tables_beside(data, path)
+    tables = sidecar_paths(data, path)
     match path.suffix.lower():
         case ".edf" | ".bdf":
             from bss_gui.io.formats.edf_writer import write_edf
@@ -48,7 +48,7 @@ def write_recording(data: Dataset, path: Path) -> None:
         _write_table(tables["events"], ("onset", "duration", "trial_type"), events)
 
 
-def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
+def sidecar_paths(data: Dataset, path: Path) -> dict[str, Path]:
     """The paths of the TSV sidecars that the file needs, under "channels" and "events"."""
     suffix = path.suffix.lower()
     topics = []
@@ -72,7 +72,7 @@ def obsolete_tables(data: Dataset, path: Path) -> list[Path]:
     """The existing tables that would be read with the new file although they do not describe it."""
     events = path.with_name(f"{path.stem}_events.tsv")
     would_be_read = data.is_signal and events.exists() and uses_events_table(path)
-    return [events] if would_be_read and "events" not in tables_beside(data, path) else []
+    return [events] if would_be_read and "events" not in sidecar_paths(data, path) else []
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -25,14 +25,14 @@ class Format:
     module: str
     suffixes: tuple[str, ...]
     rank: float  # In a folder with several formats, the one of lowest rank is taken as the data.
-    bare: bool = False
+    is_plain_array: bool = False
 
     def reader(self, as_channel: bool = False) -> Callable[..., Dataset]:
         """The module's `read`, wrapped so that the files it reads are recorded as inputs."""
         if self is UNREADABLE:
             return _refuse_unreadable
         module = import_module(f"bss_gui.io.formats.{self.module}")
-        fixed = {"as_channel": as_channel} if self.bare else {}
+        fixed = {"as_channel": as_channel} if self.is_plain_array else {}
 
         def read(source: Path | list[Path], options: LoadOptions, **keywords: Any) -> Dataset:
             data = module.read(source, options, **fixed, **keywords)
@@ -56,14 +56,22 @@ FORMATS = (
     Format("NRRD", "nrrd", (".nrrd", ".nhdr"), VOLUME_RANK),
     Format("PAR/REC", "parrec", (".par",), VOLUME_RANK),
     Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), VOLUME_RANK),
-    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), ARRAY_RANK, bare=True),
-    Format("NumPy", "numpy_files", (".npy", ".npz"), ARRAY_RANK, bare=True),
-    Format("MATLAB", "matlab.files", (".mat",), ARRAY_RANK, bare=True),
+    Format(
+        "TIFF",
+        "tiff",
+        (".tif", ".tiff", ".btf", ".qptiff", ".lsm"),
+        ARRAY_RANK,
+        is_plain_array=True,
+    ),
+    Format("NumPy", "numpy_files", (".npy", ".npz"), ARRAY_RANK, is_plain_array=True),
+    Format("MATLAB", "matlab.files", (".mat",), ARRAY_RANK, is_plain_array=True),
     Format("EDF and BDF", "edf", (".edf", ".bdf"), ARRAY_RANK),
     Format("EEGLAB", "matlab.eeglab", (".set",), ARRAY_RANK),
     Format("BrainVision", "brainvision", (".vhdr",), ARRAY_RANK),
     Format("Audio", "audio", (".wav", ".flac", ".ogg"), ARRAY_RANK),
-    Format("Pictures", "bitmaps", (".png", ".jpg", ".jpeg", ".bmp"), ARRAY_RANK, bare=True),
+    Format(
+        "Pictures", "bitmaps", (".png", ".jpg", ".jpeg", ".bmp"), ARRAY_RANK, is_plain_array=True
+    ),
     Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), TABLE_RANK),
     Format(
         "Spreadsheets", "table.workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), TABLE_RANK
@@ -113,7 +121,7 @@ def split_name(path: Path) -> tuple[str, str]:
     return (name, "") if cut < 0 else (name[:cut], name[cut:].lower())
 
 
-def unnumbered(path: Path) -> str:
+def name_pattern(path: Path) -> str:
     """The name with # for each number, and the suffix in lower case."""
     stem, suffix = split_name(path)
     return re.sub(r"\d+", "#", stem) + suffix

@@ -11,7 +11,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.limits import MAX_CHANNELS
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
 from bss_gui.core.progress import progress_stage
-from bss_gui.io.formats.dicom.aliases import descriptions_in
+from bss_gui.io.formats.dicom.aliases import description_hashes
 from bss_gui.methods.joint.channels import contrasts_of
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.workflow.loading import as_dataset, load, named_paths
@@ -47,7 +47,7 @@ def _recorded_order(plan: Plan, data: Dataset) -> tuple[int, ...] | None:
 def _load_as_planned(plan: Plan, paths: list[Path], series_given: bool) -> Dataset:
     options = asdict(plan.load_options)
     with progress_stage(0.3):
-        if descriptions_in(_recorded_series(plan)) and not series_given:
+        if description_hashes(_recorded_series(plan)) and not series_given:
             return _load_same_series(plan, paths, options)
         if plan.separation is None and plan.input is None:
             return _load_curves(paths, options)
@@ -56,7 +56,7 @@ def _load_as_planned(plan: Plan, paths: list[Path], series_given: bool) -> Datas
 
 def series_checks(plan: Plan, data: Dataset) -> tuple[Check, ...]:
     """Warn unless the DICOM series that was opened is certainly the kind that the plan recorded."""
-    undescribed = any(not descriptions_in([alias]) for alias in _recorded_series(plan))
+    undescribed = any(not description_hashes([alias]) for alias in _recorded_series(plan))
     if _is_other_series(plan, data):
         finding = "The series that was opened has another description than the recipe's."
     elif undescribed and plan.load_options.series and data.origin.series:
@@ -110,4 +110,5 @@ def _recorded_series(plan: Plan) -> tuple[str, ...]:
 
 def _is_other_series(plan: Plan, data: Dataset) -> bool:
     found = data.origin.series.values()
-    return bool(found) and not descriptions_in(_recorded_series(plan)) <= descriptions_in(found)
+    recorded = description_hashes(_recorded_series(plan))
+    return bool(found) and not recorded <= description_hashes(found)

@@ -22,6 +22,6 @@ def aliases_of(descriptions: Mapping[str, str]) -> dict[str, str]:
     return aliases
 
 
-def descriptions_in(aliases: Iterable[str]) -> set[str]:
+def description_hashes(aliases: Iterable[str]) -> set[str]:
     """The hashes of the descriptions in these aliases. Plain series numbers are ignored."""
     return {alias.partition(":")[0] for alias in aliases if ":" in alias}

@@ -14,7 +14,7 @@ from bss_gui.core.load_options import (
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, component_offers
 from bss_gui.io.discovery.exam_scans import outranks_exam
-from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
+from bss_gui.io.formats.dicom.aliases import aliases_of, description_hashes
 from bss_gui.io.formats.dicom.exam import contrasts_of, default_exams
 from bss_gui.io.formats.dicom.series import Series, related_series
 from bss_gui.io.formats.dicom.volume import thumbnail
@@ -29,7 +29,7 @@ def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
     by_key = {member.key: member for member in series}
     by_key |= {alias: by_key[key] for key, alias in aliases(series).items()}
     if unknown := [key for key in keys if key not in by_key]:
-        if descriptions_in(unknown):
+        if description_hashes(unknown):
             raise MissingSeries(
                 "The recipe's series cannot be identified: none has its description, or a "
                 "different number of series share it. "

@@ -22,13 +22,13 @@ from bss_gui.io.formats.dicom import choice
 from bss_gui.io.formats.dicom.channels import Channel, acquisition_of, channels_of
 from bss_gui.io.formats.dicom.exam import check_one_patient, contrasts_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid
+from bss_gui.io.formats.dicom.inventory import Inventory, read_headers
 from bss_gui.io.formats.dicom.joining import (
     channel_grids,
     exam_names,
     join_series,
     native_image,
 )
-from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
 from bss_gui.io.formats.dicom.study import study_header
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
@@ -39,21 +39,23 @@ ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
     """Read the series that `options` names, or else the only plausible group of series."""
-    return read_scan(scan(files), options, channels_of)
+    return read_inventory(read_headers(files), options, channels_of)
 
 
-def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSorter) -> Dataset:
+def read_inventory(
+    inventory: Inventory, options: LoadOptions, sort_channels: ChannelSorter
+) -> Dataset:
     """Choose among the scanned series, sort their frames into channels, and read the pixels."""
-    if not scan_result.frames:
-        raise _nothing_to_open_error(scan_result)
-    study = group(scan_result.frames)
+    if not inventory.frames:
+        raise _nothing_to_open_error(inventory)
+    study = group(inventory.frames)
     if len(study) == 1:
         selected = choice.find_series(study, options.series) if options.series else study
-        return _open(selected, study, scan_result, options, sort_channels)
+        return _open(selected, study, inventory, options, sort_channels)
     selected, exam = ([], []) if options.series else choice.default_series(study, options)
     try:
         selected = selected or choice.find_series(study, options.series or ())
-        data = _open(selected, study, scan_result, options, sort_channels)
+        data = _open(selected, study, inventory, options, sort_channels)
     except MissingSeries:
         raise
     except BssError as error:  # Another choice of series may work, so they are offered.
@@ -68,12 +70,12 @@ def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSor
 def _open(
     selected: list[Series],
     study: list[Series],
-    scan_result: Scan,
+    inventory: Inventory,
     options: LoadOptions,
     sort_channels: ChannelSorter,
 ) -> Dataset:
     unselected = [member for member in study if member not in selected]
-    _check_damaged_files(selected, unselected, scan_result, options)
+    _check_damaged_files(selected, unselected, inventory, options)
     notes: list[str] = []
     per_series = [
         sort_channels(member, choice.wanted_component(member, options), notes)
@@ -109,10 +111,10 @@ def _open(
     origin = Origin(
         files=tuple(used_files),
         format="DICOM",
-        notes=tuple(dict.fromkeys([*_geometry_notes(selected, grid, scan_result), *notes])),
+        notes=tuple(dict.fromkeys([*_geometry_notes(selected, grid, inventory), *notes])),
         skipped=(
-            *scan_result.skipped,
-            *(f"{damage.path.name}: damaged" for damage in scan_result.damaged),
+            *inventory.skipped,
+            *(f"{damage.path.name}: damaged" for damage in inventory.damaged),
             *(f"{member.title}: not chosen" for member in unselected),
         ),
         series={member.key: aliases[member.key] for member in selected},
@@ -138,11 +140,11 @@ def _open(
 
 
 def _check_damaged_files(
-    selected: list[Series], unselected: list[Series], scan_result: Scan, options: LoadOptions
+    selected: list[Series], unselected: list[Series], inventory: Inventory, options: LoadOptions
 ) -> None:
     """Raise an error for a damaged file, unless it certainly belongs to another series."""
     uids = {member.tags.uid for member in selected}
-    for damage in scan_result.damaged:
+    for damage in inventory.damaged:
         if damage.series_uid is None:
             folders = {
                 frame.file.pixels.path.parent for member in selected for frame in member.frames
@@ -155,11 +157,11 @@ def _check_damaged_files(
             raise BssError(damage.message)
 
 
-def _geometry_notes(selected: list[Series], grid: Grid, scan_result: Scan) -> list[str]:
+def _geometry_notes(selected: list[Series], grid: Grid, inventory: Inventory) -> list[str]:
     """Tell the user what had to be assumed about the geometry."""
     notes = []
     for member in selected:
-        if (layout := scan_result.mosaics.get(member.tags.uid)) and layout.direction is None:
+        if (layout := inventory.mosaics.get(member.tags.uid)) and layout.direction is None:
             notes.append(
                 "The mosaic's Siemens header was removed, so its slices are taken to run along "
                 "the normal. Check that the volume is not mirrored."
@@ -178,11 +180,11 @@ def _dataset_name(selected: list[Series]) -> str:
     return f"Series {', '.join(keys if len(keys) < 5 else [*keys[:2], '…', keys[-1]])}"
 
 
-def _nothing_to_open_error(scan_result: Scan) -> BssError:
-    if scan_result.damaged:
-        return BssError(scan_result.damaged[0].message)
-    more = f"; and {len(scan_result.skipped) - 3} more" if len(scan_result.skipped) > 3 else ""
-    listing = f" ({'; '.join(scan_result.skipped[:3])}{more})" if scan_result.skipped else ""
+def _nothing_to_open_error(inventory: Inventory) -> BssError:
+    if inventory.damaged:
+        return BssError(inventory.damaged[0].message)
+    more = f"; and {len(inventory.skipped) - 3} more" if len(inventory.skipped) > 3 else ""
+    listing = f" ({'; '.join(inventory.skipped[:3])}{more})" if inventory.skipped else ""
     return BssError(
         f"There is no image or signal here that can be opened{listing}. Choose the folder that "
         f"contains the scanner's images, or a file in one of these formats: {', '.join(READABLE)}."

@@ -90,7 +90,7 @@ def read_blocks(
     return read_channels(channels, notes=[])[0], header
 
 
-def read_study(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
+def read_study_header(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
     """Read the header for the writer. The first file must contain the dataset's first slice."""
     frames = list(_frames_by_file(files).values())
     first = frames[0][0]

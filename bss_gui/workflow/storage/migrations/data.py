@@ -129,7 +129,7 @@ def _option_variants(options: LoadOptions, listing: Listing) -> Iterator[LoadOpt
     if formats - {DICOM} and not options.component:
         yield from (replace(options, component=name) for name in ("all", "real"))
     # It takes at least two channels at three times for the files to be read in another way.
-    if len(listing.files) >= 6 and any(format.bare for format in formats):
+    if len(listing.files) >= 6 and any(format.is_plain_array for format in formats):
         yield replace(options, channel_axis=_EACH_CHANNEL_AT_EACH_TIME)
     # Up to 0.2.0, the largest sheet of a workbook was opened, even if it was hidden or held text.
     if any(format.module == "table.workbook" for format in formats) and not options.variable:

@@ -14,9 +14,9 @@ from bss_gui.io.channels.axis import value_of, varied_parameters
 from bss_gui.io.formats.dicom.channels import Channel, channels_of, check_counts
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice
+from bss_gui.io.formats.dicom.inventory import read_headers
 from bss_gui.io.formats.dicom.order import timed_parameters
-from bss_gui.io.formats.dicom.reader import read_scan
-from bss_gui.io.formats.dicom.scan import scan
+from bss_gui.io.formats.dicom.reader import read_inventory
 from bss_gui.io.formats.dicom.series import Series
 from bss_gui.io.formats.dicom.tags import Header, Tags, read_header
 
@@ -31,7 +31,7 @@ _EXCEPTIONS = (
 
 
 def read_dicom(files: Sequence[Path], options: LoadOptions) -> Dataset:
-    return read_scan(scan(files, _read_old_header), options, _old_channels)
+    return read_inventory(read_headers(files, _read_old_header), options, _old_channels)
 
 
 def _read_old_header(path: Path, report: Callable[[], None]) -> Header | None:

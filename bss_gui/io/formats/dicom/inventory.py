@@ -30,7 +30,7 @@ class DamagedFile(NamedTuple):
 
 
 @dataclass
-class Scan:
+class Inventory:
     """The frames found so far, the files that are not images, and the damaged files."""
 
     read_header: HeaderReader
@@ -84,9 +84,9 @@ class Scan:
             self.frames += frames
 
 
-def scan(files: Sequence[Path], header_reader: HeaderReader = read_header) -> Scan:
+def read_headers(files: Sequence[Path], header_reader: HeaderReader = read_header) -> Inventory:
     limits.check_count(len(files), limits.MAX_FILES, "files")
-    result = Scan(header_reader)
+    result = Inventory(header_reader)
     # pydicom warns of harmless deviations from the standard.
     with warnings.catch_warnings(action="ignore"):
         for done, path in enumerate(files):
