@@ -99,7 +99,7 @@ def refits(simplex: np.ndarray, scores: np.ndarray, halves: list[np.ndarray]) ->
     sorted_depths = np.sort(subsample(face_depths))
     near_fraction = min(NEAR_SAMPLES / (len(simplex) * count), 1)
     cut_offs = sorted_depths[:, [int(near_fraction * (sorted_depths.shape[1] - 1))]]
-    is_kept = (face_depths <= cut_offs).any(0)
+    is_kept = (face_depths - cut_offs).min(0) <= 0
     is_kept[:: count // 2000 | 1] = True
     return [_maximise_volume(simplex, scores[:, half[is_kept[half]]], mean, 1) for half in halves]
 

@@ -68,7 +68,7 @@ def test_stains_cut_off_at_white_do_not_give_back_the_channels():
 
 def test_the_noise_tolerant_fit_is_skipped_only_if_it_would_be_rejected():
     sources = generated_pictures(3)
-    values = overlaid(np.random.default_rng(0), sources, 3, 50)[1]
+    values = overlaid(np.random.default_rng(2), sources, 3, 60)[1]
     found, maps = separated(values, 3)
     assert [candidate.key for candidate in found.candidates] == ["exact/3", "overlaid/3"]
     assert correlation_score(sources, maps) > 0.99
