@@ -28,11 +28,11 @@ from bss_gui.io.arrays.components import (
     extract_component,
 )
 from bss_gui.io.arrays.layout import CLEAR_RATIO
-from bss_gui.io.formats.tiff_metadata import describe
+from bss_gui.io.formats.tiff_metadata import read_metadata
 from bss_gui.io.geometry import apply_orientation, as_volumes
 
 _AXIS_NAMES = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}
-_COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+_COLOUR_MODELS = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 
 # Damage is reported by an exception here, so tifffile's own log messages are silenced.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -41,13 +41,14 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     with tifffile.TiffFile(path) as tiff:
         _check_complete(tiff)
-        group, number, choices = _chosen_series(tiff, options, path.name)
+        group, choices = _chosen_series(tiff, options, path.name)
         series, page = group[0], group[0].keyframe
         shape, axes = tuple(series.shape), series.axes
         if len(group) > 1:
             shape, axes = (len(group), *shape), "I" + axes
+        # tifffile calls a series "shaped" if it wrote it itself, from a NumPy array.
         is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
-        axes, axis_notes = _array_axes(shape, axes, options) if is_array else (axes, ())
+        axes, axis_notes = _plain_array_axes(shape, axes, options) if is_array else (axes, ())
         axes = _with_channel_axis(axes, options)
         is_colour = "S" in axes and _is_colour(page)
         channel_axes, slice_axes, axis_choices = _assign_axes(
@@ -57,7 +58,7 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         order = colour_axes + channel_axes + slice_axes + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
         files = _read_pages(stored.transpose(np.argsort(order)), group, path)
-        metadata = describe(tiff, number, "".join(axes[axis] for axis in channel_axes))
+        metadata = read_metadata(tiff, series, "".join(axes[axis] for axis in channel_axes))
         orientation = page.tags.valueof("Orientation", 1)
     stored, notes = extract_component(stored, options, path.name)
     names: tuple[str, ...] = ()
@@ -100,6 +101,7 @@ def _check_complete(tiff: Any) -> None:
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     # A complete file ends its chain of pages with an offset of zero.
     is_complete = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
+    # ImageJ indexes only the first page of a large stack, which is valid if tifffile recognised it.
     declared = (tiff.imagej_metadata or {}).get("images", 1)
     if not is_complete or (declared > len(tiff.pages) and tiff.series[0].kind != "imagej"):
         raise EOFError("pages are missing")
@@ -107,32 +109,32 @@ def _check_complete(tiff: Any) -> None:
 
 def _chosen_series(
     tiff: Any, options: LoadOptions, name: str
-) -> tuple[list[Any], int, tuple[Choice, ...]]:
-    """The series to read as one array, the index of the first, and any question for the user."""
-    all_series = list(tiff.series)
-    all_series = [series for series in all_series if not series.keyframe.is_reduced] or all_series
+) -> tuple[list[Any], tuple[Choice, ...]]:
+    """The series, which is tifffile's term for images, to read as one array, and any question."""
+    # Thumbnails and the coarser levels of a pyramid are marked as reduced.
+    all_series = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
     have_same_shape = len({(series.shape, series.dtype) for series in all_series}) == 1
     # Writing page by page gives one series for each page.
     if len(all_series) == 1 or (have_same_shape and len(all_series[0]) == 1):
-        return all_series, 0, ()
+        return all_series, ()
     labels = {f"image {i + 1}": series for i, series in enumerate(all_series)}
     key = options.variable or max(labels, key=lambda label: labels[label].size)
     if key not in labels:
         raise BssError(f"{name} has no {key!r}. It contains {', '.join(labels)}.")
     titles = {label: f"{label.capitalize()} ({size_text(labels[label].shape)})" for label in labels}
     choice = Choice.among("variable", f"Which image in {name} contains the data?", titles, key)
-    return [labels[key]], list(labels).index(key), (choice,)
+    return [labels[key]], (choice,)
 
 
 def _is_colour(page: Any) -> bool:
     """Whether a pixel's samples are display colours, as opposed to spectral bands."""
-    colour_samples = 3 if page.photometric in _COLOUR else 1
+    colour_samples = 3 if page.photometric in _COLOUR_MODELS else 1
     if page.samplesperpixel == colour_samples:
         return colour_samples == 3
-    # Many programs mark any fourth band as opacity.
-    is_marked = any(kind > 0 for kind in page.extrasamples)
-    has_opacity = is_marked and not (colour_samples == 3 and _last_sample_is_data(page))
-    return page.samplesperpixel == colour_samples + 1 and has_opacity
+    # Many programs mark any fourth band as alpha, so the mark alone does not prove it.
+    is_marked = any(kind != tifffile.EXTRASAMPLE.UNSPECIFIED for kind in page.extrasamples)
+    has_alpha = is_marked and not (colour_samples == 3 and _last_sample_is_data(page))
+    return page.samplesperpixel == colour_samples + 1 and has_alpha
 
 
 def _last_sample_is_data(page: Any) -> bool:
@@ -154,7 +156,7 @@ def _with_channel_axis(axes: str, options: LoadOptions) -> str:
     return f"{other_axes[:axis]}C{other_axes[axis:]}"
 
 
-def _array_axes(
+def _plain_array_axes(
     shape: Sequence[int], axes: str, options: LoadOptions
 ) -> tuple[str, tuple[str, ...]]:
     """Correct the axes of a plain array that was saved without axis names.
@@ -212,12 +214,12 @@ def _read_pages(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, .
         streams.read_into(view, series.parent.filehandle, dtype, path.name)
         return (path,)
     pages = [page for series in group for page in series.pages]
-    outer = view.shape[: view.ndim - series.keyframe.ndim]
-    if len(pages) != math.prod(outer) or any(page is None for page in pages):
+    page_grid = view.shape[: view.ndim - series.keyframe.ndim]
+    if len(pages) != math.prod(page_grid) or any(page is None for page in pages):
         raise BssError(f"Some planes of {path.name} are missing. Copy all of its files again.")
-    files = {path: None}
-    step = f"Reading {path.name}"
-    for index, page in zip(np.ndindex(outer), tracked(pages, step), strict=True):
+    files = {path: None}  # The keys serve as an ordered set.
+    progress_text = f"Reading {path.name}"
+    for index, page in zip(np.ndindex(page_grid), tracked(pages, progress_text), strict=True):
         handle = page.parent.filehandle
         files[Path(handle.path)] = None
         streams.check_length(Path(handle.path), max(np.add(page.dataoffsets, page.databytecounts)))
@@ -242,6 +244,7 @@ def write(
     if names:
         metadata["Labels"] = list(names) * len(pages)
     if len(set(units)) == 1 and units[0].isascii() and units[0]:
+        # ImageJ shows a value unit only with a calibration function. This one is the identity.
         metadata |= {"cf": 0, "c0": 0, "c1": 1, "vunit": units[0]}
     resolution = None
     if data.spacing:

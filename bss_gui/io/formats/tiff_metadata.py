@@ -6,19 +6,23 @@ from typing import Any
 from xml.etree import ElementTree
 
 from bss_gui.core.acquisition import Acquisition
+from bss_gui.io.arrays.components import NOT_A_SERIES
 from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _SUFFIX = r"\.(?i:tiff?|png|jpe?g|bmp|dcm|ima|nii|czi|lif|nd2|lsm|oib)\b"
-_FROM_FILE = re.compile(rf"{_SUFFIX}|\n")  # ImageJ labels imported pages with their files' names.
+# ImageJ labels a page that it imported with the name of its file. Such a label is recognised by a
+# file suffix, or by a line break, after which ImageJ appends that file's header.
+_IMPORTED_PAGE_LABEL = re.compile(rf"{_SUFFIX}|\n")
 # Resolutions in inches are ignored, since 72 or 300 dpi describes a print and not a specimen.
 _CENTIMETRE_CODE = 3
+_NM_PER_MM = 1e6
 
 
 @dataclass(frozen=True)
 class TiffMetadata:
     spacing: tuple[float, ...] | None = None  # (slice, row, column) in millimetres.
-    names: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # The names of the channels.
     interval: float = 0.0  # Seconds between frames.
     acquisition: Acquisition = field(default_factory=Acquisition)
     calibration: tuple[float, float] = (1, 0)  # Slope and intercept, from stored numbers to values.
@@ -30,12 +34,16 @@ class TiffMetadata:
         return self.acquisition
 
 
-def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
-    """The metadata of the file's image `number`. `channel_axis` is a letter such as C or T."""
+def read_metadata(tiff: Any, series: Any, channel_axis: str) -> TiffMetadata:
+    """The metadata of one series (image) of a `tifffile.TiffFile`.
+
+    `channel_axis` has tifffile's letters for the axes that are read as channels, such as C for
+    channels or T for time. It is empty if the image is read as one channel.
+    """
     if tiff.is_ome and tiff.series[0].kind == "ome":
-        pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[number]
-        return _ome_metadata(pixels, channel_axis)
-    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
+        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
+        return _ome_metadata(images[tiff.series.index(series)], channel_axis)
+    page, imagej = series.keyframe, tiff.imagej_metadata or {}
     tiff_unit = MILLIMETRES["cm"] if page.resolutionunit == _CENTIMETRE_CODE else 0
     unit = MILLIMETRES.get(imagej.get("unit", ""), tiff_unit)
     spacing = None
@@ -48,11 +56,13 @@ def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
     # ImageJ labels every page, and may append a whole header after the first line.
     names = tuple(dict.fromkeys(label.partition("\n")[0] for label in labels))
     interval = imagej.get("finterval", 0) * SECONDS.get(imagej.get("tunit", "s"), 0)
-    if any(_FROM_FILE.search(label) for label in labels):
+    if any(_IMPORTED_PAGE_LABEL.search(label) for label in labels):
         names = tuple(names_from_files([re.sub(_SUFFIX, "", name) for name in names]))
+    # Channels that ImageJ shows in colours are separate stains, and not samples of one curve.
     are_stains = channel_axis == "C" and imagej.get("mode") in ("composite", "color")
-    acquisition = Acquisition(is_series=False if are_stains else None)
-    # ImageJ stores signed values as unsigned ones, with a linear calibration (cf = 0).
+    acquisition = NOT_A_SERIES if are_stains else Acquisition()
+    # ImageJ stores signed values as unsigned ones with a calibration function. Function 0 ("cf") is
+    # the straight line c0 + c1 * stored.
     linear = imagej if imagej.get("cf") == 0 else {}
     calibration = float(linear.get("c1", 1)), float(linear.get("c0", 0))
     interval = interval if channel_axis == "T" else 0
@@ -73,13 +83,13 @@ def _ome_metadata(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadat
     channels = pixels.findall("{*}Channel") if channel_axis in ("C", "") else []
     names = tuple(channel.get("Name", "") for channel in channels)
     wavelengths = tuple(
-        round(_quantity(channel, "EmissionWavelength", MILLIMETRES, "nm") * 1e6, 6)
+        round(_quantity(channel, "EmissionWavelength", MILLIMETRES, "nm") * _NM_PER_MM, 6)
         for channel in channels
     )
     names = names if all(names) else ()
     if all(wavelengths):
         return TiffMetadata(spacing, names, 0, Acquisition.from_columns(wavelength=wavelengths))
-    return TiffMetadata(spacing, names, 0, Acquisition(is_series=False if names else None))
+    return TiffMetadata(spacing, names, 0, NOT_A_SERIES if names else Acquisition())
 
 
 def _quantity(

@@ -136,6 +136,17 @@ def test_unlike_images_in_one_tiff_are_a_choice(tmp_path, rng):
     assert bss_gui.load(tmp_path / "a.tif", variable="image 1").n_channels == 2
 
 
+@pytest.mark.parametrize(("image", "millimetres"), [("image 1", 0.1), ("image 2", 0.01)])
+def test_each_image_in_a_tiff_has_its_own_pixel_size(tmp_path, rng, image, millimetres):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for shape, per_cm in (((2, 8, 9), 100), ((5, 16, 17), 1000)):
+            writer.write(
+                rng.random(shape), resolution=(per_cm, per_cm), resolutionunit="CENTIMETER"
+            )
+    data = bss_gui.load(tmp_path / "a.tif", variable=image)
+    assert data.spacing == pytest.approx((millimetres, millimetres))
+
+
 def test_a_stack_for_each_channel_gives_volumes_and_says_it_is_a_guess(tmp_path, rng):
     volumes = rng.random((2, 5, 6, 7), np.float32)
     for i, volume in enumerate(volumes):
