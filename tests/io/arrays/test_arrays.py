@@ -132,6 +132,18 @@ def test_arrays_in_structures_and_cells_are_found(tmp_path, rng):
     assert data.axis.values == (5, 9)
 
 
+def test_a_cell_array_of_images_in_version_7_3(tmp_path, rng):
+    images = rng.random((3, 12, 13))
+    cells = {f"#refs#/{i}": image for i, image in enumerate(images)}
+    save_mat73(path := tmp_path / "a.mat", **cells, **{"#refs#/other": np.ones((2, 2))})
+    with h5py.File(path, "r+") as root:
+        for name, keys in (("frames", [*cells]), ("unequal", [*cells, "#refs#/other"])):
+            references = [[root[key].ref] for key in keys]
+            item = root.create_dataset(name, data=references, dtype=h5py.ref_dtype)
+            item.attrs["MATLAB_class"] = np.bytes_("cell")
+    np.testing.assert_array_equal(bss_gui.load(path).values, images)
+
+
 def test_an_empty_structure_is_ignored(tmp_path, rng):
     save_mat73(path := tmp_path / "a.mat", image=rng.random((16, 16, 3)))
     with h5py.File(path, "r+") as root:

@@ -1,10 +1,12 @@
 """Reads MAT files of versions 4 to 7.3, and writes version 5.
 
-An array inside a struct is named `outer.inner`.
+An array inside a struct is named `outer.inner`. A cell array of equal arrays is stacked along a new
+last axis. Sparse matrices are not read from version 7.3 files.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ from bss_gui.io.streams import ProgressFile, transposed
 _ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
-_VERSION_5_MAX_BYTES = 2**31 - 1024
+_VERSION_5_MAX_BYTES = 2**31 - 1024  # A variable is limited to 2 GiB, including its header.
 
 
 def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
@@ -34,7 +36,7 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         return VariableFile(path, "MAT", non_empty, column_major=True).dataset(options, as_channel)
 
     if (version := checked_version(path)) != "7.3":
-        return dataset(_classic_variables(path, version))
+        return dataset(_pre_hdf5_variables(path, version))
     import h5py
 
     with h5py.File(path, "r", locking=False) as root:
@@ -44,32 +46,35 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
-    """Write maps (n, *grid) in MATLAB's axis order, which is (rows, columns, slices, sources)."""
+    """Write maps (n, *grid) in MATLAB's axis order, which is (rows, columns, slices, sources).
+
+    Without names, the array is a mask.
+    """
     if maps.nbytes > _VERSION_5_MAX_BYTES:
         raise BssError(
             "A MAT file stores up to 2 GiB of maps. Export fewer, or use another format."
         )
     order = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
-    details = metadata_variables(names, units, data)
-    for key in details.keys() & {"source_names", "units"}:
-        details[key] = details[key].astype(object)  # An object array is saved as a cell array.
+    metadata = metadata_variables(names, units, data)
+    for key in metadata.keys() & {"source_names", "units"}:
+        metadata[key] = metadata[key].astype(object)  # An object array is saved as a cell array.
     with path.open("wb") as file:
-        scipy.io.savemat(file, details, oned_as="column")
+        scipy.io.savemat(file, metadata, oned_as="column")
         array = np.atleast_2d(maps.transpose(np.argsort(order)))
         append_matrix(file, "sources" if names else "mask", array)
 
 
-def _classic_variables(path: Path, version: str) -> Iterator[tuple[str, Variable]]:
+def _pre_hdf5_variables(path: Path, version: str) -> Iterator[tuple[str, Variable]]:
     """The numeric variables of a file older than version 7.3."""
     with ProgressFile(path) as file:
         arrays = scipy.io.whosmat(file) if version == "4" else list(list_variables(file))
     for key, shape, kind in arrays:
         if kind in _ITEM_BYTES:
-            reader = partial(_read_classic, path, key, shape, _ITEM_BYTES[kind])
+            reader = partial(_read_pre_hdf5, path, key, shape, _ITEM_BYTES[kind])
             yield key, Variable(shape, reader, is_sparse=kind == "sparse")
         elif kind in ("struct", "cell"):
             limits.check_size(shape, 8, path.name)
-            yield from _members(key, _load_variable(path, key), path.name)
+            yield from _numeric_arrays(key, _load_variable(path, key), path.name)
 
 
 def _load_variable(path: Path, key: str) -> Any:
@@ -77,7 +82,7 @@ def _load_variable(path: Path, key: str) -> Any:
         return scipy.io.loadmat(file, variable_names=[key])[key]
 
 
-def _read_classic(
+def _read_pre_hdf5(
     path: Path, key: str, shape: Sequence[int], item_bytes: int, order: Sequence[int]
 ) -> np.ndarray:
     """Read a variable as a contiguous array with its axes in the given order."""
@@ -91,25 +96,25 @@ def _read_classic(
     planes = reordered.swapaxes(-1, -2)
     if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
         return _from_column_major(array.T, path.name, order)
-    # In the usual layout only rows and columns change places, which needs no second copy.
+    # In the usual layout only rows and columns change places, so each plane is transposed in place.
     result = planes.reshape(reordered.shape)
     for index in tracked(list(np.ndindex(reordered.shape[:-2])), f"Reading {path.name}"):
         result[index] = reordered[index].copy()
     return result
 
 
-def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:
+def _numeric_arrays(key: str, value: Any, file_name: str) -> Iterator[tuple[str, Variable]]:
     """The numeric arrays in a value, which may be a struct or a cell array."""
     if type(value) is not np.ndarray:  # Strings, tables and functions come as subclasses.
         return
     if value.dtype.kind in "buifc":
-        yield key, Variable(value.shape, partial(_from_column_major, value.T, name))
+        yield key, Variable(value.shape, partial(_from_column_major, value.T, file_name))
     elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:
-            yield from _members(f"{key}.{field}", value[field].item(), name)
+            yield from _numeric_arrays(f"{key}.{field}", value[field].item(), file_name)
     elif value.dtype == object and _are_stackable(list(value.flat)):
         stack = np.stack(list(value.flat), axis=-1)  # A cell array with one image in each cell.
-        yield from _members(key, stack, name)
+        yield from _numeric_arrays(key, stack, file_name)
 
 
 def _are_stackable(cells: list[Any]) -> bool:
@@ -117,24 +122,47 @@ def _are_stackable(cells: list[Any]) -> bool:
     return numeric and len({cell.shape for cell in cells}) == 1
 
 
-def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, Variable]]:
+def _hdf5_variables(group: Any, prefix: str, file_name: str) -> Iterator[tuple[str, Variable]]:
     """The numeric variables of a version 7.3 file, which is an HDF5 file."""
     for key, item in group.items():
-        kind = np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
-        if "MATLAB_empty" in item.attrs:  # An empty array or struct is stored as a list of sizes.
-            continue
+        kind = _hdf5_class(item)
         if kind == "struct":
-            yield from _hdf5_variables(item, f"{prefix}{key}.", name)
-        elif kind in _ITEM_BYTES and hasattr(item, "shape"):
-            yield prefix + key, Variable(item.shape[::-1], partial(_from_column_major, item, name))
+            yield from _hdf5_variables(item, f"{prefix}{key}.", file_name)
+        elif _is_hdf5_array(item):
+            reader = partial(_from_column_major, item, file_name)
+            yield prefix + key, Variable(item.shape[::-1], reader)
+        elif kind == "cell":  # It is stored as an array of references to its cells.
+            contents = (item.file[reference] for reference in item[()].T.flat)
+            cells = list(takewhile(_is_hdf5_array, contents))
+            if len(cells) == item.size and len({cell.shape for cell in cells}) == 1:
+                shape = *cells[0].shape[::-1], len(cells)
+                yield prefix + key, Variable(shape, partial(_read_hdf5_cells, cells, file_name))
 
 
-def _from_column_major(source: Any, name: str, order: Sequence[int]) -> np.ndarray:
+def _hdf5_class(item: Any) -> str:
+    """The item's MATLAB class, or "" if it is empty, in which case it stores only its sizes."""
+    if "MATLAB_empty" in item.attrs:
+        return ""
+    return np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
+
+
+def _is_hdf5_array(item: Any) -> bool:
+    """Whether the item is a dense numeric array. A sparse one is a group, which has no shape."""
+    return _hdf5_class(item) in _ITEM_BYTES and hasattr(item, "shape")
+
+
+def _read_hdf5_cells(cells: list[Any], file_name: str, order: Sequence[int]) -> np.ndarray:
+    limits.check_size((len(cells), *cells[0].shape), cells[0].dtype.itemsize, file_name)
+    stack = np.stack([cell[()] for cell in tracked(cells, f"Reading {file_name}")])
+    return _from_column_major(stack, file_name, order)
+
+
+def _from_column_major(source: Any, file_name: str, order: Sequence[int]) -> np.ndarray:
     """Copy `source`, which has MATLAB's axes in reverse, with its axes in the given order.
 
     HDF5 stores complex values as records, which are converted.
     """
-    array = transposed(source, [source.ndim - 1 - axis for axis in order], name)
+    array = transposed(source, [source.ndim - 1 - axis for axis in order], file_name)
     if not array.dtype.names:
         return array
     if array.dtype["real"].kind == "f":
