@@ -15,7 +15,7 @@ from bss_gui.core.formatting import counted
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.io.atomic import staging
-from bss_gui.io.formats.edf_writer import PREFILTERING, with_filters
+from bss_gui.io.formats.edf_writer import PREFILTERING_KEY, with_filters
 from bss_gui.io.formats.outputs import output_for, outputs_for
 from bss_gui.io.formats.recordings import (
     RECORDING_FORMATS,
@@ -83,7 +83,7 @@ def _recording_header(result: Result, is_corrected: bool) -> dict[str, Any]:
     """The input's details, such as its trigger channels, with the filters that were applied."""
     header, settings = dict(result.data.origin.header), result.inputs.settings
     if is_corrected and result.corrections.filter_sections is not None:
-        stated = header[PREFILTERING] = dict(header.get(PREFILTERING, {}))
+        stated = header[PREFILTERING_KEY] = dict(header.get(PREFILTERING_KEY, {}))
         filters = settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
         for name in set(result.inputs.corrected.channel_names):
             stated[name] = with_filters(stated.get(name, ""), *filters)

@@ -22,7 +22,7 @@ from bss_gui.io.streams import PIECE_BYTES
 _ENCRYPTED = 1  # The flag bit that marks an encrypted member.
 _FOLDER_PREFIX = "bss-gui-unpacked-"
 _LOCK_NAME, _CONTENTS_NAME = "lock", "contents"
-_IN_USE = "Another process is using the temporary folder. Open the archive again."
+_IN_USE_MESSAGE = "Another process is using the temporary folder. Open the archive again."
 _ABANDONED_AFTER_SECONDS = 86_400
 _RESERVED = re.compile(r'[<>:"|?*]|^(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))', re.IGNORECASE)
 
@@ -34,7 +34,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def portable_name(name: str) -> str:
-    """The name without the characters and device names that Windows reserves."""
+    """Put "_" in place of the characters that Windows reserves, and before its device names."""
     return _RESERVED.sub("_", name)
 
 
@@ -48,10 +48,11 @@ def unpacked(path: Path) -> Iterator[Path]:
         total = sum(member.file_size for member in members.values()) or 1
         for name, member in members.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            # On Windows and macOS, a.dcm must not silently replace A.dcm.
+            # Mode "x" keeps a.dcm from silently replacing A.dcm on Windows and macOS.
             with archive.open(member) as source, (folder / name).open("xb") as target:
-                # zipfile stops at the size that the member declares.
+                # zipfile stops at the declared size, so the size limit cannot be exceeded here.
                 while piece := source.read(PIECE_BYTES):
+                    # The second half of the progress bar is left for reading the files.
                     report_progress(done / total / 2, f"Unpacking {path.name}")
                     done += target.write(piece)
         yield folder
@@ -69,7 +70,7 @@ def remove_abandoned_folders() -> None:
             if folder.is_symlink() or not (contents := folder / _CONTENTS_NAME).is_dir():
                 continue
             is_old = time.time() - contents.stat().st_mtime > _ABANDONED_AFTER_SECONDS
-            with exclusive_lock(folder / _LOCK_NAME, _IN_USE) as is_locked:
+            with exclusive_lock(folder / _LOCK_NAME, _IN_USE_MESSAGE) as is_locked:
                 if not (is_locked or is_old):
                     continue
                 shutil.rmtree(contents)
@@ -82,7 +83,7 @@ def _private_folder() -> Iterator[Path]:
     remove_abandoned_folders()
     with (
         tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder,
-        exclusive_lock(Path(folder, _LOCK_NAME), _IN_USE),
+        exclusive_lock(Path(folder, _LOCK_NAME), _IN_USE_MESSAGE),
     ):
         # It is created once the lock is held, so no other process can take it for abandoned.
         (contents := Path(folder, _CONTENTS_NAME)).mkdir()
@@ -92,7 +93,10 @@ def _private_folder() -> Iterator[Path]:
 def _validate_members(
     archive: zipfile.ZipFile, name: str, free_bytes: int
 ) -> dict[Path, zipfile.ZipInfo]:
-    """The members by their relative paths. An archive that is unsafe to unpack is refused."""
+    """The members by their relative paths, without nested archives.
+
+    An archive that is unsafe to unpack is refused.
+    """
     files = [member for member in archive.infolist() if not member.is_dir()]
     limits.check_count(len(files), limits.MAX_FILES, f"files in {name}")
     size = sum(file.file_size for file in files)

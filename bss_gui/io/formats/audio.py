@@ -19,16 +19,17 @@ from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.streams import allocate, finite_range
 
-_BLOCK_VALUES = 1 << 18
-_TYPES = {
+_BLOCK_VALUES = 1 << 18  # Reading in blocks lets the user see progress and cancel.
+# By libsndfile's subtype. All others are read as float32.
+_DTYPES = {
     **dict.fromkeys(("PCM_S8", "PCM_U8", "PCM_16", "ULAW", "ALAW"), "int16"),
     "PCM_32": "int32",
     "DOUBLE": "float64",
 }
-_UNKNOWN_LENGTH = 2**63 - 1
+_UNKNOWN_LENGTH = 2**63 - 1  # libsndfile gives this number of frames if it cannot find the end.
 _TRUNCATION_LOG = re.compile(r"^\s*data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMING_SIZE = 0x7FFF0000  # Programs that write to a pipe claim at least this many bytes.
-_PEAK = 0.9  # This leaves headroom, so that a player that resamples does not clip.
+_PEAK_AMPLITUDE = 0.9  # This leaves headroom, so that a player that resamples does not clip.
 _MAX_VALUES_PER_SECOND = 1e9  # The header contains the bytes per second in 32 bits.
 
 
@@ -59,7 +60,7 @@ def _read_samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
     """All the samples as (tracks, frames), in the stored type where possible."""
     if sound.frames in (0, _UNKNOWN_LENGTH):
         raise BssError(f"{name} contains no samples, or is truncated. Copy it again.")
-    dtype = np.dtype(_TYPES.get(sound.subtype, "float32"))
+    dtype = np.dtype(_DTYPES.get(sound.subtype, "float32"))
     shape = sound.channels, sound.frames
     limits.check_channels(shape, dtype.itemsize, name)
     stored, done = allocate(shape, dtype, name), 0
@@ -79,16 +80,20 @@ def _read_samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
 def _is_truncated(log: str) -> bool:
     """libsndfile reads a truncated WAV or Ogg file, and reports the damage only in its log."""
     sizes = _TRUNCATION_LOG.search(log)
+    # The log gives the size that the header declares, and then the size that is present.
     short_wav = sizes and int(sizes[2]) < int(sizes[1]) < _STREAMING_SIZE
     return bool(short_wav) or "lacks an end-of-stream bit" in log
 
 
 def write(maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path) -> None:
-    """Write each signal to its own file. Its value is `step * sample`, as in sources_scale.csv."""
+    """Write each of the signals `maps` (n, samples) to its own file, scaled so as not to clip.
+
+    sources_scale.csv lists the step by which a file's samples are multiplied to restore the values.
+    """
     rate, scales = _integer_rate(data, tracks=1), []
     for i, signal in enumerate(tracked(maps)):
         low, high = finite_range(signal, "Writing the sounds")
-        step = max(-low, high) / _PEAK or 1.0
+        step = max(-low, high) / _PEAK_AMPLITUDE or 1.0
         samples = np.nan_to_num(signal / np.float32(step), copy=False, posinf=0, neginf=0)
         wavfile.write(folder / f"sources_{i + 1}.wav", rate, samples)
         scales.append((i + 1, names[i], 0, step))
@@ -107,7 +112,7 @@ def write_tracks(data: Dataset, path: Path) -> float:
             "Export EDF or CSV."
         )
     low, high = finite_range(data.values, "Writing the sound")
-    scale = 1.0 if max(-low, high) <= 1 else max(-low, high) / _PEAK
+    scale = 1.0 if max(-low, high) <= 1 else max(-low, high) / _PEAK_AMPLITUDE
     frames = np.empty((data.n_samples, data.n_channels), np.float32)
     for chunk in tracked(list(data.chunks()), "Writing the sound"):
         frames[chunk] = np.nan_to_num(data.samples(chunk, float).T / scale, posinf=0, neginf=0)

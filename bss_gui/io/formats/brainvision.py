@@ -18,13 +18,14 @@ from bss_gui.io import streams
 from bss_gui.io.auxiliary_channels import with_triggers_as_events
 from bss_gui.io.formats.registry import named_in_header
 
-_TYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"}
+_DTYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"}
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
     header = _sections(path)
     common = header["common infos"]
-    count, rate = int(common["NumberOfChannels"]), 1e6 / float(common["SamplingInterval"])
+    count = int(common["NumberOfChannels"])
+    rate = 1e6 / float(common["SamplingInterval"])  # The interval is in microseconds.
     limits.check_count(count, limits.MAX_CHANNELS, f"channels in {path.name}")
     if common.get("DataType", "TIMEDOMAIN") != "TIMEDOMAIN" or not 0 < rate < np.inf:
         raise BssError(f"{path.name} contains no signals over time. Export the recording itself.")
@@ -37,7 +38,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     else:
         stored = _read_text(data_file, header["ascii infos"], is_vectorised)
     if len(stored) != count:
-        raise ValueError("its channels and their descriptions differ in number")
+        raise ValueError("its header and its data file differ in the number of channels")
+    # Each entry has a name, a reference channel, a resolution and a unit.
     channels = [_fields(header["channel infos"][f"Ch{number + 1}"], 4) for number in range(count)]
     resolutions = np.array([float(step or 1) for _, _, step, _ in channels])
     markers = named_in_header(path, common.get("MarkerFile", ""), ".vmrk")
@@ -80,7 +82,7 @@ def _read_binary(
     """The samples as (channels, samples). Vectorised files store one channel after another."""
     infos = header["binary infos"]
     order = ">" if infos.get("UseBigEndianOrder") == "YES" else "<"
-    dtype = np.dtype(order + _TYPES[infos.get("BinaryFormat", "INT_16")])
+    dtype = np.dtype(order + _DTYPES[infos.get("BinaryFormat", "INT_16")])
     length = data_file.stat().st_size // (count * dtype.itemsize)
     # Truncation would shift every channel but the first, so the declared length is required.
     if is_vectorised:
@@ -91,6 +93,7 @@ def _read_binary(
 def _read_text(
     data_file: Path, infos: configparser.SectionProxy, is_vectorised: bool
 ) -> np.ndarray:
+    """The samples of an ASCII data file as (channels, samples)."""
     limits.check_size([data_file.stat().st_size], 8, data_file.name)
     text = data_file.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".")
     cells = np.loadtxt(text.splitlines(), str, skiprows=infos.getint("SkipLines", 0), ndmin=2)
@@ -101,7 +104,10 @@ def _read_text(
 def _electrodes(
     header: configparser.ConfigParser, names: Sequence[str]
 ) -> dict[str, tuple[float, float, float]]:
-    """Convert the spherical coordinates, in which a radius of 0 marks an unknown position."""
+    """Each electrode's position on the unit sphere, from the header's spherical coordinates.
+
+    A radius of 0 marks an unknown position.
+    """
     positions = {}
     for number, name in enumerate(names, 1):
         with suppress(KeyError, ValueError):  # Positions are optional.
@@ -120,7 +126,8 @@ def _events(markers: Path, rate: float) -> tuple[Event, ...]:
         kind, description, position, size = _fields(entry, 4)
         if not (kind == "New Segment" and int(position) <= 1):  # Every recording starts with one.
             length = int(size or 1)
-            # A stimulus and a response may have the same description. MNE labels them like this.
+            # A stimulus and a response may have the same description, so the label includes the
+            # kind, as it does in MNE-Python.
             label = "/".join(filter(None, (kind, description)))
             duration = length / rate if length > 1 else 0.0
             events.append(Event((int(position) - 1) / rate, duration, label))
@@ -128,7 +135,8 @@ def _events(markers: Path, rate: float) -> tuple[Event, ...]:
 
 
 def _fields(entry: str, count: int) -> list[str]:
-    """The first `count` comma-separated fields, unescaped and padded with empty ones."""
+    """The first `count` comma-separated fields, padded with empty ones."""
+    # The format escapes a comma inside a field as \1.
     return [
         field.strip().replace("\\1", ",") for field in [*entry.split(","), *[""] * count][:count]
     ]

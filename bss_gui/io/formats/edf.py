@@ -24,15 +24,15 @@ from bss_gui.io.auxiliary_channels import (
     with_events,
     with_triggers_as_events,
 )
-from bss_gui.io.formats.edf_records import PADDING
-from bss_gui.io.formats.edf_writer import PREFILTERING
+from bss_gui.io.formats.edf_records import PADDING_LABEL
+from bss_gui.io.formats.edf_writer import PREFILTERING_KEY
 from bss_gui.io.redaction import REDACTED, redact_labels
 from bss_gui.io.streams import allocate
 
-_BDF_MARK = b"\xffBIOSEMI"
-_RECORD_COUNT = slice(236, 244)
+_BDF_SIGNATURE = b"\xffBIOSEMI"
+_RECORD_COUNT = slice(236, 244)  # The bytes of the header that give the number of data records.
 _STATUS_LABEL = "Status"
-# BioSemi's status channel has the trigger lines in its lower 16 bits. The next marks a new epoch.
+# BioSemi's status channel has the trigger lines in its lower 16 bits. Bit 16 marks a new epoch.
 _TRIGGER_BITS, _NEW_EPOCH_BIT = 0xFFFF, 1 << 16
 
 
@@ -65,7 +65,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             "The recording has pauses. Its pieces are joined, with a boundary event at each join, "
             "so times count only what was recorded."
         )
-    for event in [event for event in events if event.label == PADDING]:
+    # Samples that only pad the last data record are removed, together with their annotation.
+    for event in [event for event in events if event.label == PADDING_LABEL]:
         start, stop = round(event.onset * rate), round((event.onset + event.duration) * rate)
         if 0 < start < stop == stored.shape[1]:
             stored = stored[:, :start]
@@ -77,7 +78,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         notes=tuple(notes),
         is_truncated=is_truncated,
         choices=(choice,) if len(by_rate) > 1 else (),
-        header={PREFILTERING: {s.label: s.prefiltering for s in recording.signals}},
+        header={PREFILTERING_KEY: {s.label: s.prefiltering for s in recording.signals}},
     )
     data = Dataset(
         stored,
@@ -102,7 +103,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     return data
 
 
-def _as_auxiliary(signal: Any, mixture: Any) -> AuxiliaryChannel:
+def _as_auxiliary(signal: Any, main_signal: Any) -> AuxiliaryChannel:
+    """Convert a signal that is kept for export but not analysed. `main_signal` is one that is."""
     slope, intercept = _calibration(signal)
     is_status = isinstance(signal, edfio.BdfSignal) and signal.label == _STATUS_LABEL
     # BioSemi marks the channel as Boolean, and its bits are then not to be scaled.
@@ -112,7 +114,7 @@ def _as_auxiliary(signal: Any, mixture: Any) -> AuxiliaryChannel:
         signal.label,
         signal.physical_dimension,
         (np.rint(values) if is_status else values).astype(np.float32),
-        Fraction(signal.samples_per_data_record, mixture.samples_per_data_record),
+        Fraction(signal.samples_per_data_record, main_signal.samples_per_data_record),
     )
 
 
@@ -133,10 +135,12 @@ def _record_starts(path: Path, recording: Any) -> np.ndarray:
         labels = np.frombuffer(fields, "S16", count).tolist()
         sizes = np.frombuffer(fields, "S8", count, 216 * count).astype(int)
         sizes *= 3 if isinstance(recording, edfio.Bdf) else 2
+        # The label is "EDF Annotations" or "BDF Annotations".
         annotation_signal = [label[1:].strip() for label in labels].index(b"DF Annotations")
         starts = []
         for record in tracked(range(recording.num_data_records), f"Reading {path.name}"):
             file.seek(256 * (count + 1) + record * sizes.sum() + sizes[:annotation_signal].sum())
+            # The first annotation of a record is its time stamp, which ends at byte 0x14.
             starts.append(float(file.read(sizes[annotation_signal]).partition(b"\x14")[0]))
     return np.subtract(starts, starts[0])
 
@@ -154,6 +158,7 @@ def _without_pauses(
         Event(joined(e.onset), joined(e.onset + e.duration) - joined(e.onset), e.label)
         for e in events
     ]
+    # A record that starts more than half a sample away from the end of the last follows a pause.
     joins = np.flatnonzero(np.abs(np.diff(record_starts) - record_seconds) > 0.5 / rate) + 1
     shifted += [Event(record * record_seconds, 0, BOUNDARY) for record in joins.tolist()]
     return sorted(shifted, key=lambda event: event.onset)
@@ -164,7 +169,7 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with path.open("rb") as file:
         header = file.read(256)
     limits.check_size([path.stat().st_size // 2], 2, path.name)
-    read_file = edfio.read_bdf if header.startswith(_BDF_MARK) else edfio.read_edf
+    read_file = edfio.read_bdf if header.startswith(_BDF_SIGNATURE) else edfio.read_edf
     # edfio warns about truncation, which is reported below instead.
     with warnings.catch_warnings(action="ignore"):
         recording = read_file(path, header_encoding="latin-1")
@@ -179,7 +184,7 @@ def _events_and_continuity(recording: Any, notes: list[str]) -> tuple[list[Event
         annotations, is_continuous = recording.annotations, recording.is_continuous
     except UnicodeDecodeError:  # Some programs do not write the UTF-8 that the standard asks for.
         notes.append("The annotations are not in UTF-8, and are left out.")
-        return [], not recording.reserved.endswith("+D")
+        return [], not recording.reserved.endswith("+D")  # EDF+D means discontinuous.
     # Events are copied into exports, and clinical systems write the patient's details into them.
     texts = [annotation.text for annotation in annotations]
     labels = redact_labels(texts, recording.local_patient_identification)
@@ -194,7 +199,10 @@ def _events_and_continuity(recording: Any, notes: list[str]) -> tuple[list[Event
 
 
 def _rate_choice(by_rate: dict[str, list], options: LoadOptions) -> Choice:
-    """By default the rate with the most samples is chosen, unless it has only one channel."""
+    """The choice among the sampling rates, which `options.variable` makes.
+
+    The default is the rate with the most samples, preferring one that has several channels.
+    """
     sizes = {key: sum(s.samples_per_data_record for s in by_rate[key]) for key in by_rate}
     chosen = options.variable or max(by_rate, key=lambda key: (len(by_rate[key]) > 1, sizes[key]))
     if chosen not in by_rate:
@@ -223,6 +231,6 @@ def _read_digital(signals: Sequence[Any], recording: Any, name: str) -> np.ndarr
     limits.check_channels(shape, dtype.itemsize, name)
     stored = allocate(shape, dtype, name)
     for row, signal in enumerate(tracked(signals, f"Reading {name}")):
-        # Unlike `digital`, a slice is not kept, so the recording is held only once.
+        # edfio caches `signal.digital` but not a slice, so this avoids a second copy in memory.
         stored[row] = signal.get_digital_slice(0, shape[1] / signal.sampling_frequency)
     return stored

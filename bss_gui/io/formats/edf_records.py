@@ -14,20 +14,21 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import Event
 
-PADDING = "BAD_ACQ_SKIP"  # This is MNE's annotation for the samples that pad the last record.
-MISSING = "BAD_missing"  # EDF has no NaN.
-STEP = "Writing the recording"
+PADDING_LABEL = "BAD_ACQ_SKIP"  # This is MNE's annotation for the samples that pad the last record.
+MISSING_LABEL = "BAD_missing"  # EDF has no NaN, so missing samples get this annotation.
+PROGRESS_TEXT = "Writing the recording"
 _MAX_RECORD_BYTES = 61_440  # The standard's limit, which some viewers enforce.
 NUMBER_WIDTH = 8  # The characters of a number in the header.
 _MAX_RECORD_SAMPLES = 1 << 16  # This counts the samples of one channel.
-_MAX_GAPS = 1000
+_MAX_GAPS = 1000  # Beyond this many runs of missing samples, close runs share an annotation.
+_MAX_RATE_ERROR = 1e-4  # The relative error from rounding a record's duration in the header.
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
     """How the recording is divided into data records."""
 
-    length: int  # The samples of one mixture in each record.
+    length: int  # The number of samples of one main channel in each record.
     duration: Decimal  # In seconds.
     annotations: np.ndarray  # The bytes of the annotation signal, (records, bytes).
 
@@ -36,28 +37,35 @@ def choose_records(data: Dataset, relative_rates: Sequence[Fraction], sample_byt
     """Divide the recording into data records.
 
     In order of priority, a record is within the size limit, gives the exact rate, needs the least
-    padding, and lasts about a second.
+    padding, and lasts about a second. `relative_rates` has each signal's sampling rate as a
+    fraction of the dataset's.
     """
     rate, gaps = data.sample_rate or 0, _missing_runs(data)
     # Every signal must have a whole number of samples in a record.
     min_length = math.lcm(*(ratio.denominator for ratio in relative_rates))
+    # The candidate records last up to about ten seconds.
     lengths = np.arange(
         min_length, int(min(max(10 * rate, 10), _MAX_RECORD_SAMPLES)) + min_length + 1, min_length
     )
     seconds = lengths / rate
+    # The units digit and the decimal point take two characters of the header's field.
     decimals = NUMBER_WIDTH - 2 - np.floor(np.log10(np.maximum(seconds, 1)))
     header_seconds = np.rint(seconds * 10**decimals) / 10**decimals
-    usable = (np.abs(header_seconds / seconds - 1) <= 1e-4) & (decimals >= 0)
+    usable = (np.abs(header_seconds / seconds - 1) <= _MAX_RATE_ERROR) & (decimals >= 0)
     if not usable.any():
         raise BssError(f"An EDF file cannot store a sampling rate of {rate:g} Hz. Export CSV.")
     lengths, decimals, header_seconds = lengths[usable], decimals[usable], header_seconds[usable]
-    # Readers find the rate by this division, so even its rounding error counts.
+    # Readers find the rate by this division, so an exact result is preferred. Errors at the level
+    # of floating-point rounding are made equal, so that the later criteria decide among them.
     errors = np.abs(lengths / header_seconds / rate - 1)
     errors = np.where(errors > 0, np.maximum(errors, 1e-12), 0)
-    # Very short records would contain little but their time stamps.
     padding = -data.n_samples % lengths
+    # Very short records would contain little but their time stamps. A shorter one is tolerated if
+    # it avoids padding.
     is_short = lengths < np.where(padding, rate / 10, min(rate / 100, 8))
     signal_bytes, annotation_bytes = lengths * sample_bytes * float(sum(relative_rates)), 0
+    # The size of the annotations depends on the record length, so the choice is repeated until both
+    # fit in a record.
     while True:
         # If no record is small enough, the smallest is taken.
         excess = np.maximum(signal_bytes + annotation_bytes - _MAX_RECORD_BYTES, 0)
@@ -76,7 +84,7 @@ def _missing_runs(data: Dataset) -> np.ndarray:
     Channels with no values at all are ignored.
     """
     missing = np.zeros(data.n_samples, bool)
-    for channel in tracked(range(data.n_channels), STEP):
+    for channel in tracked(range(data.n_channels), PROGRESS_TEXT):
         if (is_finite := np.isfinite(data.stored[channel])).any():
             missing |= ~is_finite
     gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
@@ -97,11 +105,13 @@ def _annotations(
     n_records = math.ceil(data.n_samples / length)
     events = [replace(event, onset=event.onset - data.start_time) for event in data.events]
     events += [
-        Event(start * sample_seconds, (stop - start) * sample_seconds, MISSING)
+        Event(start * sample_seconds, (stop - start) * sample_seconds, MISSING_LABEL)
         for start, stop in gaps.tolist()
     ]
     if padding := n_records * length - data.n_samples:
-        events.append(Event(data.n_samples * sample_seconds, padding * sample_seconds, PADDING))
+        events.append(
+            Event(data.n_samples * sample_seconds, padding * sample_seconds, PADDING_LABEL)
+        )
     texts: dict[int, str] = defaultdict(str)
     for event in events:
         onset, duration_text = (

@@ -19,11 +19,12 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import ascii_text, strip_common_words
 from bss_gui.core.progress import tracked
 from bss_gui.io.auxiliary_channels import AuxiliaryChannel, auxiliary_channels
-from bss_gui.io.formats.edf_records import NUMBER_WIDTH, STEP, Records, choose_records
+from bss_gui.io.formats.edf_records import NUMBER_WIDTH, PROGRESS_TEXT, Records, choose_records
 
-PREFILTERING = "prefiltering"  # The key in `Origin.header` of each channel's filter settings.
+PREFILTERING_KEY = "prefiltering"  # The key in `Origin.header` of each channel's filter settings.
 _LABEL_WIDTH = 16
-_BLOCK_VALUES = 1 << 20
+_BLOCK_VALUES = 1 << 20  # Encoding in blocks bounds the memory, and lets the user cancel.
+_MAX_EXACT_FLOAT32 = 1 << 24  # Above this, float32 cannot represent every integer.
 _FILTER_SETTING = re.compile(r"\b(HP|LP):\s*(DC|[\d.]+)\s*(Hz)?;?", re.IGNORECASE)
 
 
@@ -34,7 +35,7 @@ class _Signal:
     name: str
     unit: str
     physical_range: tuple[str, str]
-    relative_rate: Fraction = Fraction(1)
+    relative_rate: Fraction = Fraction(1)  # Its sampling rate divided by that of the dataset.
 
 
 def write(
@@ -64,7 +65,7 @@ def write_edf(data: Dataset, path: Path) -> None:
     units = data.channel_units or ("",) * data.n_channels
     signals = [
         _Signal(data.channel_names[i], units[i], _physical_range(data.read(i)))
-        for i in tracked(range(data.n_channels), STEP)
+        for i in tracked(range(data.n_channels), PROGRESS_TEXT)
     ]
     auxiliary = [_auxiliary_signal(channel, sample_bytes) for channel in auxiliary_channels(data)]
     all_signals = signals + [signal for signal, _ in auxiliary]
@@ -73,7 +74,7 @@ def write_edf(data: Dataset, path: Path) -> None:
     block_records = max(_BLOCK_VALUES // (length * data.n_channels), 1)
     with path.open("wb") as file:
         file.write(_header(data, all_signals, records, sample_bytes))
-        for first_record in tracked(range(0, total_records, block_records), STEP):
+        for first_record in tracked(range(0, total_records, block_records), PROGRESS_TEXT):
             n_records = min(block_records, total_records - first_record)
             end_record = first_record + n_records
             values = data.samples(slice(first_record * length, end_record * length), float)
@@ -90,9 +91,10 @@ def write_edf(data: Dataset, path: Path) -> None:
 def with_filters(
     prefiltering: str, high_pass: float, low_pass: float, notches: Sequence[float]
 ) -> str:
-    """Add filters, where 0 means none, to the text of a channel's prefiltering field.
+    """Add cut-off frequencies in hertz, where 0 means none, to a channel's prefiltering field.
 
-    Readers expect one HP and one LP setting, so the narrower of the old and the new is stated.
+    Readers expect one high-pass (HP) and one low-pass (LP) setting, so of the old and the new value
+    the one that gives the narrower passband is stated.
     """
     cut_offs = {"HP": [high_pass], "LP": [low_pass]}
     for kind, number, _ in _FILTER_SETTING.findall(prefiltering):
@@ -110,7 +112,7 @@ def with_filters(
 def _auxiliary_signal(channel: AuxiliaryChannel, sample_bytes: int) -> tuple[_Signal, np.ndarray]:
     """The channel's header fields and values. Whole numbers, such as codes, are stored exactly."""
     values, levels = channel.values, 2 ** (8 * sample_bytes)
-    if (values % 1).any() or np.abs(values).max() >= 1 << 24:
+    if (values % 1).any() or np.abs(values).max() >= _MAX_EXACT_FLOAT32:
         limits = _physical_range(values)
     else:
         if np.ptp(values) >= levels:  # BioSemi's status has 24 bits, with the triggers lowest.
@@ -161,23 +163,23 @@ def _header(
     lows, highs = zip(*(signal.physical_range for signal in signals), ("-1", "1"), strict=True)
     lengths = [int(records.length * signal.relative_rate) for signal in signals]
     digital_limit = 2 ** (8 * sample_bytes - 1)
-    prefiltering = data.origin.header.get(PREFILTERING, {})
+    prefiltering = data.origin.header.get(PREFILTERING_KEY, {})
     # Each entry is a field width in characters, and the consecutive values of that width.
     fields: list[tuple[int, Sequence[object]]] = [
         (8, [version]),
-        # These are the standard's values for unknown fields.
+        # These are the standard's values for an unknown patient, recording, date and time.
         (80, ["X X X X", "Startdate X X X X"]),
         (8, ["01.01.85", "00.00.00", 256 * (n_signals + 1)]),
-        (44, [f"{kind}+C"]),
+        (44, [f"{kind}+C"]),  # C marks a continuous recording.
         (8, [n_records, f"{records.duration:f}"]),
         (4, [n_signals]),
         (_LABEL_WIDTH, [*_labels([signal.name for signal in signals]), f"{kind} Annotations"]),
-        (80, [""] * n_signals),
+        (80, [""] * n_signals),  # The transducer types.
         (8, [*(ascii_text(signal.unit) for signal in signals), ""]),
         (8, [*lows, *highs, *[-digital_limit] * n_signals, *[digital_limit - 1] * n_signals]),
         (80, [*(ascii_text(prefiltering.get(signal.name, "")) for signal in signals), ""]),
         (8, [*lengths, annotation_bytes // sample_bytes]),
-        (32, [""] * n_signals),
+        (32, [""] * n_signals),  # These fields are reserved.
     ]
     text = "".join(f"{item!s:{size}.{size}}" for size, items in fields for item in items)
     return text.encode("latin-1")

@@ -28,7 +28,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         stored = streams.read_volumes(path, shape, image.get_data_dtype(), offset)
     else:
         acquisition = _minc_frames(image, shape[0])
-        # Each slice has a scale of its own, so the values cannot stay in their stored type.
+        # Each MINC slice has a scale of its own, so the values cannot stay in their stored type.
         stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
         for index in tracked(range(len(stored)), f"Reading {path.name}"):
             stored[index] = image.dataobj[index] if len(sizes) > 3 else image.dataobj
@@ -37,10 +37,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:
-    """The frame times. A step of 1 is ignored, since nibabel reports that if the file has none."""
+    """The frame times. A time step of 1 is ignored, since it is nibabel's default for none."""
     *step, depth, height, width = np.abs(image.header.get_zooms()).tolist()
     if not np.allclose([depth, height, width], np.linalg.norm(image.affine[:3, :3], axis=0), 0.01):
-        raise ValueError("its last three axes are not those of space")
+        raise ValueError("its last three axes are not the spatial ones")
     has_time_step = step and step[0] != 1
     return Acquisition.from_columns(
         time=[i * step[0] for i in range(count)] if has_time_step else None

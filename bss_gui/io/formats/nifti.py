@@ -23,10 +23,12 @@ from bss_gui.io.formats.registry import beside, split_name
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _NIFTI1_MAX_AXIS = 32767
-_MAX_3D_TR = 0.02  # In seconds. Even the frames of a cine scan are further apart than this.
+# In seconds. Even the frames of a cine scan are further apart, so a shorter time step is the TR of
+# a 3-D sequence.
+_MAX_3D_TR = 0.02
 # In seconds. Larger values are milliseconds that were mislabelled as seconds.
 _MAX_FRAME_INTERVAL = 1000
-# nibabel also raises an exception for every header problem that matters.
+# nibabel's log is silenced, since it also raises an exception for every problem that matters.
 _SILENT_LOGGER = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
@@ -37,18 +39,24 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         raise BssError(f"{path.name} is only a header. Put its .img file in the same folder.")
     stored, notes = extract_component(_read_voxels(data_file, header), options, path.name)
     names: tuple[str, ...] = ()
-    if stored.dtype.names:
+    if stored.dtype.names:  # RGB voxels are records with a field for each colour.
         planes = np.concatenate([stored[colour] for colour in stored.dtype.names])
-        stored, names, _ = colour_channels(planes, False) if len(stored) == 1 else (planes, (), ())
+        stored, names, _ = (
+            colour_channels(planes, as_channel=False) if len(stored) == 1 else (planes, (), ())
+        )
     slope, intercept = header.get_slope_inter()
-    if notes and options.component == "phase":
+    is_complex = header.get_data_dtype().kind == "c"
+    if is_complex and options.component == "phase":  # The scale factor does not apply to an angle.
         slope = intercept = None
     is_nifti = isinstance(header, nib.Nifti1Header)
-    matrix = None if is_nifti else beside(path, ".mat")
-    affine, oriented, forms = _nifti_affine(header) if is_nifti else _analyze_affine(header, matrix)
-    if forms.get("qform") is not None and not np.allclose(forms["qform"], affine, atol=0.01):
+    mat_file = None if is_nifti else beside(path, ".mat")
+    affine, oriented, xform_fields = (
+        _nifti_affine(header) if is_nifti else _analyze_affine(header, mat_file)
+    )
+    qform = xform_fields.get("qform")
+    if qform is not None and not np.allclose(qform, affine, atol=0.01):
         notes += ("The header's qform and sform disagree. Positions follow the sform.",)
-    scale = MILLIMETRES.get(forms.get("unit", ""), 1.0)
+    scale = MILLIMETRES.get(xform_fields.get("unit", ""), 1.0)
     return Dataset(
         stored,
         slopes=None if slope in (None, 1) else np.full(len(stored), slope),
@@ -58,11 +66,11 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         channel_names=names,
         acquisition=Acquisition.from_columns(time=_frame_times(header, len(stored), options)),
         origin=Origin(
-            files=(path, data_file, matrix or path),
+            files=(path, data_file, mat_file or path),
             format="NIfTI" if is_nifti else "Analyze",
             notes=notes,
-            offers=complex_offers(header.get_data_dtype().kind == "c", options),
-            header={"nifti": forms},
+            offers=complex_offers(is_complex, options),
+            header={"nifti": xform_fields},
         ),
     )
 
@@ -131,6 +139,7 @@ def _read_voxels(path: Path, header: Any) -> np.ndarray:
     shape, dtype = (math.prod(sizes[3:]), *sizes[2::-1]), header.get_data_dtype()
     offset = header.get_data_offset()
     if ".nii" in split_name(path)[1]:
+        # Some programs leave the offset at 0. Four bytes of extension flags follow the header.
         offset = max(offset, header.sizeof_hdr + 4)
     return streams.read_volumes(path, shape, dtype, offset)
 
@@ -143,9 +152,10 @@ def _units(header: Any) -> tuple[str, str]:
 
 
 def _nifti_affine(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
-    """The (x, y, z) affine, whether its orientation is known, and the forms for the writer.
+    """The (x, y, z) affine, whether its orientation is known, and the fields for the writer.
 
-    The sform is preferred to the qform.
+    The sform is preferred to the qform. The fields are the spatial unit, the qform and its code,
+    and the code of the form that was used, which `_set_geometry` copies to an export.
     """
     sform, sform_code = header.get_sform(coded=True)
     qform, qform_code = None, 0
@@ -154,38 +164,42 @@ def _nifti_affine(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
     sform, qform = (
         form if form is not None and geometry.is_usable(form) else None for form in (sform, qform)
     )
-    forms = {"unit": _units(header)[0], "qform": qform, "qform_code": qform_code}
+    xform_fields = {"unit": _units(header)[0], "qform": qform, "qform_code": qform_code}
     if sform is not None:
-        return sform, True, forms | {"code": sform_code}
+        return sform, True, xform_fields | {"code": sform_code}
     if qform is not None:
-        return qform, True, forms | {"code": qform_code}
+        return qform, True, xform_fields | {"code": qform_code}
     affine = header.get_base_affine()
-    return affine if geometry.is_usable(affine) else np.eye(4), False, forms
+    return affine if geometry.is_usable(affine) else np.eye(4), False, xform_fields
 
 
-def _analyze_affine(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
-    """Analyze does not tell left from right, but SPM adds an origin or an affine in a MAT file."""
-    if matrix:
-        affine = nib.Spm2AnalyzeImage.from_filename(matrix, mmap=False).affine
+def _analyze_affine(header: Any, mat_file: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """The same results as `_nifti_affine`, for an Analyze header.
+
+    Analyze does not tell left from right. SPM adds an origin to the header, or an affine in a MAT
+    file.
+    """
+    if mat_file:
+        affine = nib.Spm2AnalyzeImage.from_filename(mat_file, mmap=False).affine
         return affine, True, {"code": "aligned"}
     if not geometry.is_usable(affine := header.get_origin_affine()):
         return np.eye(4), False, {}
     return affine, False, {"code": "aligned"} if header["origin"][:3].any() else {}
 
 
-def _set_geometry(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
+def _set_geometry(header: Any, data: Dataset, xform_fields: Mapping[str, Any]) -> None:
     """Set the sform and qform, with the input's codes and unit if it was a NIfTI file."""
-    unit = forms["unit"] if forms.get("unit") in MILLIMETRES else "mm"
+    unit = xform_fields["unit"] if xform_fields.get("unit") in MILLIMETRES else "mm"
     scale = 1 / MILLIMETRES.get(unit, 1.0)
     affine = np.diag([scale, scale, scale, 1]) @ geometry.file_affine(data)
     header.set_xyzt_units(unit if data.spacing else "unknown")
     header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
-    code = forms.get("code", "scanner" if geometry.is_placed(data) else None)
+    code = xform_fields.get("code", "scanner" if geometry.is_placed(data) else None)
     if code is None:
         return
     header.set_sform(affine, code)
-    if forms.get("qform") is not None:
-        header.set_qform(forms["qform"], forms["qform_code"])
+    if xform_fields.get("qform") is not None:
+        header.set_qform(xform_fields["qform"], xform_fields["qform_code"])
         return
     directions = affine[:3, :3] / header["pixdim"][1:4]
     if np.allclose(directions.T @ directions, np.eye(3), atol=1e-4):  # A qform cannot hold shear.
@@ -200,6 +214,7 @@ def _frame_times(header: Any, count: int, options: LoadOptions) -> list[float] |
     unit = SECONDS.get(_units(header)[1], 0)
     # Converting through text keeps a float32 1.47 as exactly 1.47.
     step = float(str(header["pixdim"][4])) * unit
+    # dcm2niix always stores the TR, even when it is no frame interval, so its limit is stricter.
     by_dcm2niix = header["descrip"].item().startswith(b"TE=")
     if options.axis_kind == "time":
         is_frame_time = 0 < step < math.inf

@@ -20,6 +20,7 @@ from bss_gui.io.channels.slicer import slicer_acquisition
 from bss_gui.io.label_tables import segment_labels
 from bss_gui.io.units import MILLIMETRES
 
+# By the header's `space`: the sign of each axis that converts it to RAS.
 _TO_RAS = {
     "right-anterior-superior": (1, 1, 1), "ras": (1, 1, 1),
     "left-anterior-superior": (-1, 1, 1), "las": (-1, 1, 1),
@@ -45,7 +46,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     dtype = _dtype(header)
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
-    # The header lists the fastest axis first.
+    # The view has the file's axis order. It is reversed because NRRD lists the fastest axis first.
     data_file = _read_values(stored.transpose(np.argsort(order)).T, header, path, header_bytes)
     stored = stored.reshape(shape)
     names: tuple[str, ...] = ()
@@ -120,7 +121,7 @@ def _spatial_axes(header: dict[str, Any], count: int, options: LoadOptions, name
         if len(axes) > 2 and options.channel_axis in axes:
             axes.remove(options.channel_axis)
     if len(axes) < 2:
-        raise BssError(f"{name} contains no image: fewer than two of its axes are in space.")
+        raise BssError(f"{name} contains no image: fewer than two of its axes are spatial.")
     return axes[:3]
 
 
@@ -147,6 +148,7 @@ def _read_values(view: np.ndarray, header: dict[str, Any], path: Path, header_by
 def _geometry_fields(header: dict[str, Any], spatial_axes: list[int]) -> dict[str, Any]:
     """The `Dataset` fields for the geometry: an affine, only a spacing, or nothing."""
     units = header.get("space units") or header.get("units") or ["mm"]
+    # "space units" has an entry for each world axis, and "units" has one for each array axis.
     unit = units[-1 if "space units" in header else spatial_axes[0] % len(units)]
     scale = MILLIMETRES.get(unit, 1)
     if "space directions" not in header:
@@ -163,6 +165,7 @@ def _geometry_fields(header: dict[str, Any], spatial_axes: list[int]) -> dict[st
     affine[:3, :3], affine[:3, 3] = steps.T, header.get("space origin", np.zeros(3))[:3] * scale
     # ITK names no space for an image of more than three dimensions, but always means LPS.
     space = header.get("space", "lps" if header.get("space dimension", 0) > 3 else "")
+    # With a time axis, the names are "left-posterior-superior-time", "LPST" and so on.
     signs = _TO_RAS.get(space.lower().removesuffix("-time").removesuffix("t"))
     affine[:3] *= np.reshape(signs or (1, 1, 1), (3, 1))
     usable = geometry.is_usable(affine)

@@ -26,13 +26,18 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         return dataset("NPY", {"array": lambda: path.open("rb")})
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
-        return dataset("NPZ", {name[:-4]: partial(archive.open, name) for name in members})
+        return dataset(
+            "NPZ", {name.removesuffix(".npy"): partial(archive.open, name) for name in members}
+        )
 
 
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
-    """Write only the array to an NPY file, or the array and its metadata to an NPZ file."""
+    """Write only the array to an NPY file, or the array and its metadata to an NPZ file.
+
+    Without names, the array is a mask.
+    """
     with path.open("wb") as file:
         if path.suffix.lower() == ".npy":
             np.save(file, maps)
@@ -44,7 +49,8 @@ def write(
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Read the shape, whether the order is Fortran's, and the type, and stop at the values."""
     first_version = npy.read_magic(stream) == (1, 0)
     return (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(stream)
 
@@ -52,13 +58,13 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _variable(opener: Callable[[], IO[bytes]], name: str) -> Variable | None:
     """The array as a lazily read variable, or None if it is empty or not numeric."""
     with opener() as stream:
-        shape, fortran_order, dtype = _header(stream)
+        shape, fortran_order, dtype = _read_header(stream)
 
     def read_in_order(order: Sequence[int]) -> np.ndarray:
         stored = streams.allocate([shape[axis] for axis in order], dtype, name)
         view = np.atleast_1d(stored.transpose(np.argsort(order)))
         with opener() as stream:
-            _header(stream)
+            _read_header(stream)
             streams.read_into(view.T if fortran_order else view, stream, dtype, name)
             streams.verify_checksum(stream)
         return stored

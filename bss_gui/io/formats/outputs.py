@@ -17,7 +17,7 @@ class Output:
     timing. The target is a file, or a folder if the format writes `many_files`.
     """
 
-    key: str
+    key: str  # The name by which the user selects the format.
     label: str
     module: str
     suffix: str

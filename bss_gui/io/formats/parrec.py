@@ -18,7 +18,9 @@ from bss_gui.io.channels.timing import elapsed_times
 from bss_gui.io.formats.registry import beside
 
 _COMPONENT_CODES = {0: "magnitude", 1: "real", 2: "imaginary", 3: "phase"}
-_SPIN_LABELS = {1: "control", 2: "label"}  # Scans without labelling have 1 throughout.
+# The codes of the "label type" column. Scans without arterial spin labelling have 1 throughout.
+_ASL_ROLES = {1: "control", 2: "label"}
+# The column of the PAR table for each field of `ScanParameters`.
 _COLUMNS = {
     "b_value": "diffusion_b_factor",
     "echo_time": "echo_time",
@@ -36,16 +38,19 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         # detected below, by comparing the header with the size of the REC file.
         header = parrec.PARRECHeader.from_fileobj(text, permit_truncated=True, strict_sort=True)
     width, height, depth, *_ = header.get_data_shape()
-    positions = header.get_sorted_slice_indices().reshape(-1, depth)
-    if positions.size < len(header.image_defs):
+    # The index in the REC file of each image, as (volumes, slices).
+    image_indices = header.get_sorted_slice_indices().reshape(-1, depth)
+    if image_indices.size < len(header.image_defs):
         raise BssError(f"A volume of {path.name} lacks slices. Export the scan again.")
     repetition_times = header.general_info["repetition_time"]
-    slices = [_acquisition(header.image_defs[indices], repetition_times) for indices in positions.T]
+    slices = [
+        _acquisition(header.image_defs[indices], repetition_times) for indices in image_indices.T
+    ]
     by_channel = zip(*(slice_acquisition.channels for slice_acquisition in slices), strict=True)
     acquisition = Acquisition(tuple(channel[0].with_slices(channel) for channel in by_channel))
     selection = roles.select([channel.role for channel in acquisition.channels], options)
-    positions = positions[selection.kept]
-    shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
+    image_indices = image_indices[selection.kept]
+    shape, dtype = (*image_indices.shape, height, width), header.get_data_dtype()
     slice_bytes = int(height) * int(width) * dtype.itemsize
     limits.check_channels(shape, dtype.itemsize, path.name)
     streams.check_length(data_file, len(header.image_defs) * slice_bytes)
@@ -55,11 +60,11 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         )
     stored = streams.allocate(shape, dtype, path.name)
     with data_file.open("rb") as file:
-        for index in tracked(list(np.ndindex(positions.shape))):
-            file.seek(int(positions[index]) * slice_bytes)
+        for index in tracked(list(np.ndindex(image_indices.shape))):
+            file.seek(int(image_indices[index]) * slice_bytes)
             streams.read_into(stored[index], file, dtype, data_file.name)
-    rows = header.image_defs[positions]
-    notes = ["Values are Philips floating-point values, which compare between scans."]
+    rows = header.image_defs[image_indices]
+    notes = ["Philips' floating-point scale was used, which is comparable between scans."]
     planned = header.general_info.get("max_dynamics", 0)
     acquired = set(rows["dynamic scan number"].flat)
     if len(acquired) < planned:
@@ -70,7 +75,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         intercepts=rows["rescale intercept"] / (rows["rescale slope"] * rows["scale slope"]),
         affine=geometry.reversed_axes(header.get_affine()),
         acquisition=acquisition.with_channels(selection.kept),
-        name="Philips scan",
+        name="Philips scan",  # The file's name is not used, since it often identifies the patient.
         origin=Origin(files=(path, data_file), format="PAR/REC", notes=tuple(notes)),
     )
     return selection.recorded_in(data)
@@ -90,7 +95,7 @@ def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisiti
     if "label type" in column_names and 2 in volumes["label type"]:
         pairs = zip(volume_roles, volumes["label type"], strict=True)
         volume_roles = [
-            _SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs
+            _ASL_ROLES.get(code, role) if role == "magnitude" else role for role, code in pairs
         ]
     acquisition = Acquisition.from_columns(**columns, role=volume_roles)
     acquisition = acquisition.with_values("role", roles.roles_with_traces(acquisition.channels))

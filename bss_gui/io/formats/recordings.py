@@ -11,7 +11,7 @@ from bss_gui.io.auxiliary_channels import auxiliary_channels
 from bss_gui.io.csv_writer import csv_bytes, csv_text
 from bss_gui.io.formats.registry import beside
 
-# Each key is the suffix too.
+# The label of each format, by its file suffix.
 RECORDING_FORMATS = {"edf": "EDF+", "bdf": "BDF+", "csv": "CSV", "wav": "WAV"}
 _WITH_ANNOTATIONS = (".edf", ".bdf")
 
@@ -19,7 +19,7 @@ _WITH_ANNOTATIONS = (".edf", ".bdf")
 def write_recording(data: Dataset, path: Path) -> None:
     """Write in the format of the suffix. Metadata that it cannot contain goes into TSV sidecars."""
     units = data.channel_units or ("",) * data.n_channels
-    tables = sidecar_paths(data, path)
+    sidecars = sidecar_paths(data, path)
     match path.suffix.lower():
         case ".edf" | ".bdf":
             from bss_gui.io.formats.edf_writer import write_edf
@@ -39,24 +39,24 @@ def write_recording(data: Dataset, path: Path) -> None:
 
             scales = [write_tracks(data, path)] * data.n_channels
             rows = zip(data.channel_names, units, scales, strict=True)
-            _write_table(tables["channels"], ("name", "units", "scale"), rows)
+            _write_table(sidecars["channels"], ("name", "units", "scale"), rows)
         case _:
             raise BssError(f"A recording can be written as {', '.join(RECORDING_FORMATS)}.")
-    if "events" in tables:
+    if "events" in sidecars:
         # As in BIDS, onsets count from the first sample.
         events = [(e.onset - data.start_time, e.duration, e.label) for e in data.events]
-        _write_table(tables["events"], ("onset", "duration", "trial_type"), events)
+        _write_table(sidecars["events"], ("onset", "duration", "trial_type"), events)
 
 
 def sidecar_paths(data: Dataset, path: Path) -> dict[str, Path]:
     """The paths of the TSV sidecars that the file needs, under "channels" and "events"."""
     suffix = path.suffix.lower()
-    topics = []
+    kinds = []
     if suffix == ".wav":
-        topics.append("channels")
+        kinds.append("channels")
     if data.events and suffix not in _WITH_ANNOTATIONS:
-        topics.append("events")
-    return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
+        kinds.append("events")
+    return {kind: path.with_name(f"{path.stem}_{kind}.tsv") for kind in kinds}
 
 
 def uses_events_table(path: Path) -> bool:

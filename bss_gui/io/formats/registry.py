@@ -17,8 +17,8 @@ from bss_gui.io.inputs import record_read
 class Format:
     """An input format, whose module has `read(path, options) -> Dataset`.
 
-    A `bare` format contains plain arrays that need not say which axis is the channels. Its `read`
-    also takes `as_channel`, to read the file as one channel of a set.
+    If `is_plain_array` is true, the files need not say which axis contains the channels. `read`
+    then also takes `as_channel`, to read the file as one channel of a dataset of several files.
     """
 
     label: str
@@ -28,14 +28,14 @@ class Format:
     is_plain_array: bool = False
 
     def reader(self, as_channel: bool = False) -> Callable[..., Dataset]:
-        """The module's `read`, wrapped so that the files it reads are recorded as inputs."""
+        """The module's `read`, wrapped to record its files so that no export overwrites them."""
         if self is UNREADABLE:
             return _refuse_unreadable
         module = import_module(f"bss_gui.io.formats.{self.module}")
-        fixed = {"as_channel": as_channel} if self.is_plain_array else {}
+        format_keywords = {"as_channel": as_channel} if self.is_plain_array else {}
 
         def read(source: Path | list[Path], options: LoadOptions, **keywords: Any) -> Dataset:
-            data = module.read(source, options, **fixed, **keywords)
+            data = module.read(source, options, **format_keywords, **keywords)
             record_read([source] if isinstance(source, Path) else ())
             record_read(data.origin.files)
             return data
@@ -78,6 +78,7 @@ FORMATS = (
     ),
     ZIP,
 )
+# The suffixes of each input format by its label, for file dialogs and messages.
 READABLE = {format.label: format.suffixes for format in FORMATS}
 
 # This ranks before tables, or the event list beside an unsupported recording would be opened as the
@@ -86,7 +87,7 @@ UNREADABLE = Format("Formats that need converting", "", (), TABLE_RANK - 0.5)
 _BIO_FORMATS = "OME-TIFF with Fiji or Bio-Formats' bfconvert"
 _MNE = "EDF with MNE-Python's export"
 # By suffix or whole file name: a description of the format, and what to convert it to.
-_UNREADABLE = {
+_CONVERSION_ADVICE = {
     **dict.fromkeys(
         ("2dseq", "acqp", "fid", "visu_pars", "rawdata.job0", ".pvdatasets"),
         ("part of a Bruker ParaVision scan", "NIfTI with BrkRaw or Bru2Nii"),
@@ -110,7 +111,8 @@ _UNREADABLE = {
 }
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
-# Scanners name these files and their folders, often after the patient or the date of the visit.
+# Scanners often name these files and their folders after the patient or the date of the visit, so
+# the names are treated as private.
 SCANNER_FORMATS = ("DICOM", "PAR/REC")
 
 
@@ -134,7 +136,7 @@ def format_of(path: Path) -> Format:
 
 def unreadable_kind(path: Path) -> tuple[str, str] | None:
     """For a known but unsupported format, its description and how to convert it."""
-    return _UNREADABLE.get(path.name) or _UNREADABLE.get(split_name(path)[1])
+    return _CONVERSION_ADVICE.get(path.name) or _CONVERSION_ADVICE.get(split_name(path)[1])
 
 
 def _refuse_unreadable(path: Path, options: LoadOptions) -> NoReturn:

@@ -22,11 +22,16 @@ from bss_gui.io.formats.dicom.grid import by_slice, file_name
 from bss_gui.io.formats.dicom.series import Series
 
 _COPY_ADVICE = "Copy the whole series again."
-_SPIN_LABELLING = re.compile(r"ASL(?![a-z])", re.IGNORECASE)
+_ARTERIAL_SPIN_LABELLING = re.compile(r"ASL(?![a-z])", re.IGNORECASE)
+# The slices of one volume may differ by this much through the scanner's rounding.
+_ECHO_TOLERANCE_MS = 0.05
+_DIRECTION_TOLERANCE = 0.05  # The distance between two unit vectors, which is about 3°.
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
+    """The frames of one volume, such as one echo or one time point."""
+
     frames: Sequence[Frame]  # One for each slice.
     # If given, `frames` is the real part, and the channel is the magnitude.
     imaginary: Sequence[Frame] = ()
@@ -82,9 +87,9 @@ def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:
     if len(slices) > 1 and order.only_instances_differ(slices[0]):
         _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
-    has_echoes = "echo_time" in varied_parameters(order.timed_parameters(slices[0]))
+    is_multi_echo = "echo_time" in varied_parameters(order.timed_parameters(slices[0]))
     for channel in channels:
-        _check_same_parameters(channel, has_echoes)
+        _check_same_parameters(channel, is_multi_echo)
     return [channels[index] for index in order.channel_order(slices[0])]
 
 
@@ -106,10 +111,12 @@ def _describe_missing(series: Series, fullest: list[Frame], incomplete: list[Fra
     """The end of an error message that names the images which the `incomplete` slice lacks."""
 
     def identity(frame: Frame) -> tuple:
-        return frame.parameters, frame.counters[:-1]
+        # GE's run number is left out, since it counts images and so differs between slices.
+        return frame.parameters, frame.counters._replace(run=0)
 
     details = []
     named_frames = list(zip(names_of(order.timed_parameters(fullest)), fullest, strict=True))
+    # The first key that accounts for exactly the number of missing images is used to name them.
     for identify in (identity, lambda frame: frame.trigger, lambda frame: frame.clock):
         missing_keys = Counter(map(identify, fullest)) - Counter(map(identify, incomplete))
         names = [name for name, frame in named_frames if identify(frame) in missing_keys]
@@ -123,18 +130,20 @@ def _describe_missing(series: Series, fullest: list[Frame], incomplete: list[Fra
 
 def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
     """Refuse to match frames by instance number unless all slices have the same increments."""
+    # These are the consecutive volumes that nothing but the instance number tells apart.
     indistinct = [
         i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)
     ]
     numbers = np.array([[(f.file.instance or 0, f.number) for f in frames] for frames in slices])
     increments = np.diff(numbers, axis=1).swapaxes(0, 1)[indistinct]
     steps = [set(map(tuple, column)) for column in increments.tolist()]
-    # Slices that are acquired in packages may have two package sizes, and so two step sizes.
-    is_even = all(len(step_sizes) <= 2 and (0, 0) not in step_sizes for step_sizes in steps)
+    # Slices may be acquired in groups (Philips' packages) of two sizes, which gives two step sizes.
+    is_regular = all(len(step_sizes) <= 2 and (0, 0) not in step_sizes for step_sizes in steps)
     first = slices[0][0]
-    is_spin_labelling = _SPIN_LABELLING.search(f"{series.tags.description} {first.image_type}")
-    lacks_labels = is_spin_labelling and first.parameters.role == "magnitude"
-    if not is_even or (lacks_labels and first.file is not slices[1][0].file):
+    is_asl = _ARTERIAL_SPIN_LABELLING.search(f"{series.tags.description} {first.image_type}")
+    lacks_label_and_control = is_asl and first.parameters.role == "magnitude"
+    has_file_per_slice = first.file is not slices[1][0].file
+    if not is_regular or (lacks_label_and_control and has_file_per_slice):
         raise BssError(
             f"Nothing in series {series.key} tells which of the {len(slices[0])} images at each "
             "position belong together, so a channel could mix echoes, or label with control. "
@@ -142,14 +151,14 @@ def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
         )
 
 
-def _check_same_parameters(channel: Sequence[Frame], has_echoes: bool) -> None:
+def _check_same_parameters(channel: Sequence[Frame], is_multi_echo: bool) -> None:
     """Check that all slices of a volume have the same scan parameters.
 
     This detects files missing from different slices, which can leave the counts equal.
     """
     for frame, next_frame in pairwise(channel):
         if frame.parameters != next_frame.parameters and (
-            parameter := _differing_parameter(frame, next_frame, has_echoes)
+            parameter := _differing_parameter(frame, next_frame, is_multi_echo)
         ):
             raise BssError(
                 f"The slices of {file_name(frame)} and {file_name(next_frame)} do not have the "
@@ -158,18 +167,20 @@ def _check_same_parameters(channel: Sequence[Frame], has_echoes: bool) -> None:
             )
 
 
-def _differing_parameter(frame: Frame, other_frame: Frame, has_echoes: bool) -> str:
+def _differing_parameter(frame: Frame, other_frame: Frame, is_multi_echo: bool) -> str:
     """The name of a parameter that differs between two frames by more than rounding, or ""."""
     first, second = pair = frame.parameters, other_frame.parameters
     echoes, b_values = (
         [value_of(parameters, kind) for parameters in pair] for kind in ("echo_time", "b_value")
     )
-    if has_echoes and abs(echoes[0] - echoes[1]) > 0.05:
+    if is_multi_echo and abs(echoes[0] - echoes[1]) > _ECHO_TOLERANCE_MS:
         return "echoes ({:g} and {:g} ms)".format(*echoes)
     if (first.role, first.contrast) != (second.role, second.contrast):
-        return "kinds of image"
+        return "image type"
     direction_differs = (
-        first.direction and second.direction and math.dist(first.direction, second.direction) > 0.05
+        first.direction
+        and second.direction
+        and math.dist(first.direction, second.direction) > _DIRECTION_TOLERANCE
     )
     same_b_value = math.isclose(*b_values, rel_tol=0.05, abs_tol=5)
     return "diffusion gradients" if direction_differs or not same_b_value else ""
@@ -179,8 +190,8 @@ def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[st
     """Look for gaps in the numbering, the only sign that a whole volume is missing."""
     first_frames = [channel.frames[0] for channel in channels]
     time_points = {int(frame.counters.time_point) for frame in first_frames}
-    file_is_channel = all(frame.file is first_frames[0].file for frame in channels[0].frames)
-    if file_is_channel and (gaps := _missing_numbers(series.instances)):
+    has_file_per_volume = all(frame.file is first_frames[0].file for frame in channels[0].frames)
+    if has_file_per_volume and (gaps := _missing_numbers(series.instances)):
         message = f"Series {series.key} lacks instance number {truncated_list(gaps)}."
         # Many gaps suggest a deliberate selection, and a few suggest lost files.
         if len(gaps) <= max(1, len(series.instances) // 10):
@@ -193,7 +204,10 @@ def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[st
 
 
 def _missing_numbers(numbers: Iterable[int]) -> list[int]:
-    """The numbers missing from an evenly spaced sequence. A long jump starts a new sequence."""
+    """The numbers missing from an evenly spaced sequence.
+
+    A gap as long as the whole sequence is taken as a restart of the numbering, and is ignored.
+    """
     present = sorted(set(numbers))
     step = min((high - low for low, high in pairwise(present)), default=1)
     jumps = [range(low + step, high, step) for low, high in pairwise(present)]

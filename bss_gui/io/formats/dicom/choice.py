@@ -42,33 +42,38 @@ def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
 def default_series(
     study: Sequence[Series], options: LoadOptions
 ) -> tuple[list[Series], list[Series]]:
-    """The series to open if the user names none, and those of an exam that they outrank.
+    """The series to open if the user names none, and any exam that was passed over for them.
+
+    An exam is a set of contrasts from one visit, such as T1w, T2w and FLAIR. It opens by default,
+    unless there is exactly one better candidate, such as a dynamic or multi-echo acquisition.
 
     Raises:
-        AmbiguousInput: If several sets of series are equally likely.
+        AmbiguousInput: If several groups of series are equally likely.
     """
     wanted = "magnitude" if options.component in (None, "all") else options.component
     candidates = [member for member in study if wanted in member.components] or list(study)
     if len(candidates) == 1:
         return candidates, []
-    sets = sorted(related_series(candidates), key=lambda group: -sum(len(m.frames) for m in group))
+    groups = related_series(candidates)
+    groups.sort(key=lambda group: -sum(len(member.frames) for member in group))
     exams = [] if options.exam is False or options.component else default_exams(study)
     if not exams:
-        if len(sets) != 1:
-            raise ambiguity_error(f"There are {len(study)} series.", study, sets[0] if sets else [])
-        return sets[0], []
+        if len(groups) != 1:
+            largest = groups[0] if groups else []
+            raise ambiguity_error(f"There are {len(study)} series.", study, largest)
+        return groups[0], []
     exam = exams[0]
     if len(exams) > 1 or len({member.tags.patient for member in study if member.has_position}) > 1:
         cause = "The series are of different patients or come from different visits."
         raise ambiguity_error(cause, study, exam)
-    rivals = [
+    better_than_exam = [
         group
-        for group in sets
+        for group in groups
         if group[0].has_position
         and group[0].components[0] != "derived"
         and outranks_exam({*group}, [f.parameters for m in group for f in m.slices[0]], {*exam})
     ]
-    return (rivals[0], exam) if len(rivals) == 1 else (exam, [])
+    return (better_than_exam[0], exam) if len(better_than_exam) == 1 else (exam, [])
 
 
 def wanted_component(series: Series, options: LoadOptions) -> str:
@@ -121,6 +126,7 @@ def _summaries(study: Sequence[Series]) -> dict[Series, str]:
     summaries = {}
     for member in study:
         visit = f"visit {visits.index(member.visit) + 1}" if len(visits) > 1 else ""
+        # The title of a localiser and the summary of a fitted map already say what they are.
         is_described = member.is_localiser or member.frames[0].fitted_map
         contrast = "" if is_described else contrasts.get(member)
         summaries[member] = ", ".join(filter(None, [visit, contrast, member.summary]))

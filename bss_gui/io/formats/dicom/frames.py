@@ -16,15 +16,18 @@ from pydicom.uid import ParametricMapStorage
 
 from bss_gui.core.acquisition import ScanParameters
 from bss_gui.io.channels.timing import DAY
-from bss_gui.io.formats.dicom.parameters import B_IN_NAME, image_type_of, parameters_of
+from bss_gui.io.formats.dicom.parameters import B_VALUE_SUFFIX, image_type_of, parameters_of
 from bss_gui.io.formats.dicom.pixels import Pixels
 from bss_gui.io.formats.dicom.tags import Header, Tags, number
 
 _TIME = re.compile(r"(\d\d):?(\d\d)?:?(\d\d(?:\.\d*)?)?")
+# These fill the fields of `Counters` after `time_point`, in order.
 _COUNTER_TAGS = (
-    "AcquisitionNumber", "PhilipsPhaseNumber", "PhilipsBNumber", "PhilipsDirectionNumber",
+    "AcquisitionNumber", "PhilipsCardiacPhase", "PhilipsBValueIndex", "PhilipsDirectionIndex",
     "EchoNumbers", "GeRunNumber",
 )  # fmt: skip
+# In millimetres. Only a damaged header has a larger pixel size or coordinate.
+_MAX_SPACING, _MAX_COORDINATE = 1e6, 1e9
 
 Vector = tuple[float, ...]
 
@@ -35,11 +38,11 @@ class SeriesTags(NamedTuple):
     uid: str
     number: int
     description: str  # The patient's details have been removed from it.
-    sequence: str
+    sequence: str  # The name of the pulse sequence, without any b-value.
     patient: int  # A hash that serves only to tell patients apart.
     study_date: str
-    is_map: bool
-    is_ge: bool
+    is_parametric_map: bool
+    is_ge: bool  # Whether the files have GE's private b-value tag.
     time_points: int  # The planned number of time points, or 0 if unknown.
     has_contrast_agent: bool
     is_ge_field_map: bool
@@ -50,7 +53,7 @@ class ImageFile(NamedTuple):
     series: SeriesTags
     sop_class: str
     sop_uid: str
-    instance: int | None
+    instance: int | None  # The Instance Number.
 
 
 class ImagePlane(NamedTuple):
@@ -66,8 +69,8 @@ class Counters(NamedTuple):
     time_point: float
     acquisition: float
     cardiac_phase: float
-    b_value: float
-    direction: float
+    b_value_index: float
+    direction_index: float
     echo: float
     run: float  # GE's multi-echo EPI numbers its images only in this tag.
 
@@ -77,17 +80,17 @@ class Frame(NamedTuple):
     number: int  # The index of the frame in its file, from 0.
     tile: int | None  # The index of the tile, if the frame is part of a mosaic.
     plane: ImagePlane
-    position: Vector | None
-    image_type: str
+    position: Vector | None  # The LPS position of the first pixel, in millimetres.
+    image_type: str  # The values of Image Type or Frame Type, joined by backslashes.
     fitted_map: str  # The kind of map that the scanner fitted, such as ADC, or empty.
     parameters: ScanParameters
-    clock: float | None  # Seconds, with the date if there is one.
-    trigger: float | None  # Seconds.
+    clock: float | None  # The acquisition time in seconds, including the date if there is one.
+    trigger: float | None  # The trigger time in seconds.
     diffusion_order: float  # Philips' index of the diffusion volume, or 0.
     counters: Counters
     slope: float
     intercept: float
-    philips_slope: float | None
+    philips_slope: float | None  # Philips' private scale slope, which gives floating-point values.
 
 
 def frames_of(header: Header, pixels: Pixels) -> Iterator[Frame]:
@@ -101,7 +104,7 @@ def frames_of(header: Header, pixels: Pixels) -> Iterator[Frame]:
         None if instance is None else int(instance),
     )
     if header.per_frame and len(header.per_frame) != pixels.n_frames:
-        raise ValueError("its frames and their descriptions differ in number")
+        raise ValueError("the number of per-frame functional groups is not the number of frames")
     for index in range(pixels.n_frames):
         yield _frame(file, index, tags | header.per_frame[index] if header.per_frame else tags)
 
@@ -110,6 +113,7 @@ def normal_of(orientation: Vector | None) -> np.ndarray:
     """The unit normal of the image plane, in LPS patient coordinates."""
     if orientation is None:
         return np.array([0.0, 0.0, 1.0])
+    # The cross product is written out because `np.cross` is slow for one pair of vectors.
     a, b, c, x, y, z = orientation
     normal = b * z - c * y, c * x - a * z, a * y - b * x
     return np.array(normal) / math.hypot(*normal)
@@ -124,7 +128,7 @@ def series_tags(header: Header) -> SeriesTags:
         _without_patient_details(
             patient, tags.get("SeriesDescription") or tags.get("ProtocolName", "")
         ),
-        B_IN_NAME.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
+        B_VALUE_SUFFIX.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
         hash(patient),
         tags.get("StudyDate", ""),
         header.sop_class == ParametricMapStorage,
@@ -182,7 +186,7 @@ def _plane(tags: Tags, shape: tuple[int, int]) -> ImagePlane:
         orientation = None
     if orientation and not _is_orthonormal(orientation):
         raise ValueError("its orientation is impossible")
-    if spacing and not all(0 < size < 1e6 for size in spacing):
+    if spacing and not all(0 < size < _MAX_SPACING for size in spacing):
         spacing = None
     thickness = abs(number(tags, "SliceThickness", "SpacingBetweenSlices", default=0))
     return ImagePlane(shape, orientation, spacing and (spacing[0], spacing[-1]), thickness or None)
@@ -197,16 +201,16 @@ def _is_orthonormal(orientation: Vector) -> bool:
 def _position(tags: Tags, plane: ImagePlane, index: int) -> Vector | None:
     """The LPS position of the first pixel in millimetres, or None if it is unknown."""
     position = tags.get("ImagePositionPatient")
-    if position and (len(position) != 3 or max(map(abs, position)) > 1e9):
+    if position and (len(position) != 3 or max(map(abs, position)) > _MAX_COORDINATE):
         raise ValueError("its position is impossible")
     if "SliceVector" in tags:  # Nuclear medicine gives one position for a whole stack.
         step = number(tags, "SpacingBetweenSlices", "SliceThickness", default=1)
-        height = (tags["SliceVector"][index] - 1) * step
+        distance = (tags["SliceVector"][index] - 1) * step
     elif not position and "SliceLocation" in tags:
-        height = number(tags, "SliceLocation")
+        distance = number(tags, "SliceLocation")
     else:
         return position
-    return tuple((position or 0) + height * normal_of(plane.orientation))
+    return tuple((position or 0) + distance * normal_of(plane.orientation))
 
 
 def clock_of(tags: Tags) -> float | None:
@@ -234,6 +238,8 @@ def _day_number(day: str) -> int:
 def _rescale(tags: Tags) -> tuple[float, float]:
     """The slope and intercept that convert stored values to real-world values."""
     rescale = number(tags, "RescaleSlope") or 1.0, number(tags, "RescaleIntercept", default=0.0)
+    # Parametric Maps give the scale as a Real World Value Mapping. That of a Philips file is
+    # ignored, since its private scale slope is applied to the rescaled values.
     if rescale == (1, 0) and "RealWorldValueSlope" in tags and "PhilipsScaleSlope" not in tags:
         intercept = number(tags, "RealWorldValueIntercept", default=0.0)
         return number(tags, "RealWorldValueSlope") or 1.0, intercept

@@ -12,15 +12,18 @@ from bss_gui.core.formatting import size_text
 from bss_gui.io.formats.dicom.frames import Frame, ImagePlane, normal_of
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
-# As a fraction of the slice thickness. Even overlapping slices are at least 0.25 apart.
+# Frames closer than this fraction of the slice thickness are at the same position. Even overlapping
+# slices are at least a quarter of their thickness apart.
 _SLICE_TOLERANCE = 0.1
+# In millimetres. The cap keeps that tolerance small even if the header states a very thick slab.
+_DEFAULT_THICKNESS, _MAX_THICKNESS = 0.5, 5
 _POSITION_TOLERANCE = 0.25  # In voxels. Scanners often round positions to 0.1 mm.
-_UNORIENTED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_DEFAULT_ORIENTATION = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    first: Frame
+    first: Frame  # The first slice of the volume from which the grid was computed.
     n_slices: int
     lps: np.ndarray  # The affine from (slice, row, column) to LPS patient millimetres.
 
@@ -40,9 +43,10 @@ def file_name(frame: Frame) -> str:
 def by_slice(frames: Sequence[Frame]) -> list[list[Frame]]:
     """Group the frames by their position along the slice normal, in ascending order."""
     plane = frames[0].plane
-    heights = _positions(frames) @ normal_of(plane.orientation)
-    order = np.argsort(heights, kind="stable")
-    starts_new_slice = np.diff(heights[order]) > _SLICE_TOLERANCE * min(plane.thickness or 0.5, 5)
+    distances = _positions(frames) @ normal_of(plane.orientation)
+    order = np.argsort(distances, kind="stable")
+    thickness = min(plane.thickness or _DEFAULT_THICKNESS, _MAX_THICKNESS)
+    starts_new_slice = np.diff(distances[order]) > _SLICE_TOLERANCE * thickness
     return [
         [frames[i] for i in part] for part in np.split(order, np.flatnonzero(starts_new_slice) + 1)
     ]
@@ -80,9 +84,10 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
             shapes = f"{size_text(first.plane.shape)} and {size_text(plane.shape)}"
             raise _mismatch_error(first, frame, f"size ({shapes})")
         if plane != first.plane:
+            # This is how far the far edges of the two images lie apart, in millimetres.
             drift = (_in_plane_vectors(plane) - grid.lps[:3, 1:3]) * plane.shape
             if np.abs(drift).max() > 2 * _POSITION_TOLERANCE * sizes[1:].min():
-                raise _mismatch_error(first, frame, "pixel size or tilt")
+                raise _mismatch_error(first, frame, "pixel size or orientation")
     expected = grid.lps[:3, 3] + np.outer(range(len(channel)), grid.lps[:3, 0])
     offsets = _positions(channel) - expected
     in_voxels = np.abs(np.linalg.solve(grid.lps[:3, :3], offsets.T)).max(axis=0)
@@ -92,7 +97,7 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
 
 
 def check_position(first: Frame, data: Dataset) -> None:
-    """Refuse a frame that is not where the dataset has its first slice."""
+    """Check that a file which is read again still has the position of the dataset's first slice."""
     # The position in the header of a mosaic is not that of any of its tiles.
     if data.affine is not None and first.position and first.tile is None:
         offset = np.linalg.solve(LPS_TO_RAS @ data.affine, [*first.position, 1])[:3]
@@ -106,7 +111,8 @@ def _positions(frames: Sequence[Frame]) -> np.ndarray:
 
 def _in_plane_vectors(plane: ImagePlane) -> np.ndarray:
     """The LPS vectors in millimetres to the next row and to the next column, as (3, 2)."""
-    return np.reshape(plane.orientation or _UNORIENTED, (2, 3))[::-1].T * (plane.spacing or 1)
+    directions = np.reshape(plane.orientation or _DEFAULT_ORIENTATION, (2, 3))
+    return directions[::-1].T * (plane.spacing or 1)
 
 
 def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:

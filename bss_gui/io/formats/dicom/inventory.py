@@ -16,10 +16,12 @@ from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom import mosaic
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.pixels import COPY_ADVICE, locate
-from bss_gui.io.formats.dicom.tags import Header, number, read_header
+from bss_gui.io.formats.dicom.tags import PREAMBLE_BYTES, Header, number, read_header
+from bss_gui.io.formats.registry import DICOM
 
-_DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
+_APPLE_DOUBLE_PREFIX = "._"  # macOS writes such a file of metadata beside each file that it copies.
 
+# It takes a path and a progress callback. Projects of format 1 are reopened with their own reader.
 HeaderReader = Callable[[Path, Callable[[], None]], Header | None]
 
 
@@ -35,16 +37,17 @@ class Inventory:
 
     read_header: HeaderReader
     frames: list[Frame] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # Each is a file name and the reason.
     damaged: list[DamagedFile] = field(default_factory=list)
     mosaics: dict[str, mosaic.MosaicLayout] = field(default_factory=dict)  # By series UID.
-    _first_copies: dict[tuple, Path] = field(default_factory=dict)
+    _first_path_by_image: dict[tuple, Path] = field(default_factory=dict)  # It detects duplicates.
 
     def add(self, path: Path, report: Callable[[], None]) -> None:
         """Read one header. Damage is recorded, not raised, since the file may not be needed."""
         header = None
         try:
-            header = None if path.name.startswith("._") else self.read_header(path, report)
+            if not path.name.startswith(_APPLE_DOUBLE_PREFIX):
+                header = self.read_header(path, report)
             if reason := _reason_to_skip(path, header):
                 self.skipped.append(f"{path.name}: {reason}")
             elif header:
@@ -61,7 +64,7 @@ class Inventory:
             self._add_damage(path, header, f"The header of {path.name} is damaged. {COPY_ADVICE}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:
-        # The tags are in order, so the UID is complete if the later Rows tag could be read.
+        # A truncated file may end inside the UID. It is complete if the later Rows tag was read.
         series_uid = (
             header.tags.get("SeriesInstanceUID") if header and "Rows" in header.tags else None
         )
@@ -71,15 +74,17 @@ class Inventory:
         frames = list(frames_of(header, locate(path, header)))
         first, file = frames[0], frames[0].file
         # Some anonymisers give all files the same UID, so the UID alone does not identify a copy.
+        # `first[1:]` is every field of the frame except its file.
         identity = (file.sop_uid, file.series, file.instance, first[1:])
-        if file.sop_uid and (original := self._first_copies.setdefault(identity, path)) != path:
+        original = self._first_path_by_image.setdefault(identity, path) if file.sop_uid else path
+        if original != path:
             self.skipped.append(f"{path.name}: a copy of {original.name}")
         elif "MOSAIC" in first.image_type:
             if file.series.uid not in self.mosaics:
                 self.mosaics[file.series.uid] = mosaic.layout_of(first, header.tags)
-            self.frames += mosaic.tiles(first, header.tags, self.mosaics[file.series.uid])
+            self.frames += mosaic.siemens_tiles(first, header.tags, self.mosaics[file.series.uid])
         elif "VFRAME" in first.image_type:  # United Imaging marks its grids like this.
-            self.frames += mosaic.grid_tiles(first, header.tags)
+            self.frames += mosaic.united_imaging_tiles(first, header.tags)
         else:
             self.frames += frames
 
@@ -97,13 +102,14 @@ def read_headers(files: Sequence[Path], header_reader: HeaderReader = read_heade
 def _reason_to_skip(path: Path, header: Header | None) -> str:
     """Why the file is not a greyscale DICOM image, or "" if it is one."""
     if header is None:
-        named_as_dicom = path.suffix.lower() in _DICOM_SUFFIXES and not path.name.startswith("._")
-        if named_as_dicom and path.stat().st_size < 132:
+        is_metadata = path.name.startswith(_APPLE_DOUBLE_PREFIX)
+        named_as_dicom = path.suffix.lower() in DICOM.suffixes and not is_metadata
+        if named_as_dicom and path.stat().st_size < PREAMBLE_BYTES:
             raise BssError(f"{path.name} is truncated: it is almost empty. {COPY_ADVICE}")
         return "not in a known format"
     if header.sop_class == uid.SegmentationStorage:
         return "a segmentation"
-    if header.pixels is None and not _should_hold_pixels(header.sop_class):
+    if header.pixels is None and not _is_image_class(header.sop_class):
         return "DICOM, but not an image"
     in_colour = header.tags.get("PhotometricInterpretation") == "PALETTE COLOR"
     if in_colour or number(header.tags, "SamplesPerPixel") == 3:
@@ -114,8 +120,8 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
 
 
 @lru_cache
-def _should_hold_pixels(sop_class: str) -> bool:
+def _is_image_class(sop_class: str) -> bool:
     """Whether the SOP class is that of an image. A missing or truncated UID counts as one."""
-    name = uid.UID(sop_class).name
+    name = uid.UID(sop_class).name  # For an unknown UID, this is the UID itself.
     is_truncated = not sop_class or (name == sop_class and uid.MRImageStorage.startswith(sop_class))
     return is_truncated or "Image Storage" in name or sop_class == uid.ParametricMapStorage

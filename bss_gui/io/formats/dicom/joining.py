@@ -28,13 +28,18 @@ def exam_names(
     per_series: list[list[Channel]],
     options: LoadOptions,
 ) -> tuple[list[str], list[str]]:
-    """The contrast and the name of each channel if the series form an exam, or else empty lists."""
+    """The contrast and the name of each channel, or empty lists if the series are not an exam.
+
+    An exam is a set of different contrasts, such as T1w and FLAIR. `per_series` has the channels of
+    each selected series.
+    """
     known = contrasts_of(study)
     contrasts = [known.get(series) for series in selected]
     if options.exam is False or not is_exam_protocol(contrasts):
         return [], []
     axis = axis_of(_parameters([channel for members in per_series for channel in members]))
-    # Scans that differ only in TE or TR go from one weighting to another, but are a series.
+    # Scans that differ only in TE or TR may differ in weighting, but they sample one relaxation
+    # curve, and so are not an exam.
     if axis and axis.kind != "time" and "ADC" not in contrasts:
         return [], []
     scans = []
@@ -64,7 +69,11 @@ def join_series(
     file_contrasts = contrasts_in(names_from_files(stems))
     names = []
     for index, (series, members) in enumerate(zip(selected, per_series, strict=True)):
-        unique = (t[index] for t in (descriptions, file_contrasts) if t.count(t[index]) == 1)
+        unique = (
+            titles[index]
+            for titles in (descriptions, file_contrasts)
+            if titles.count(titles[index]) == 1
+        )
         title = next(filter(None, unique), f"Series {series.key}")
         names += [f"{title}, {name}" if name else title for name in names_of(_parameters(members))]
     return channels, names
@@ -77,7 +86,10 @@ def _parameters(channels: list[Channel]) -> list[ScanParameters]:
 def channel_grids(
     channels: list[Channel], per_series: list[list[Channel]], may_resample: bool
 ) -> list[Grid]:
-    """The grid of each channel. It is one object if they all lie on the same grid."""
+    """The grid of each channel. Channels that lie on the same grid share one object.
+
+    Series on different grids are an error unless `may_resample` is true.
+    """
     try:
         return [_common_grid(channels)] * len(channels)
     except BssError:
@@ -88,6 +100,7 @@ def channel_grids(
 
 
 def native_image(channel: Channel, grid: Grid) -> NativeImage:
+    """Read a channel on the grid on which it was acquired, before any resampling."""
     values = Dataset(*read_channels([channel], notes=[])).read(0, dtype=np.float32)
     return NativeImage(values, LPS_TO_RAS @ grid.lps)
 

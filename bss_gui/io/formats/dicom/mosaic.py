@@ -9,16 +9,19 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.formats.dicom.frames import Frame, clock_of, normal_of
 from bss_gui.io.formats.dicom.tags import Tags, number
 
+_CSA2_SIGNATURE = b"SV10"  # It starts the current version of Siemens' private image header.
+
 
 class MosaicLayout(NamedTuple):
     n_tiles: int
-    direction: int | None  # 1 if the tiles run along the plane's normal, -1 if against it.
+    # 1 if the slices run along the plane's normal, -1 if against it, and None if that is unknown.
+    direction: int | None
 
 
 def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
     """Read the tile count and slice direction. It is slow, so call it once for each series."""
     count, direction = number(tags, "SiemensMosaicCount"), None
-    if tags.get("SiemensImageHeader", b"")[:4] == b"SV10":
+    if tags.get("SiemensImageHeader", b"").startswith(_CSA2_SIGNATURE):
         from nibabel.nicom import csareader
 
         header = csareader.read(tags["SiemensImageHeader"])
@@ -33,7 +36,7 @@ def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
     return MosaicLayout(int(count), direction)
 
 
-def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
+def siemens_tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
     """One frame for each slice of a Siemens mosaic, with its own position."""
     plane, tiles_per_side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
     mosaic_shape = np.array(plane.shape)
@@ -54,7 +57,7 @@ def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
     ]
 
 
-def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
+def united_imaging_tiles(frame: Frame, tags: Tags) -> list[Frame]:
     """One frame for each slice of a United Imaging grid.
 
     The header lists the position of each tile, and the grid has only as many rows as it needs.

@@ -15,8 +15,9 @@ def timed_parameters(frames: Sequence[Frame]) -> list[ScanParameters]:
     # A diffusion scan whose b-values were removed still has clock times, but is not a time series.
     lacks_b_values = all("DIFFUSION" in f.image_type and not f.parameters.b_value for f in frames)
     times = None if lacks_b_values else _elapsed_seconds(frames)
-    pairs = zip(frames, times or (), strict=False)
-    return [replace(f.parameters, time=t) for f, t in pairs] or [f.parameters for f in frames]
+    if not times:
+        return [frame.parameters for frame in frames]
+    return [replace(f.parameters, time=time) for f, time in zip(frames, times, strict=True)]
 
 
 def match_volumes(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
@@ -43,7 +44,8 @@ def match_volumes(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
 def channel_order(first_frames: Sequence[Frame]) -> list[int]:
     """The order of the volumes as channels, given the first frame of each volume.
 
-    Magnitude images come first. They are sorted along their axis, and then by acquisition order.
+    Magnitude images come first. Volumes are sorted by the parameter that varies between them, such
+    as echo time, and then by acquisition order.
     """
     keys = _acquisition_keys(first_frames)
     acquired = sorted(range(len(first_frames)), key=keys.__getitem__)

@@ -24,22 +24,23 @@ _CODECS = {
     uid.RLELossless: "packbits_decode",
 }
 COPY_ADVICE = "Copy it from its source again, or move it away if it is not part of the series."
-_UNDEFINED_LENGTH = 0xFFFFFFFF
-_END_OF_IMAGE = b"\xff\xd9"
-_MIN_BYTES_PER_FRAME = 8
+_UNDEFINED_LENGTH = 0xFFFFFFFF  # Encapsulated (compressed) pixel data states this as its length.
+_END_OF_IMAGE = b"\xff\xd9"  # This marker ends a stream in every kind of JPEG.
+_MAX_PADDING_BYTES = 64  # Some encoders add padding after that marker.
+_ITEM_HEADER_BYTES = 8  # Each compressed frame has at least an item tag and a length.
 
 
 class Pixels(NamedTuple):
     """Where a file's pixel data is, and how it is encoded."""
 
     path: Path
-    syntax: str
-    offset: int
+    syntax: str  # The transfer syntax UID.
+    offset: int  # In bytes from the start of the file.
     encapsulated: bool
     n_frames: int
     shape: tuple[int, int]
     dtype: np.dtype
-    unused_bits: int
+    unused_bits: int  # Bits Allocated minus Bits Stored.
 
 
 def locate(path: Path, header: Header) -> Pixels:
@@ -53,15 +54,16 @@ def locate(path: Path, header: Header) -> Pixels:
     if not element.float_type and bits not in (8, 16, 32, 64):
         raise ValueError("impossible size of a pixel")
     dtype = np.dtype(byte_order + (element.float_type or f"{kind}{bits // 8}"))
-    count = int(number(tags, "NumberOfFrames") or 1)
+    n_frames = int(number(tags, "NumberOfFrames") or 1)
     shape = int(number(tags, "Rows", default=0)), int(number(tags, "Columns", default=0))
     unused_bits = 0 if element.float_type else bits - int(number(tags, "BitsStored") or bits)
-    if min(count, *shape) < 1 or not 0 <= unused_bits < bits:
+    if min(n_frames, *shape) < 1 or not 0 <= unused_bits < bits:
         raise ValueError("impossible image size")
-    limits.check_size((count, *shape), dtype.itemsize, path.name)
+    limits.check_size((n_frames, *shape), dtype.itemsize, path.name)
     encapsulated = element.length == _UNDEFINED_LENGTH
-    required = count * (_MIN_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
+    required = n_frames * (_ITEM_HEADER_BYTES if encapsulated else _frame_bytes(shape, dtype))
     available = element.length
+    # The size of a deflated file says nothing about the size of its pixel data.
     if header.syntax != uid.DeflatedExplicitVRLittleEndian:
         available = min(available, path.stat().st_size - element.offset)
     if available < required:
@@ -70,7 +72,7 @@ def locate(path: Path, header: Header) -> Pixels:
             + COPY_ADVICE
         )
     return Pixels(
-        path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused_bits
+        path, header.syntax, element.offset, encapsulated, n_frames, shape, dtype, unused_bits
     )
 
 
@@ -137,8 +139,8 @@ def _decoder(pixels: Pixels) -> Callable[[bytes], np.ndarray]:
 
     def decode(stream: bytes) -> np.ndarray:
         # The JPEG library would silently fill a truncated image with grey.
-        if _END_OF_IMAGE not in stream[-64:]:
-            raise ValueError("the image has no end")
+        if _END_OF_IMAGE not in stream[-_MAX_PADDING_BYTES:]:
+            raise ValueError("the end-of-image marker is missing")
         return codec(stream)
 
     return decode
@@ -149,6 +151,7 @@ def _decode_rle(stream: bytes, pixels: Pixels, unpack: Callable[[bytes], bytes])
 
     imagecodecs' `dicomrle_decode` is avoided because it crashes on damaged segment offsets.
     """
+    # The header has 16 integers: the number of segments, and then their offsets.
     count, *starts = np.frombuffer(stream, "<u4", 16).tolist()
     if count != pixels.dtype.itemsize:
         raise ValueError("wrong number of segments")

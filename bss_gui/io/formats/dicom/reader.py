@@ -29,11 +29,12 @@ from bss_gui.io.formats.dicom.joining import (
     join_series,
     native_image,
 )
-from bss_gui.io.formats.dicom.series import Series, group
+from bss_gui.io.formats.dicom.series import Series, group_into_series
 from bss_gui.io.formats.dicom.study import study_header
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
 from bss_gui.io.formats.registry import READABLE
 
+# It has the signature of `channels_of`. Projects of format 1 are reopened with their own sorter.
 ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 
@@ -45,35 +46,36 @@ def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
 def read_inventory(
     inventory: Inventory, options: LoadOptions, sort_channels: ChannelSorter
 ) -> Dataset:
-    """Choose among the scanned series, sort their frames into channels, and read the pixels."""
+    """Choose among the inventory's series, sort their frames into channels, and read the pixels."""
     if not inventory.frames:
         raise _nothing_to_open_error(inventory)
-    study = group(inventory.frames)
+    study = group_into_series(inventory.frames)
     if len(study) == 1:
         selected = choice.find_series(study, options.series) if options.series else study
-        return _open(selected, study, inventory, options, sort_channels)
-    selected, exam = ([], []) if options.series else choice.default_series(study, options)
+        return _read_series(selected, study, inventory, options, sort_channels)
+    selected, skipped_exam = ([], []) if options.series else choice.default_series(study, options)
     try:
         selected = selected or choice.find_series(study, options.series or ())
-        data = _open(selected, study, inventory, options, sort_channels)
+        data = _read_series(selected, study, inventory, options, sort_channels)
     except MissingSeries:
         raise
     except BssError as error:  # Another choice of series may work, so they are offered.
         raise choice.ambiguity_error(str(error), study, selected) from error
     data = with_choice(data, choice.series_choice(study, selected))
-    if set(exam) <= set(selected):
+    if set(skipped_exam) <= set(selected):
         return data
-    contrasts, keys = contrasts_of(study), ",".join(member.key for member in exam)
-    return with_exam_note(data, [contrasts[member] for member in exam], f"series {keys}")
+    contrasts, keys = contrasts_of(study), ",".join(member.key for member in skipped_exam)
+    return with_exam_note(data, [contrasts[member] for member in skipped_exam], f"series {keys}")
 
 
-def _open(
+def _read_series(
     selected: list[Series],
     study: list[Series],
     inventory: Inventory,
     options: LoadOptions,
     sort_channels: ChannelSorter,
 ) -> Dataset:
+    """Read the selected series as one dataset, resampling them if they lie on different grids."""
     unselected = [member for member in study if member not in selected]
     _check_damaged_files(selected, unselected, inventory, options)
     notes: list[str] = []
@@ -91,7 +93,7 @@ def _open(
         acquisition = acquisition.with_values("contrast", contrasts)
     if options.exam is not False:
         check_one_patient(selected)
-    # The steps of one measurement, such as its echoes, are never resampled to match each other.
+    # The volumes of one acquisition, such as its echoes, must share a grid, and are not resampled.
     may_resample = options.exam is not False and not axis_of(acquisition.channels)
     grids = channel_grids(channels, per_series, may_resample)
     if options.reference:
@@ -105,7 +107,8 @@ def _open(
     else:  # These values are a placeholder until the series have been resampled.
         stored, slopes, intercepts = np.zeros((len(channels), 1, 1, 1)), None, None
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
-    # The reference comes first, because a reopened project takes the study from the first file.
+    # The reference channel's file comes first, because a reopened project reads the patient and
+    # study attributes from the first file.
     used_files = {frame.file.pixels.path: frame.file for frame in (grid.first, *frames)}
     aliases = choice.aliases(study)
     origin = Origin(

@@ -24,12 +24,12 @@ _MIN_PARALLEL_COSINE = math.cos(math.radians(5))
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The frames of one DICOM series that share an orientation and are of one kind."""
+    """The frames of one DICOM series that share an orientation. Fitted maps are split off."""
 
     key: str  # The series number, with .1, .2 … if several share it.
     frames: Sequence[Frame]
     instances: frozenset[int]  # The instance numbers of all files with this series UID.
-    n_planes: int
+    n_planes: int  # The number of slice orientations among all files with this series UID.
 
     @property
     def tags(self) -> SeriesTags:
@@ -73,7 +73,8 @@ class Series:
     @property
     def is_localiser(self) -> bool:
         words = f"{self.tags.description} {self.frames[0].image_type}"
-        return self.n_planes > 2 or is_localiser_name(words)
+        is_three_plane = self.n_planes >= 3
+        return is_three_plane or is_localiser_name(words)
 
     @property
     def is_derived(self) -> bool:
@@ -94,7 +95,7 @@ class Series:
         return ", ".join(filter(None, facts))
 
 
-def group(frames: Sequence[Frame]) -> list[Series]:
+def group_into_series(frames: Sequence[Frame]) -> list[Series]:
     """Group frames into series, sorted by number.
 
     A series is split if it has several orientations, or contains maps that the scanner fitted.
@@ -102,15 +103,15 @@ def group(frames: Sequence[Frame]) -> list[Series]:
     by_uid = defaultdict(list)
     for frame in frames:
         by_uid[frame.file.series.number, frame.file.series.uid].append(frame)
-    unkeyed = []
+    split_series = []
     for (number, _), members in sorted(by_uid.items()):
         instances = frozenset(f.file.instance for f in members if f.file.instance is not None)
         parts = _split_by_plane(members)
         n_planes = len({plane for plane, _ in parts})
-        unkeyed += [(number, part, instances, n_planes) for part in parts.values()]
-    totals, seen = Counter(number for number, *_ in unkeyed), Counter[int]()
+        split_series += [(number, part, instances, n_planes) for part in parts.values()]
+    totals, seen = Counter(number for number, *_ in split_series), Counter[int]()
     series = []
-    for number, part, instances, n_planes in unkeyed:
+    for number, part, instances, n_planes in split_series:
         seen[number] += 1
         key = f"{number}.{seen[number]}" if totals[number] > 1 else str(number)
         series.append(Series(key, _with_derived_marked(part), instances, n_planes))
@@ -124,18 +125,20 @@ def related_series(series: Sequence[Series]) -> list[list[Series]]:
     several series, such as one for each echo or time point. Localisers are left out.
     """
     usable = [member for member in series if not member.is_localiser]
-    sets = [
+    groups = [
         [usable[index] for index in indices]
-        for indices in find_measurements([*map(_acquisition_step, usable)])
+        for indices in find_measurements([*map(_scan_summary, usable)])
     ]
-    joined = {member for members in sets for member in members}
-    sets = [[member] for member in usable if member.n_channels > 1 and member not in joined] + sets
+    joined = {member for members in groups for member in members}
+    groups = [
+        [member] for member in usable if member.n_channels > 1 and member not in joined
+    ] + groups
     # Subtractions, fitted maps and exported maps are candidates only if there is nothing else.
-    return [members for members in sets if not members[0].is_derived] or sets
+    return [members for members in groups if not members[0].is_derived] or groups
 
 
 def _split_by_plane(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
-    """Group frames by their orientation and by the kind of fitted map, if they are one."""
+    """Group frames by (orientation, kind of fitted map), merging nearly parallel orientations."""
     planes: dict[Vector | None, Vector] = {None: ()}
     for orientation in sorted({frame.plane.orientation or () for frame in frames} - {()}):
         parallel_planes = (
@@ -187,13 +190,14 @@ def _with_field_map_marked(frames: list[Frame]) -> list[Frame]:
     return marked
 
 
-def _acquisition_step(series: Series) -> ScanSummary:
-    """Summarise a series for `grouping.find_measurements`, which finds related series.
+def _scan_summary(series: Series) -> ScanSummary:
+    """Summarise a series for `find_measurements`, which finds the series of one acquisition.
 
     Slice positions are left out, so that a repetition with a missing slice causes an error later
     instead of being silently dropped.
     """
     first, tags = series.slices[0][0], series.tags
+    # The patient axes that the rows and columns follow most closely identify the slice plane.
     axes = np.abs(np.reshape(first.plane.orientation or [0] * 6, (2, 3))).argmax(axis=1)
     # A b = 0 image is marked as original, and the trace images that go with it as derived.
     is_diffusion = first.parameters.b_value or "DIFFUSION" in first.image_type
@@ -204,5 +208,5 @@ def _acquisition_step(series: Series) -> ScanSummary:
         replace(frame.parameters, time=(frame.clock or 0) + (frame.trigger or 0))
         for frame in series.slices[0]
     ]
-    # Exported maps each have their own description, so it must not keep them apart.
-    return ScanSummary(protocol, "" if tags.is_map else tags.description, channels)
+    # Parametric Maps each have their own description, so it must not keep them apart.
+    return ScanSummary(protocol, "" if tags.is_parametric_map else tags.description, channels)

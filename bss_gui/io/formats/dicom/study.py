@@ -11,12 +11,14 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom.frames import Frame, ImageFile
 
-HEADER_KEY = "dicom_study"
+HEADER_KEY = "dicom_study"  # The key of the `InputStudy` in a dataset's `Origin.header`.
 _AFTER_STUDY_GROUPS = 0x5000_0000  # Curves, overlays, functional groups and pixels start here.
 
 
 @dataclass(frozen=True, eq=False)
 class InputStudy:
+    """The header and slice thickness of the first input file, and all the input files."""
+
     # It identifies the patient, so it is never printed.
     header: pydicom.Dataset = field(repr=False)
     thickness: float | None

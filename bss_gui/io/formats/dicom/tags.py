@@ -27,6 +27,7 @@ from pydicom.values import convert_SQ
 Tags = dict[str, Any]
 """Values by DICOM keyword, as strings or tuples of floats. Empty elements are left out."""
 
+PREAMBLE_BYTES = 132  # This includes the "DICM" that follows the 128 bytes of the preamble itself.
 _STANDARD = """
     ImageType FrameType SOPClassUID SOPInstanceUID SeriesInstanceUID SeriesNumber SeriesDescription
     ProtocolName SequenceName PulseSequenceName PatientName PatientID PatientBirthDate
@@ -43,7 +44,8 @@ _STANDARD = """
     SteadyStatePulseSequence SpectrallySelectedSuppression ContrastBolusAgent StudyDate
     ContrastBolusAgentNumber
 """
-_NESTING = """
+# The tags in the first item of each of these sequences are read as if they were at the top level.
+_FLATTENED_SEQUENCES = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
     PlaneOrientationSequence PixelMeasuresSequence FrameContentSequence MREchoSequence
     MRImageFrameTypeSequence MRTimingAndRelatedParametersSequence MRModifierSequence
@@ -53,12 +55,13 @@ _NESTING = """
 """
 _META: dict[Any, str] = {0x00020002: "MediaStorageSOPClassUID", 0x00020010: "TransferSyntaxUID"}
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
-_PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
+# Float Pixel Data, Double Float Pixel Data and Pixel Data, with the NumPy type of the first two.
+_PIXEL_DATA_TAGS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
 _MAX_IN_MEMORY_BYTES = 1 << 20
-_BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
+_STRUCT_CODES = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
 
 # By the start of the private creator: each element's usual tag, its name, and its value
-# representation (VR).
+# representation (VR). The names are this program's own. Uih stands for United Imaging Healthcare.
 _PRIVATE = {
     "SIEMENS MR HEADER": {
         0x0019100A: ("SiemensMosaicCount", "US"),
@@ -78,7 +81,7 @@ _PRIVATE = {
     "PHILIPS IMAGING DD 001": {
         0x20011003: ("PhilipsBValue", "FL"),
         0x20011004: ("PhilipsDirectionality", "CS"),
-        0x20011008: ("PhilipsPhaseNumber", "IS"),
+        0x20011008: ("PhilipsCardiacPhase", "IS"),
     },
     "PHILIPS MR IMAGING DD 001": {
         0x2005100E: ("PhilipsScaleSlope", "FL"),
@@ -87,16 +90,16 @@ _PRIVATE = {
         0x200510B2: ("PhilipsDirectionZ", "FL"),
     },
     "PHILIPS MR IMAGING DD 005": {
-        0x2005140F: ("PhilipsFrame", "SQ"),
-        0x20051412: ("PhilipsBNumber", "IS"),
-        0x20051413: ("PhilipsDirectionNumber", "IS"),
+        0x2005140F: ("PhilipsFrameSequence", "SQ"),
+        0x20051412: ("PhilipsBValueIndex", "IS"),
+        0x20051413: ("PhilipsDirectionIndex", "IS"),
         0x20051429: ("PhilipsLabelType", "CS"),
     },
     "PHILIPS MR IMAGING DD 006": {0x20051596: ("PhilipsDiffusionOrder", "IS")},
     "IMAGE PRIVATE HEADER": {
         0x00651009: ("UihBValue", "FD"),
         0x00651037: ("UihDirection", "FD"),
-        0x00651051: ("UihTiles", "SQ"),
+        0x00651051: ("UihTiles", "SQ"),  # One item for each slice of a tiled image.
     },
 }
 _BY_USUAL_TAG = {tag: known for tags in _PRIVATE.values() for tag, known in tags.items()}
@@ -105,17 +108,23 @@ _USUAL_BLOCKS = range(0x10, 0x17)  # Looking for each tag in all 240 possible bl
 # This mask keeps the group of a private tag, and its offset within its block.
 _WITHOUT_BLOCK = 0xFFFF00FF
 _PRIVATE_OFFSETS = {tag & _WITHOUT_BLOCK for tag in _BY_USUAL_TAG}
-_GROUPS = {tag & 0xFFFF0000 for tag in _PRIVATE_OFFSETS}
-# Classic files have this sequence too, but it only repeats their other tags.
-_PER_FRAME_ONLY = 0x2005000F
-_USUAL_TAGS = [group | block for group in _GROUPS for block in _USUAL_BLOCKS] + [
-    tag | block << 8 for tag in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY} for block in _USUAL_BLOCKS
+_PRIVATE_GROUPS = {tag & 0xFFFF0000 for tag in _PRIVATE_OFFSETS}
+# PhilipsFrameSequence is needed only in the per-frame groups of enhanced files. At the top level of
+# a classic file it repeats other tags, so it is not requested there.
+_PHILIPS_FRAME_SEQUENCE = 0x2005140F & _WITHOUT_BLOCK
+# The creator elements of the usual blocks, and every known private element in each of those blocks.
+_USUAL_TAGS = [group | block for group in _PRIVATE_GROUPS for block in _USUAL_BLOCKS] + [
+    tag | block << 8
+    for tag in _PRIVATE_OFFSETS - {_PHILIPS_FRAME_SEQUENCE}
+    for block in _USUAL_BLOCKS
 ]
-_UNUSUAL_CREATORS = {group | block for group in _GROUPS for block in range(_USUAL_BLOCKS.stop, 256)}
+# The creator elements of all other blocks. A file that has one is parsed a second time, in full.
+_UNUSUAL_CREATORS = {
+    group | block for group in _PRIVATE_GROUPS for block in range(_USUAL_BLOCKS.stop, 256)
+}
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
-_NESTED = {int(Tag(name)) for name in _NESTING.split()}
-_STOP_CHECK_TAGS = {*_PIXELS, *_UNUSUAL_CREATORS}
+_NESTED = {int(Tag(name)) for name in _FLATTENED_SEQUENCES.split()}
 _WANTED: list[Any] = [*_KNOWN, *_NESTED, *_USUAL_TAGS, int(_PER_FRAME)]
 
 
@@ -127,9 +136,9 @@ class PixelElement(NamedTuple):
 
 class Header(NamedTuple):
     tags: Tags
-    per_frame: list[Tags]
+    per_frame: list[Tags]  # The functional groups of each frame. It is empty for a classic file.
     sop_class: str
-    syntax: str
+    syntax: str  # The transfer syntax UID.
     pixels: PixelElement | None
 
 
@@ -146,14 +155,19 @@ class _ProgressFile(io.FileIO):
 
 
 def read_header(path: Path, report: Callable[[], None]) -> Header | None:
-    """Returns None if the file is not DICOM. For a damaged header, pydicom's error is raised."""
+    """Read a file's header, or return None if it is not DICOM. `report` is a progress callback.
+
+    A damaged header raises an exception. So does text in a standard numeric tag, because a default
+    in its place could silently misplace or misscale the image.
+    """
     with _open(path, report) as file:
-        preamble = file.read(132)
+        preamble = file.read(PREAMBLE_BYTES)
+        has_preamble = preamble[128:] == b"DICM"
         # Old files have no preamble, and start with an early element of group 2 or 8.
-        lacks_preamble = preamble[:2] in (b"\x02\0", b"\x08\0") and preamble[3:4] == b"\0"
-        if preamble[128:] != b"DICM" and not lacks_preamble:
+        is_old_dicom = preamble[:2] in (b"\x02\0", b"\x08\0") and preamble[3:4] == b"\0"
+        if not (has_preamble or is_old_dicom):
             return None
-        file.seek(132 if preamble[128:] == b"DICM" else 0)
+        file.seek(PREAMBLE_BYTES if has_preamble else 0)
         meta = _file_meta(file)
         syntax = meta.get("TransferSyntaxUID", "")
         dataset, pixels = _parse(file, syntax)
@@ -180,6 +194,7 @@ def _file_meta(file: BinaryIO) -> dict[str, str]:
     """The SOP class and transfer syntax from the file meta group, without building a Dataset."""
     start = file.tell()
     # Some files use implicit VR here, although the standard forbids it.
+    # With explicit VR, two capital letters follow the four bytes of the first tag.
     is_implicit = not file.read(6)[4:].isupper()
     file.seek(start)
     elements = data_element_generator(file, is_implicit, True, _past_meta, specific_tags=[*_META])
@@ -187,7 +202,7 @@ def _file_meta(file: BinaryIO) -> dict[str, str]:
 
 
 def _past_meta(tag: int, vr: str | None, length: int) -> bool:
-    return tag >> 16 != 2
+    return tag >> 16 != 2  # The file meta information is group 2.
 
 
 def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
@@ -198,12 +213,12 @@ def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
     pixel_elements, unusual_blocks = [], []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if tag not in _STOP_CHECK_TAGS:
-            return False
-        if tag in _PIXELS:
-            pixel_elements.append(PixelElement(file.tell(), length, _PIXELS[tag]))
+        """pydicom calls this before each element, and stops reading when it returns true."""
+        if tag in _PIXEL_DATA_TAGS:
+            pixel_elements.append(PixelElement(file.tell(), length, _PIXEL_DATA_TAGS[tag]))
             return True
-        unusual_blocks.append(tag)
+        if tag in _UNUSUAL_CREATORS:
+            unusual_blocks.append(tag)
         return False
 
     if syntax == uid.DeflatedExplicitVRLittleEndian:
@@ -236,7 +251,7 @@ def _flatten(dataset: Dataset) -> Tags:
 
 
 @lru_cache(maxsize=1024)
-def _private_meaning(tag: int, creator: str | None) -> tuple[str, str] | None:
+def _private_name_and_vr(tag: int, creator: str | None) -> tuple[str, str] | None:
     """The name and VR of a private tag. Without a creator, its usual block is assumed."""
     if not creator:
         return _BY_USUAL_TAG.get(tag)
@@ -245,10 +260,11 @@ def _private_meaning(tag: int, creator: str | None) -> tuple[str, str] | None:
 
 
 def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
-    meaning = _private_meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
-    if meaning is None:
+    """The named values of one private element, or none if it is unknown or malformed."""
+    name_and_vr = _private_name_and_vr(int(element.tag), creator and _value(dataset, creator, "LO"))
+    if name_and_vr is None:
         return {}
-    name, vr = meaning
+    name, vr = name_and_vr
     try:
         if vr != "SQ":
             return {name: _value(dataset, element, vr)}
@@ -259,7 +275,7 @@ def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
     # Anonymisers may overwrite private tags with arbitrary values.
     except (ValueError, struct.error):
         return {}
-    if name == "PhilipsFrame":  # Its copies of standard tags follow other conventions.
+    if name == "PhilipsFrameSequence":  # Its copies of standard tags follow other conventions.
         return {key: v for item in item_tags[:1] for key, v in item.items() if "Philips" in key}
     return {name: item_tags}
 
@@ -267,7 +283,7 @@ def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
 def _value(dataset: Dataset, element: Any, vr: str) -> Any:
     if vr == "OB" or not element.value:
         return element.value or ""
-    if vr in _BINARY or vr in ("DS", "IS"):
+    if vr in _STRUCT_CODES or vr in ("DS", "IS"):
         stated_vr = vr if element.VR in (None, "UN") else element.VR
         return _numbers(element.value, stated_vr, element.is_little_endian)
     if isinstance(element, RawDataElement) and element.value.isascii():
@@ -277,11 +293,11 @@ def _value(dataset: Dataset, element: Any, vr: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def _numbers(raw: bytes, vr: str, little_endian: bool) -> tuple[float, ...]:
-    if vr in _BINARY:
-        layout = ("<" if little_endian else ">") + _BINARY[vr]
+    if vr in _STRUCT_CODES:
+        layout = ("<" if little_endian else ">") + _STRUCT_CODES[vr]
         numbers = tuple(float(number) for (number,) in struct.iter_unpack(layout, raw))
     else:
-        words = raw.replace(b",", b".").strip(b" \0\\")
+        words = raw.replace(b",", b".").strip(b" \0\\")  # Some programs write decimal commas.
         numbers = tuple(map(float, words.split(b"\\"))) if words else ()
     return numbers if all(map(math.isfinite, numbers)) else ()
 

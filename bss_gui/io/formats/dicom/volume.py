@@ -64,9 +64,11 @@ def blocks_of(channel: Channel) -> tuple[Block, ...]:
 def read_blocks(
     blocks: Sequence[Sequence[Block]], template: Dataset
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """Read the frames that `blocks_of` listed for each channel of a dataset like the template.
+    """Read again the frames that `blocks_of` listed, without sorting them, to reopen a project.
 
-    Returns the stored values (channels, slices, rows, columns) and the header for the writer.
+    `template` is the dataset as the project describes it, which gives the grid and the position.
+
+    Returns the stored values (channels, slices, rows, columns) and the `Origin.header`.
     """
     frames = _frames_by_file(list(dict.fromkeys(b.file for channel in blocks for b in channel)))
 
@@ -91,7 +93,10 @@ def read_blocks(
 
 
 def read_study_header(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
-    """Read the header for the writer. The first file must contain the dataset's first slice."""
+    """Read the patient and study attributes that a DICOM export copies, as an `Origin.header`.
+
+    The first file must contain the dataset's first slice.
+    """
     frames = list(_frames_by_file(files).values())
     first = frames[0][0]
     if len(frames[0]) == 1:  # The frames of a multi-frame file may be in any order.
@@ -130,6 +135,7 @@ def _allocate(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
 
 def _read_stored(volumes: Volumes) -> np.ndarray:
     """Read the frames of each volume. Each file is opened once, and each frame decoded once."""
+    # For each file and frame index, these are the (channel, slice, frame) that it fills.
     targets: dict[Pixels, dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for channel, frames in enumerate(volumes):
         for slice_index, frame in enumerate(frames):
@@ -158,7 +164,7 @@ def _scale_factors(volumes: Volumes, use_philips_scale: bool) -> tuple[np.ndarra
 
 
 def _magnitudes(channels: Sequence[Channel], use_philips_scale: bool) -> np.ndarray:
-    """Compute calibrated float32 magnitudes from real and imaginary frames."""
+    """Compute float32 magnitudes from the rescaled real and imaginary frames."""
     values = _allocate([channel.frames for channel in channels], np.dtype(np.float32))
     for index, channel in enumerate(tracked(channels)):
         parts = [frames for frames in (channel.frames, channel.imaginary) if frames]

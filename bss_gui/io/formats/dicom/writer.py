@@ -21,10 +21,14 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
 from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 
-FIRST_SERIES_NUMBER = 9001
-_MEASURED_OFFSET = 100  # It keeps the series numbers of measured maps apart from those of sources.
+FIRST_SERIES_NUMBER = 9001  # A high number lists the maps after the scanner's own series.
+# Quantitative maps, which have units, get other series numbers than the source maps of a study.
+_QUANTITATIVE_SERIES_OFFSET = 100
+# The tag groups of identification, patient, clinical trial, relationship, study and visit.
+_COPIED_GROUPS = (0x08, 0x10, 0x12, 0x20, 0x32, 0x38)
 _PROGRAM = "BSS GUI"
 _REQUIRED_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
+# These are of DICOM's type 2: they must be present, but may be empty.
 _MAY_BE_EMPTY = """
     PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime
     ReferringPhysicianName
@@ -54,8 +58,8 @@ def write(
             unit = units[index] if units else ""
             image = _parametric_map(values, names[index], unit, index, source, lps)
             if units:
-                image.SeriesNumber += _MEASURED_OFFSET
-            _describe(image, names[index], study)
+                image.SeriesNumber += _QUANTITATIVE_SERIES_OFFSET
+            _set_name_and_references(image, names[index], study)
             path = folder / f"sources_{index + 1:0{digits}}.dcm"
             image.save_as(path, enforce_file_format=True)
 
@@ -64,7 +68,7 @@ def _reference_image(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) 
     """A single-slice MR header with the input's patient and study, for highdicom to copy from."""
     source = pydicom.Dataset()
     for tag in study.header.keys():  # noqa: SIM118 (iterating would convert private elements)
-        if not tag.is_private and tag.group in (0x08, 0x10, 0x12, 0x20, 0x32, 0x38):
+        if not tag.is_private and tag.group in _COPIED_GROUPS:
             source.add(study.header[tag])
     for keyword in _MAY_BE_EMPTY.split():
         setattr(source, keyword, source.get(keyword))
@@ -78,12 +82,14 @@ def _reference_image(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) 
     source.SOPClassUID = MRImageStorage
     source.LossyImageCompression = study.header.get("LossyImageCompression") or "00"
     source.Rows, source.Columns = grid[1:]
-    source.PixelSpacing = _decimals(np.linalg.norm(lps[:3, 1:3], axis=0))
-    source.ImagePositionPatient = _decimals(lps[:3, 3])
+    source.PixelSpacing = _round_for_dicom(np.linalg.norm(lps[:3, 1:3], axis=0))
+    source.ImagePositionPatient = _round_for_dicom(lps[:3, 3])
     directions = lps[:3, [2, 1]] / np.linalg.norm(lps[:3, [2, 1]], axis=0)
-    source.ImageOrientationPatient = _decimals(directions.T.ravel())
+    source.ImageOrientationPatient = _round_for_dicom(directions.T.ravel())
     step = abs(lps[:3, 0] @ np.cross(*directions.T))
-    source.SliceThickness, source.SpacingBetweenSlices = _decimals([study.thickness or step, step])
+    source.SliceThickness, source.SpacingBetweenSlices = _round_for_dicom(
+        [study.thickness or step, step]
+    )
     return source
 
 
@@ -95,7 +101,12 @@ def _parametric_map(
     low, high = (float(reduce(values, where=finite, initial=0)) for reduce in (np.min, np.max))
     positions = lps[:3, 3] + np.outer(range(len(values)), lps[:3, 0])
     mapping = highdicom.pm.RealWorldValueMapping(
-        f"Source {index + 1}", _long_string(name), _unit_code(unit), (low, high), 1, 0
+        f"Source {index + 1}",
+        _long_string(name),
+        _unit_code(unit),
+        (low, high),
+        slope=1,
+        intercept=0,
     )
     return highdicom.pm.ParametricMap(
         [source],
@@ -116,17 +127,17 @@ def _parametric_map(
             )
         ],
         plane_positions=[highdicom.PlanePositionSequence("PATIENT", list(p)) for p in positions],
-        specific_character_set="ISO_IR 192",
+        specific_character_set="ISO_IR 192",  # This is UTF-8.
     )
 
 
 def _unit_code(unit: str) -> Code:
-    """The UCUM code of a unit."""
+    """The unit in the Unified Code for Units of Measure (UCUM), which DICOM requires."""
     ucum = unit.replace("²", "2").replace("mM", "mmol/l").replace("100 ml", "(100.ml)")
     return Code(ucum.replace(" ", ".").removeprefix("1") or "1", "UCUM", unit or "no units")
 
 
-def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
+def _set_name_and_references(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
     """Name the map, and make it refer to the real input files instead of the reference image."""
     image.SeriesDescription = image.ContentDescription = _long_string(name)
     for groups in (*image.SharedFunctionalGroupsSequence, *image.PerFrameFunctionalGroupsSequence):
@@ -170,7 +181,7 @@ def _item(**values: Any) -> pydicom.Dataset:
     return item
 
 
-def _decimals(numbers: Iterable[float]) -> list[float]:
+def _round_for_dicom(numbers: Iterable[float]) -> list[float]:
     """Round numbers so that they fit the 16 characters of a DICOM decimal string."""
     return [float(f"{number:.9g}") for number in numbers]
 

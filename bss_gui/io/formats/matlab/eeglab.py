@@ -19,6 +19,7 @@ from bss_gui.io.auxiliary_channels import with_events, with_triggers_as_events
 from bss_gui.io.formats.matlab.elements import checked_version
 from bss_gui.io.formats.registry import named_in_header
 
+# EEGLAB's fields: nbchan counts the channels, pnts the samples of an epoch, and trials the epochs.
 _FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "chaninfo", "event")
 # The angle from the X axis to the nose, anticlockwise from above, for each value of `nosedir`.
 _NOSE_DEGREES = {"+X": 0, "+Y": 90, "-X": 180, "-Y": 270}
@@ -41,11 +42,11 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         stored = streams.read_samples(data_file, shape, np.dtype("<f4"), by_channel)
     else:
         data_file, stored = path, np.reshape(fields["data"], shape, order="F")
-    channels = _records(fields.get("chanlocs"))
+    channels = _struct_array(fields.get("chanlocs"))
     names = tuple(_label(channel.get("labels")) for channel in channels)
     names = names if len(names) == count and all(names) else ()
     notes = (f"The {epochs} epochs are joined end to end.",) if epochs > 1 else ()
-    events = (_event(record, rate) for record in _records(fields.get("event")))
+    events = (_event(record, rate) for record in _struct_array(fields.get("event")))
     data = Dataset(
         stored,
         sample_rate=rate if 0 < rate < math.inf else None,
@@ -55,7 +56,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         origin=Origin(files=(path, data_file), format="EEGLAB", notes=notes),
     )
     if len(channels) == count:
-        info = next(iter(_records(fields.get("chaninfo"))), {})
+        info = next(iter(_struct_array(fields.get("chaninfo"))), {})
         positions = (_position(channel, _label(info.get("nosedir"))) for channel in channels)
         pairs = zip(data.channel_names, positions, strict=True)
         data = replace(data, electrodes={name: position for name, position in pairs if position})
@@ -83,9 +84,9 @@ def _fields(path: Path) -> dict[str, Any]:
 def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     """Convert a value of a version 7.3 file to the form that scipy gives for older versions.
 
-    Nested structs are left out.
+    `name` is the file's name, for messages. Structs that are `nested` in another are left out.
     """
-    if not hasattr(item, "shape"):
+    if not hasattr(item, "shape"):  # A struct array is a group with one dataset for each field.
         columns = {
             key: _from_hdf5(item[key], name, nested=True) for key in ([] if nested else item)
         }
@@ -101,7 +102,7 @@ def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     return item[()].T.squeeze()[()]
 
 
-def _records(value: Any) -> list[dict[str, Any]]:
+def _struct_array(value: Any) -> list[dict[str, Any]]:
     """A struct array as a list of dictionaries, even if it has only one element."""
     return [
         item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)
@@ -121,7 +122,7 @@ def _event(record: dict[str, Any], rate: float) -> Event | None:
     latency, duration = (_number(record.get(key)) for key in ("latency", "duration"))
     if latency is None or not rate > 0:
         return None
-    # A boundary's duration is that of the data that was cut out there.
+    # A boundary's duration is that of the data that was cut out, so it takes no time here.
     label = _label(record.get("type")) or "Event"
     return Event((latency - 1) / rate, 0 if label == BOUNDARY else (duration or 0) / rate, label)
 

@@ -8,14 +8,16 @@ from unicodedata import normalize
 
 SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 _MISSING = {"", "-", "--", "—", "–", "?", ".", "NA", "N/A", "N.A.", "NULL", "NONE", *SHEET_ERRORS}
-_GROUPING = " '’"
+_GROUPING = " '’"  # Spaces and apostrophes may group thousands with either decimal mark.
+# Typeset minus signs become hyphens, and Fortran's exponent D becomes e.
 _TO_PYTHON_SYNTAX = str.maketrans(
     {"−": "-", "–": "-", "D": "e", "d": "e", **dict.fromkeys(_GROUPING)}
 )
+# An optional date, then [hours:]minutes:seconds, then an optional AM or PM.
 _CLOCK = re.compile(
     r"(?:\S+[ T]+)??(?:(\d{1,3}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?) ?([ap]m)?", re.IGNORECASE
 )
-_WITH_UNIT = re.compile(r"(.*\d) ?([^\d\s.,][^\d\s]{0,7})")
+_NUMBER_WITH_UNIT = re.compile(r"(.*\d) ?([^\d\s.,][^\d\s]{0,7})")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -63,7 +65,7 @@ def is_number(cell: str) -> bool:
 
 def number_and_unit(cell: str) -> tuple[str, str]:
     """Split a cell such as "12.5 mV". Any other cell is returned with an empty unit."""
-    parts = _WITH_UNIT.fullmatch(_normalise(cell))
+    parts = _NUMBER_WITH_UNIT.fullmatch(_normalise(cell))
     return (parts[1], parts[2]) if parts and is_number(parts[1]) else (cell, "")
 
 

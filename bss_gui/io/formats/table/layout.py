@@ -12,12 +12,16 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.formats.table import cells, dialect
 from bss_gui.io.units import SECONDS, conversion_factor
 
+# Anything in brackets, an SI unit with an optional prefix, or a common unit or time format.
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[fpnuµμmckM]?(V|A|s|T|g|m|Hz|Pa|N|W|K|S|Ohm|Ω|mol|M|L)([/^²·].*)?"
     r"|(?i:%|°[CF]?|deg|rad|a\.?u\.?|counts?|m?secs?|min|h|dB|ppm|mmHg|units?|cm-1|-|1"
     r"|(milli|micro|nano)?(volts?|seconds?|molar|mol/l)|minutes?|hours?|[bcr]pm|HU|OD|RFU"
     r"|(h+:)?m+:s+(\.0+)?|[mµμunk]?(l|g|mol|m)/\w+)"
 )
+# These limits keep the inference quick for a very wide table.
+_SAMPLE_CELLS = 4000
+_DECIMAL_MARK_COLUMNS = 200
 # East Asian keyboards type full-width brackets.
 _NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[\uff08\uff3b]([^()\[\]]+)[)\]\uff09\uff3d]")
 
@@ -29,12 +33,12 @@ class TableLayout:
     delimiter: str | None
     decimal: str
     first_row: int  # The index of the first line of numbers.
-    width: int
+    width: int  # The number of columns.
     text_columns: frozenset[int]
-    clock_columns: frozenset[int]
+    clock_columns: frozenset[int]  # The columns of dates or times of day.
     incomplete_columns: frozenset[int]  # The numeric columns that have missing values.
     cell_units: dict[int, str]  # The unit of each column that repeats it after every number.
-    header_lines: frozenset[str]
+    header_lines: frozenset[str]  # They are skipped if they recur among the data.
     names: tuple[str, ...]  # Empty without a header.
     units: tuple[str, ...]
 
@@ -45,6 +49,7 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
         i: line for i, line in non_blank_lines.items() if not dialect.is_comment(line)
     }
     given_decimal = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
+    # The last lines are examined first, since they are the least likely to belong to the header.
     delimiter = dialect.find_delimiter(list(uncommented_lines.values())[::-1], given_decimal)
     rows = {i: dialect.split(line, delimiter) for i, line in uncommented_lines.items()}
     sample_rows = _sample_rows(list(rows.values()))
@@ -67,7 +72,9 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
     }
     numeric_columns = [column for column, kind in kinds.items() if kind in ("number", "incomplete")]
     first_row = _first_row(rows, numeric_columns, width, name)
-    values = [cell for i, row in rows.items() if i >= first_row for cell in row[:200]]
+    values = [
+        cell for i, row in rows.items() if i >= first_row for cell in row[:_DECIMAL_MARK_COLUMNS]
+    ]
     header_lines = [line for i, line in non_blank_lines.items() if i < first_row]
     names, units = _header(header_lines, delimiter, width)
     if cell_units and not units:
@@ -92,18 +99,24 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
 
 
 def _sample_rows(rows: Sequence[list[str]]) -> list[list[str]]:
-    """Rows that are certainly data: the later numeric rows that have the commonest width."""
+    """Rows that are certainly data: numeric rows that have the commonest width.
+
+    The first third is skipped, because a header may contain numbers too.
+    """
     numeric_rows = [
         row
         for row in rows
-        if any(cells.is_number(cells.number_and_unit(cell)[0]) for cell in row[:40])
+        if any(
+            cells.is_number(cells.number_and_unit(cell)[0])
+            for cell in row[: dialect.MAX_EXAMINED_CELLS]
+        )
     ]
     if not numeric_rows:
         return []
     widths = Counter(map(len, numeric_rows[len(numeric_rows) // 3 :]))
     width = max(widths, key=lambda width: (widths[width], width))
     regular_rows = [row for row in numeric_rows if len(row) == width]
-    return regular_rows[len(regular_rows) // 3 :][-max(3, 4000 // width) :]
+    return regular_rows[len(regular_rows) // 3 :][-max(3, _SAMPLE_CELLS // width) :]
 
 
 def _cell_unit(column: Sequence[str]) -> str:
@@ -116,6 +129,7 @@ def _cell_unit(column: Sequence[str]) -> str:
 
 
 def _column_kind(column: Sequence[str]) -> str:
+    """Classify a column by most of its cells. "incomplete" means numbers with missing values."""
     non_empty = [cell for cell in column if not cells.is_missing(cell)]
     if 2 * sum(map(cells.is_number, non_empty)) >= len(non_empty):
         return "number" if len(non_empty) == len(column) else "incomplete"
@@ -185,6 +199,7 @@ def _header(
         units = [unit.strip("()[]- ") for unit in rows.pop()]
     names = rows[-1]
     for column, name in enumerate(names):
+        # In "Signal (1)", the 1 numbers the column, and is not the unit of a pure number.
         parts = _NAME_WITH_UNIT.fullmatch(name)
         if parts and not units[column] and _is_unit(parts[2]) and parts[2] != "1":
             names[column], units[column] = parts.groups()
@@ -215,7 +230,7 @@ def _is_unit_row(row: Sequence[str], previous_row: Sequence[str]) -> bool:
 
 def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:
     """Split a header line into `width` cells, or return None if it does not have that many."""
-    if delimiter is None and line.startswith(";"):  # SoX starts its comments with a semicolon.
+    if delimiter is None and line.startswith(";"):  # The audio tool SoX writes such comments.
         return None
     text = dialect.uncommented(line)
     splits = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
@@ -227,6 +242,7 @@ def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | N
         row = [" ".join(cell.split()).strip("'") for cell in row]
         while len(row) > width and not row[-1]:
             row.pop()
+        # Most cells must be filled. In a table of two columns, one is enough.
         if len(row) == width and sum(map(bool, row)) >= min(width / 2 + 0.5, width - 1 or 1):
             return row
     # R omits the header of its row names, and other programs omit a last, empty header.

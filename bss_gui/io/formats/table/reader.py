@@ -23,8 +23,9 @@ from bss_gui.io.formats.table.rows import Rows
 from bss_gui.io.units import conversion_factor
 
 FORMAT = "Table"
-_HEAD_CHARACTERS = 1 << 16
-_BLOCK_CHARACTERS = 1 << 19
+_HEAD_CHARACTERS = 1 << 16  # The layout is inferred from this much text.
+_BLOCK_CHARACTERS = 1 << 19  # Parsing in blocks lets the user see progress and cancel.
+# For each field of `ScanParameters`, a regular expression for the headers that name it.
 _PARAMETER_HEADERS = {
     "time": "t|times?",
     "echo_time": "te|echo( times?)?",
@@ -40,14 +41,14 @@ _PARAMETER_HEADERS = {
 class _Table:
     """Values (columns, rows), where each column is a channel or describes the samples.
 
-    `text` and `clocks` are the indices of the columns that contain text and clock times.
+    `text_columns` and `clock_columns` have the indices of the columns of text and of clock times.
     """
 
     columns: np.ndarray
     names: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
-    text: frozenset[int] = frozenset()
-    clocks: frozenset[int] = frozenset()
+    text_columns: frozenset[int] = frozenset()
+    clock_columns: frozenset[int] = frozenset()
 
     def name(self, column: int) -> str:
         return self.names[column] if self.names else ""
@@ -74,7 +75,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
     if axis == 0:
         table, acquisition = _transposed(table, rows.labels)
         notes.append("Each row of the table is a channel.")
-    roles, question = ({}, ()) if acquisition else _roles(table, options)
+    roles, role_choices = ({}, ()) if acquisition else _roles(table, options)
     roles |= _repeated_axes(table, roles, path.name)
     roles |= {} if acquisition else _counters(table, roles, options)
     channels = [column for column in _non_empty_columns(table) if column not in roles]
@@ -94,12 +95,15 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
         channel_units=tuple(map(table.unit, channels)) if any(map(table.unit, channels)) else (),
         acquisition=acquisition.with_channels(channels) if acquisition else Acquisition(),
         name=path.stem,
-        origin=Origin(files=(path,), format=FORMAT, notes=tuple(notes), choices=choices + question),
+        origin=Origin(
+            files=(path,), format=FORMAT, notes=tuple(notes), choices=choices + role_choices
+        ),
     )
     return with_triggers_as_events(data, options)
 
 
 def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[TableLayout, Rows]:
+    # The two further lines ensure that a very wide table shows data as well as its header.
     head = _whole_lines(text, _HEAD_CHARACTERS) + text.readline() + text.readline()
     lines = head.split("\n")
     layout = find_layout(lines, options, name)
@@ -120,6 +124,7 @@ def _whole_lines(text: TextIO, characters: int) -> str:
 
 def _non_empty_columns(table: _Table) -> list[int]:
     """The indices of the columns that contain at least one number."""
+    # To save time, only the columns that start with a missing value are searched in full.
     empty = np.isnan(table.columns[:, :1]).all(axis=1)
     empty[empty] = np.isnan(table.columns[empty]).all(axis=1)
     return np.flatnonzero(~empty).tolist()
@@ -127,7 +132,7 @@ def _non_empty_columns(table: _Table) -> list[int]:
 
 def _transposed(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisition | None]:
     """The table with its rows as channels, and their parameters if the first column has them."""
-    numeric = [column for column in _non_empty_columns(table) if column not in table.clocks]
+    numeric = [column for column in _non_empty_columns(table) if column not in table.clock_columns]
     acquisition = None
     if len(numeric) > 1:
         first = numeric[0]
@@ -143,12 +148,12 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
     if options.channel_axis not in (None, 0, 1):
         raise BssError("The channel axis of a table is 0 (rows) or 1 (columns).")
     width, height = len(_non_empty_columns(table)), table.columns.shape[1]
-    named_axis = table.name(0) and sample_axis.role_by_name(
+    has_axis_header = table.name(0) and sample_axis.role_by_name(
         table.name(0), table.columns[0], leading=True
     )
-    if options.channel_axis is None and (width <= height or named_axis or table.clocks):
+    if options.channel_axis is None and (width <= height or has_axis_header or table.clock_columns):
         return 1, ()
-    clearly_rows = width >= CLEAR_RATIO * height and (not table.names or 0 in table.text)
+    clearly_rows = width >= CLEAR_RATIO * height and (not table.names or 0 in table.text_columns)
     if options.channel_axis is None and clearly_rows:
         return 0, ()
     guess = 1 if table.names else 0
@@ -163,7 +168,7 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
 def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[Choice, ...]]:
     """The role, "time" or "position", of each column that is not a channel, and any question."""
     numeric_columns = _non_empty_columns(table)
-    roles = dict.fromkeys(sorted(table.clocks), "time")
+    roles = dict.fromkeys(sorted(table.clock_columns), "time")
     for position, column in enumerate(numeric_columns if table.names else ()):
         is_leading = position <= len(roles) and roles.keys() >= set(numeric_columns[:position])
         if role := sample_axis.role_by_name(table.name(column), table.columns[column], is_leading):
@@ -203,7 +208,7 @@ def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int,
 def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dict[int, str]:
     """The columns that count samples. Acquisition boards often write one that wraps at 255."""
     channel_columns = [column for column in _non_empty_columns(table) if column not in roles]
-    if options.component == "all":
+    if options.component == "all":  # The user asked for every column to be kept.
         return {}
     candidates = channel_columns[1:] if options.first_column == "channel" else channel_columns
     counters = [c for c in candidates if sample_axis.is_counter(table.columns[c], table.name(c))]
@@ -213,7 +218,7 @@ def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dic
 def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
     """The timing from the first time column that gives a rate, since another may be a date."""
     timings = [
-        sample_axis.timing(table.columns[c], table.name(c), table.unit(c), c in table.clocks)
+        sample_axis.timing(table.columns[c], table.name(c), table.unit(c), c in table.clock_columns)
         for c, role in roles.items()
         if role == "time"
     ]
@@ -246,7 +251,7 @@ def _exclusion_notes(table: _Table, roles: dict[int, str], channels: list[int]) 
         elif column in roles:
             description = "the time" if roles[column] == "time" else "a sample counter"
             notes.append(f"{title} is {description}, not a channel.")
-        elif column not in channel_columns and (column in table.text or table.name(column)):
+        elif column not in channel_columns and (column in table.text_columns or table.name(column)):
             notes.append(f"{title} contains no numbers, and was left out.")
     return notes
 
@@ -260,6 +265,7 @@ def _acquisition_from_column(name: str, unit: str, values: np.ndarray) -> Acquis
     for kind, header in _PARAMETER_HEADERS.items():
         match = re.fullmatch(rf"({header})( in)?([ /]+(?P<unit>.+))?", title)
         if match and np.isfinite(values).all():
+            # This restores the slash of a b-value's unit, as in the header "b_s_mm2".
             stated_unit = re.sub(r"^(m?s) (?=[cmuµ]?m\^?[2²])", r"\1/", match["unit"] or "")
             if factor := conversion_factor(stated_unit, kind) if stated_unit else 1.0:
                 converted = (values.astype(float) * factor).round(9)

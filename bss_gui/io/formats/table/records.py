@@ -18,7 +18,8 @@ Record = tuple[int, dict[str, str]]
 
 
 def open_text(path: Path) -> io.TextIOWrapper:
-    # The library's own threshold and ranking expect prose, which a table of numbers is not.
+    """Open a text file in its own encoding: UTF-8, UTF-16 or Windows-1252."""
+    # charset_normalizer's threshold and ranking expect prose, which a table of numbers is not.
     matches = from_path(path, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
     match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
@@ -30,6 +31,7 @@ def open_text(path: Path) -> io.TextIOWrapper:
 def read_records(path: Path, key_headers: Collection[str]) -> list[Record] | None:
     """The rows below the first line that has one of these headers, or None if no line has."""
     with open_text(path) as file:
+        # DOS programs end a file with Ctrl-Z.
         lines = file.read().rstrip("\x1a").splitlines(keepends=True)
     for start, line in enumerate(lines):
         for delimiter in "\t;,| ":
@@ -70,7 +72,8 @@ def _records(
     rows, records = _reader(lines[start + 1 :], delimiter), []
     for row in map(_cells, rows):
         line = start + 1 + rows.line_num
-        is_comment = re.match(r"#(?![0-9a-fA-F]{6}$|N/A$)", row[0] if row else "")  # Not a colour.
+        # A colour such as #ff8800 and the spreadsheet error #N/A are values, and not comments.
+        is_comment = re.match(r"#(?![0-9a-fA-F]{6}$|N/A$)", row[0] if row else "")
         if not any(row) or is_comment or [*map(header_key, row)] == header:
             continue
         if any(row[len(header) :]):

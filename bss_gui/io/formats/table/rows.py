@@ -23,11 +23,11 @@ class Rows:
         self.labels: list[str] = []
         self._layout, self._name = layout, name
         self._blocks: list[np.ndarray] = []
-        self._count = 0
-        self._line = layout.first_row
+        self._n_rows = 0
+        self._line_index = layout.first_row  # The index in the file of the next block's first line.
         # The number and problem of each bad line since the last good row.
         self._bad_lines: list[tuple[int, str]] = []
-        self._number = partial(cells.number, decimal=layout.decimal)
+        self._parse_number = partial(cells.number, decimal=layout.decimal)
         self._converters: dict[int, Callable[[str], float]] = {
             **dict.fromkeys(layout.text_columns, lambda _: math.nan),
             **dict.fromkeys(layout.clock_columns, cells.clock),
@@ -36,22 +36,23 @@ class Rows:
 
     def add(self, text: str) -> None:
         """Parse the next block of text."""
-        wants_labels = 0 in self._layout.text_columns and self._count <= limits.MAX_CHANNELS
+        wants_labels = 0 in self._layout.text_columns and self._n_rows <= limits.MAX_CHANNELS
         block = None if wants_labels or self._bad_lines else self._parse_fast(text)
         if block is None:
             block = self._parse_lines(text.split("\n"))
-        self._line += text.count("\n")
-        self._count += len(block)
-        limits.check_size((self._count, self._layout.width), block.itemsize, self._name)
+        self._line_index += text.count("\n")
+        self._n_rows += len(block)
+        limits.check_size((self._n_rows, self._layout.width), block.itemsize, self._name)
         self._blocks.append(block)
 
     def columns(self) -> np.ndarray:
         """Return all the values as (columns, rows), and release the blocks."""
-        if self._bad_lines and len(self._bad_lines) >= self._count:
+        # Bad lines at the end are taken as a footer only if there are more rows of numbers.
+        if self._bad_lines and len(self._bad_lines) >= self._n_rows:
             raise self._bad_line_error()
-        values, end = np.empty((self._layout.width, self._count)), self._count
+        values, end = np.empty((self._layout.width, self._n_rows)), self._n_rows
         while self._blocks:
-            report_progress(1 - end / max(self._count, 1), f"Reading {self._name}")
+            report_progress(1 - end / max(self._n_rows, 1), f"Reading {self._name}")
             block = self._blocks.pop()
             values[:, end - len(block) : end] = block.T
             end -= len(block)
@@ -65,7 +66,7 @@ class Rows:
         return [f"The table ends at line {line:,}, which {problem}."]
 
     def _parse_with_unit(self, unit: str, cell: str) -> float:
-        return self._number(cells.without_unit(cell, unit))
+        return self._parse_number(cells.without_unit(cell, unit))
 
     def _parse_fast(self, text: str) -> np.ndarray | None:
         """Parse a block with numpy, or return None if it is irregular."""
@@ -74,7 +75,7 @@ class Rows:
             if layout.delimiter == "," or ("." in text and not self._converters):
                 return None
             if "." in text:  # Points in a date are fine, but among numbers they group thousands.
-                return self._loadtxt(text, dict.fromkeys(range(layout.width), self._number))
+                return self._loadtxt(text, dict.fromkeys(range(layout.width), self._parse_number))
             text = text.replace(",", ".")
         with_point = partial(cells.number, decimal=".")
         return self._loadtxt(text, dict.fromkeys(layout.incomplete_columns, with_point))
@@ -98,13 +99,16 @@ class Rows:
 
     def _parse_lines(self, lines: Iterable[str]) -> np.ndarray:
         layout, parsed_rows = self._layout, []
-        parsers = [self._converters.get(column, self._number) for column in range(layout.width)]
-        for number, line in enumerate(lines, self._line + 1):
+        parsers = [
+            self._converters.get(column, self._parse_number) for column in range(layout.width)
+        ]
+        for number, line in enumerate(lines, self._line_index + 1):
             if dialect.is_blank(line) or dialect.is_comment(line) or line in layout.header_lines:
                 continue
             row = dialect.split(line, layout.delimiter)
             while len(row) > layout.width and not row[-1].strip():
                 row.pop()
+            # Some programs omit the delimiter before an empty last cell.
             if len(row) == layout.width - 1 and len(row) in layout.incomplete_columns:
                 row += [""] if layout.delimiter else []
             try:

@@ -13,6 +13,7 @@ _TIME = re.compile(
     r"((elapsed|rel(ative)?|date) ?)?(time|timestamp|times|zeit|temps|tiempo|tempo|tijd)( in)?"
     r"( (?P<unit>\w+))?"
 )
+# These headers name a time or a position only if the values are monotonic. An empty one counts too.
 _MAYBE_TIME = re.compile(r"(t|elapsed|date)( (?P<unit>\w+))?")
 _POSITION = re.compile(
     r"(wave ?(length|number)s?|wellenlänge|lambda|λ|wl|nm|freq(uency)?|hz|ppm|m z|energy"
@@ -23,6 +24,11 @@ _COUNTER = re.compile(r"count(er)?$|n?seq(uence)?( ?(no|nr|num(ber)?|id))?$|^pac
 # As a fraction of the step. One dropped sample puts its neighbours half a step off a uniform grid.
 _MAX_JITTER = 0.3
 _COUNTER_SAMPLES = 4096  # This many samples are enough to recognise a counter.
+_MIN_COUNTER_SAMPLES = 16  # In fewer samples, a signal could count up by chance.
+_MIN_REGULAR_STEPS = 0.85  # The other steps of a counter may be wraparounds or dropped samples.
+_MIN_FINITE_FRACTION = 0.8  # A column with more gaps than this allows is not interpolated.
+# A shorter column is weak evidence of an axis, since a signal may be monotonic or even by chance.
+_MIN_CONVINCING_ROWS = 20
 _UNIX_TIME_2001 = 1e9  # Times above this many seconds are taken to be Unix timestamps.
 
 
@@ -60,19 +66,22 @@ def role_by_values(columns: np.ndarray, has_header: bool) -> tuple[str, bool]:
     """
     values = _fill_gaps(columns[0])
     steps = np.diff(values)
+    # A header that does not name an axis suggests a channel, so overruling it takes more rows.
     if len(values) < (8 if has_header else 4) or len(columns) < 2:
         return "channel", True
     if not ((steps > 0).all() or (steps < 0).all()):
         return "channel", True
     if _uniform_rate(values * np.sign(steps[0])) is None:
         only_first_increases = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
-        if has_header or len(values) < 20 or not only_first_increases:
+        if has_header or len(values) < _MIN_CONVINCING_ROWS or not only_first_increases:
             return "channel", True
         return "position", False
+    # If every column is a ramp, nothing marks the first one as the axis.
     if all(_uniform_rate(other) or _uniform_rate(-other) for other in columns[1:]):
         return "channel", True
     step = abs(steps).mean()
     is_numbering = step == 1 and values[0] == round(values[0])
+    # Times increase and start near zero, whereas wavelengths and the like start far from it.
     like_time = steps[0] > 0 and not is_numbering and abs(values[0]) <= (100 if step < 1 else step)
     return "time" if like_time else "position", not has_header
 
@@ -83,40 +92,43 @@ def is_counter(values: np.ndarray, name: str = "") -> bool:
     A column that is named like a counter may also count in other steps, or once for each packet.
     """
     head = values[:_COUNTER_SAMPLES]
-    if len(head) < 16 or (np.nan_to_num(head) % 1).any():
+    if len(head) < _MIN_COUNTER_SAMPLES or (np.nan_to_num(head) % 1).any():
         return False
     steps = np.diff(head)
     increments = steps[steps > 0]
     if _COUNTER.search(_normalise_header(name)) and len(increments) > 2 * (steps < 0).sum():
-        return bool((increments == np.median(increments)).mean() > 0.85)
-    return bool((steps == 1).mean() > 0.85)
+        return bool((increments == np.median(increments)).mean() > _MIN_REGULAR_STEPS)
+    return bool((steps == 1).mean() > _MIN_REGULAR_STEPS)
 
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
     """Derive the sampling rate from a time column, given its header's name and unit."""
     words, times = _normalise_header(name).split(), _fill_gaps(times)
-    factor = SECONDS.get(_normalise_header(unit) or (words[-1] if words else ""))
+    seconds_per_unit = SECONDS.get(_normalise_header(unit) or (words[-1] if words else ""))
     note = ""
     if is_clock:
-        factor = 1.0
+        seconds_per_unit = 1.0
         if times[0] < DAY:  # Times of day without a date restart at midnight.
             times = np.unwrap(times, period=DAY)
-    elif factor is None and unit:
+    elif seconds_per_unit is None and unit:
         return Timing(
             note=f"Times are in {unit}, so the sampling rate is unknown.",
             positions=_explicit_axis(times, "Time", unit),
         )
-    elif factor is None:  # The size of a Unix timestamp reveals its unit.
-        factor = next(
+    elif seconds_per_unit is None:
+        # The size of a Unix timestamp reveals its unit, if the date is between 2001 and 2096.
+        seconds_per_unit = next(
             (f for f in (1e-9, 1e-6, 1e-3) if 1 < times[0] * f / _UNIX_TIME_2001 < 4), 1.0
         )
-        note = "The time column has no unit, and is taken as seconds." if factor == 1 else ""
-    rate = _uniform_rate((times - times[0]) * factor)
-    starts_at_zero = is_clock or times[0] * factor > _UNIX_TIME_2001
+        note = (
+            "The time column has no unit, and is taken as seconds." if seconds_per_unit == 1 else ""
+        )
+    rate = _uniform_rate((times - times[0]) * seconds_per_unit)
+    starts_at_zero = is_clock or times[0] * seconds_per_unit > _UNIX_TIME_2001
     if rate is not None:
-        return Timing(rate, 0.0 if starts_at_zero else float(times[0] * factor), note)
+        return Timing(rate, 0.0 if starts_at_zero else float(times[0] * seconds_per_unit), note)
     origin = times[0] if starts_at_zero else 0
-    explicit_axis = _explicit_axis((times - origin) * factor, "Time", "s")
+    explicit_axis = _explicit_axis((times - origin) * seconds_per_unit, "Time", "s")
     reason = (
         "The times are not evenly spaced, so"
         if explicit_axis
@@ -142,7 +154,7 @@ def _fill_gaps(values: np.ndarray) -> np.ndarray:
     is_finite = np.isfinite(values)
     if is_finite.all():
         return values
-    if is_finite.mean() < 0.8:
+    if is_finite.mean() < _MIN_FINITE_FRACTION:
         return np.where(is_finite, values, np.nan)
     first, last = np.flatnonzero(is_finite)[[0, -1]]
     step = (values[last] - values[first]) / (last - first)
@@ -156,9 +168,10 @@ def _uniform_rate(times: np.ndarray) -> float | None:
         return None
     error = float(np.abs(times - np.linspace(times[0], times[-1], len(times))).max())
     rate = len(steps) / span
-    # Times repeat if they were written with too few digits to resolve the sampling interval.
+    # Times repeat if they were written with too few digits to resolve the sampling interval. They
+    # may then be off by one unit of the last digit.
     allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else _MAX_JITTER / rate
-    if error > allowed or (len(times) < 20 and error > 0.1 / rate):
+    if error > allowed or (len(times) < _MIN_CONVINCING_ROWS and error > 0.1 / rate):
         return None
     tolerance = rate * max(error / span, 1e-9)
     roundings = (float(f"{rate:.{digits}g}") for digits in range(2, 13))

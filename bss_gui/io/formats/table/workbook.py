@@ -21,9 +21,9 @@ from bss_gui.io.formats.table.reader import read as read_table
 from bss_gui.io.formats.table.reader import read_text
 
 _MEMORY_PER_BYTE = 4  # Each byte of a sheet's XML takes about this many bytes as Python objects.
-_MEMORY_PER_CELL = 64
+_MEMORY_PER_CELL = 64  # In bytes. Empty cells count too.
 _SAMPLE_ROWS = 200
-_WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK")
+_WORKBOOK_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK")  # Binary Excel files, and ZIP-based ones.
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -32,7 +32,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         _check_size(path)
     with path.open("rb") as file:
         # Many instruments save text under this suffix, so that a double click starts Excel.
-        if path.suffix.lower() == ".xls" and not file.read(4).startswith(_WORKBOOK_STARTS):
+        if path.suffix.lower() == ".xls" and not file.read(4).startswith(_WORKBOOK_SIGNATURES):
             return read_table(path, options)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
@@ -56,6 +56,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     if key not in sheets:
         raise BssError(f"{path.name} has no {key!r}. It contains {', '.join(sheets)}.")
     text, has_fractions = _as_text(sheets[key])
+    # Numeric cells are written with a decimal point, whatever the spreadsheet's locale.
     options = replace(options, decimal_mark="point") if has_fractions else options
     data = read_text(io.StringIO(text), len(text), path, options)
     labels = {
@@ -77,7 +78,8 @@ def _check_size(path: Path) -> None:
             with archive.open(name) as sheet:
                 last_cell = _LAST_CELL.search(sheet.read(4096))
             if last_cell:
-                columns = sum((letter - 64) * 26**i for i, letter in enumerate(last_cell[1][::-1]))
+                letters = last_cell[1][::-1]  # Columns are numbered in base 26, with A as 1.
+                columns = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(letters))
                 limits.check_size([int(last_cell[2]), columns], _MEMORY_PER_CELL, path.name)
 
 

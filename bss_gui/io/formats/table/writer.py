@@ -13,7 +13,10 @@ _BLOCK_CELLS = 20_000  # Formatting holds the interpreter lock, so blocks are ke
 
 
 def write(maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path) -> None:
-    """Write signals (n, samples) as columns, after any column of times or positions."""
+    """Write signals (n, samples) as columns, after any column of times or positions.
+
+    Without names, the one signal is a mask.
+    """
     signals = np.atleast_2d(maps)
     axis = data.sample_axis
     has_axis = not axis.is_numbering
