@@ -1,7 +1,10 @@
 """The CAMNS algorithms that fit an enclosing simplex, each with a test of its own assumptions.
 
-The corners of the simplex are the signatures (endmembers). It is fitted to `scores`, which are the
-samples' n leading uncentred principal components.
+The corners of the simplex are the signatures (endmembers), and each face is where one source's
+abundance is zero. It is fitted to `scores`, which are the samples' n leading uncentred principal
+components. A face's "tail" is the thinning fringe of samples next to it, which is narrow if the
+source really reaches zero. "Edges" are always those in the images, which `overlaid.py` uses to
+separate superimposed pictures.
 """
 
 from dataclasses import dataclass
@@ -41,14 +44,17 @@ from bss_gui.methods.selection.selector import Proposal
 
 # Two pairs of complementary halves show instability, and this many samples locate a face well.
 N_REFITS, REFIT_SAMPLES = 4, 5000
-MAX_PASSES = 6  # The most passes over the whole dataset in search of samples outside the simplex.
+# The most passes over the whole dataset in search of undrawn samples outside the simplex. Each adds
+# the farthest ones. Any that remain after the last pass get an abundance of zero in the maps.
+MAX_PASSES = 6
 # Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
 MIN_SIGNATURE_VALUE = -0.25
-# Independent edges overrule a minimum-volume simplex if they correlate this much less than its.
+# The fit to the image edges replaces a minimum-volume simplex if it lowers the correlation between
+# the maps' edges by this much.
 MIN_EDGE_IMPROVEMENT = 0.1
 MIN_SIGNAL_FRACTION = 0.5  # A component with a lower autocorrelation is mostly noise.
 # At a true face the density falls within one or two noise standard deviations, however strong
-# the noise is. In real tissue some face takes more.
+# the noise is. In real tissue, the tail of at least one face is wider.
 MAX_TAIL_IN_DEVIATIONS = 2.0
 # Two simplexes have nearly the same faces if their maps have this mean correlation. The tails at
 # those faces then differ by less than this factor.
@@ -112,6 +118,7 @@ class SimplexAlgorithms:
             white = white.compress(noise_estimate.is_inlier, axis=1)
             raw_noise = raw_noise[noise_estimate.is_inlier]
             tiles = tiles.keeping(noise_estimate.is_inlier)
+        # Smoothing scales white noise by `noise_gain`. Of correlated noise, more persists.
         smooth_noise = (
             np.sqrt(tiles.smoothed(raw_noise[None] ** 2)[0])
             * tiles.noise_gain
@@ -261,7 +268,11 @@ class SimplexAlgorithms:
 
     @property
     def _max_tail_width(self) -> float:
-        """A spread of relaxation times also gives faint components, so those need sharper faces."""
+        """The widest tail that a true face may have, relative to the spread of its abundance.
+
+        The limit is halved if the last component is faint, because a spread of relaxation times
+        within one tissue gives such components too.
+        """
         is_strong = self._equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
         return MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
 
@@ -301,7 +312,8 @@ class SimplexAlgorithms:
             return False  # The spectrum analysis has already searched every sample.
         if not self.problem.samples.is_whole:
             scores = np.hstack([scores, self._scores_outside(exact_simplex.pure_samples(scores))])
-        # Two components always have two outermost samples. If noise put them there, they are dim.
+        # Any two-component data lies between its two outermost samples. They only count as pure
+        # if they are bright, because noise gives dim samples the most extreme directions.
         is_informative = (
             self.n > 2 or exact_simplex.pure_samples(scores)[0].min() > scores[0].mean() / 2
         )
@@ -318,7 +330,7 @@ class SimplexAlgorithms:
             )
 
         for chunk in tracked(list(samples.data.chunks()), "Checking every sample"):
-            with np.errstate(invalid="ignore"):
+            with np.errstate(invalid="ignore"):  # A negative depth means outside that face.
                 depths = exact_simplex.depths(
                     unmixing, scores_of(samples.data.samples(chunk, float))
                 )
@@ -331,6 +343,8 @@ class SimplexAlgorithms:
         values = samples.data.samples(positions, float)
         is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
         scores = scores_of(values[:, ~is_hot & (values != samples.saturation_level).all(0)])
+        # Only their directions constrain the simplex. A typical length keeps a very bright sample
+        # from distorting the scaling of the components.
         return scores / np.linalg.norm(scores, axis=0) * np.sqrt(self._unweighted.variances[0])
 
     @property
@@ -353,6 +367,7 @@ class SimplexAlgorithms:
 
     @cached_property
     def _equalised(self) -> Components:
+        """The principal components after weighting the channels so that their noise is equal."""
         gram = self.problem.analysis.gram
         if self._unweighted.rank < len(gram):
             return self._unweighted

@@ -1,5 +1,7 @@
 """The published CAMNS algorithm, in the notation of Chan, Ma, Chi and Wang (2008).
 
+Their paper is "A convex analysis framework for blind separation of non-negative sources".
+
 Each source is an image Cα + d, in the affine hull of the channels x. r is a search direction.
 There are M channels, N sources and L pixels. F is the polytope of the α for which Cα + d ≥ 0.
 """
@@ -12,7 +14,10 @@ TOLERANCE = 1e-6
 
 
 def unit_row_sums(x: np.ndarray) -> np.ndarray:
-    """Channels (M, L) scaled to equal sums, which gives assumption A3."""
+    """Scale the channels (M, L) to equal sums, so that each one's mixing weights sum to 1.
+
+    The paper assumes this of the mixing matrix (its assumption A3).
+    """
     sums = x.mean(1, keepdims=True)
     if (sums <= 0).any():
         raise BssError(

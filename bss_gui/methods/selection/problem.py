@@ -80,7 +80,7 @@ class SampledProblem:
 
     @cached_property
     def fixed(self) -> np.ndarray:
-        """The known signatures (fitted channels, k), in the units of `samples.values`."""
+        """`known` converted from the data's units to those of `samples.values`, for the fits."""
         return self.samples.to_fit_units(self.known[self.samples.channels])
 
     @property

@@ -24,6 +24,7 @@ VALIDATION_SAMPLES = 2000  # For each refit. This many measure its score to abou
 MIN_GAIN_PER_DIMENSION = 0.6
 SPLITS_A_SOURCE = "has a signature that is nearly a mixture of the others"
 TOO_LITTLE_GAIN = "does not reduce the residual enough"
+ADDS_OSCILLATION = "only adds a curve that oscillates, as motion does"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,8 @@ class Proposal:
     rejection_reason: str = ""
     is_exact_mixture: bool = False  # The algorithm found that the residual is only noise.
     is_unique: bool = False  # Exactly pure samples make the answer unique, whatever refits give.
-    is_measured: bool = False  # The signatures are mean curves of samples, so pure by definition.
+    # The signatures are mean curves of real samples, and not extrapolated corners of a simplex.
+    is_measured: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,16 +116,16 @@ class ModelSelector:
                 ):
                     ranked[i] = replace(challenger, rejection_reason="")
                     chosen = i
-            elif chosen is None or self._reduces_residual_enough(challenger, ranked[chosen]):
-                chosen = i
+            elif chosen is not None and (reason := self._why_no_better(challenger, ranked[chosen])):
+                ranked[i] = replace(challenger, rejection_reason=reason)
             else:
-                ranked[i] = replace(challenger, rejection_reason=TOO_LITTLE_GAIN)
+                chosen = i
         if chosen is None:
             chosen = max(range(len(ranked)), key=lambda i: _fallback_rank(ranked[i]))
         return ranked, chosen
 
     def _held_out(self, half: int) -> np.ndarray:
-        """Samples (channels, k) from the complement of the half with this index."""
+        """Samples (channels, k) in the data's units, from outside the half with this index."""
         complement = half + 1 if half % 2 == 0 else half - 1
         samples, columns = self._problem.samples, self._problem.halves(complement + 1)[complement]
         return samples.on_all_channels(samples.measured.take(columns[:VALIDATION_SAMPLES], axis=1))
@@ -139,21 +141,23 @@ class ModelSelector:
             signal_energy += ((samples[channels] * weights) ** 2).sum()
         return float(np.sqrt(residual_energy / signal_energy))
 
-    def _reduces_residual_enough(self, challenger: Evaluation, incumbent: Evaluation) -> bool:
-        """Whether the challenger improves enough on the incumbent to justify its extra sources.
-
-        Between equal counts the earlier proposal is kept, because it was fitted to more samples.
-        """
+    def _why_no_better(self, challenger: Evaluation, incumbent: Evaluation) -> str:
+        """The reason to reject the challenger, or "" if it justifies its extra sources."""
         if challenger.count == incumbent.count:
-            return False
+            # The simplex algorithms are proposed first, and they use more samples than clustering.
+            return "has as many sources as a result that was fitted to more samples"
         if self._steady_sources(challenger) <= self._steady_sources(incumbent):
-            return False
-        # Each added source has its own required gain, which depends on the count before it.
+            return ADDS_OSCILLATION
+        # With r dimensions left in the residual, one more source must remove MIN_GAIN_PER_DIMENSION
+        # / r of its energy. Several added sources must each do so in turn.
         counts = np.arange(incumbent.count, challenger.count)
         residual_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
-        max_residual_ratio = np.prod(1 - MIN_GAIN_PER_DIMENSION / residual_dimensions)
-        noise = self._problem.noise_fraction
-        return bool(challenger.score**2 - noise < max_residual_ratio * (incumbent.score**2 - noise))
+        max_energy_ratio = np.prod(1 - MIN_GAIN_PER_DIMENSION / residual_dimensions)
+        # The energy that no model could remove does not count. Like a squared score, it is a
+        # fraction of the signal's energy, and sampling error can put it above the score.
+        before, after = incumbent.score**2, challenger.score**2
+        noise = min(self._problem.noise_fraction, after)
+        return "" if after - noise < max_energy_ratio * (before - noise) else TOO_LITTLE_GAIN
 
     def _steady_sources(self, evaluation: Evaluation) -> int:
         """The number of sources whose curves do not oscillate, as those of residual motion do."""
@@ -174,7 +178,7 @@ def _outweighs_instability(
         for evaluation in evaluations
         if incumbent.count < evaluation.count < challenger.count
     )
-    if any(evaluation.rejection_reason == TOO_LITTLE_GAIN for evaluation in intermediate):
+    if any(each.rejection_reason in (TOO_LITTLE_GAIN, ADDS_OSCILLATION) for each in intermediate):
         return False
     is_valid = challenger.proposal.is_exact_mixture and not challenger.proposal.rejection_reason
     return is_valid and 2 * challenger.score < incumbent.score

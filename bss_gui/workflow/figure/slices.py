@@ -1,4 +1,8 @@
-"""Chooses the slices that a figure shows, and renders them as RGB images."""
+"""Chooses the slices that a figure shows, and renders them as RGB images.
+
+A panel shows either a map of values, or areas (`AREA_KINDS`: the regions or the tissue classes),
+which are filled with one colour each.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -141,7 +145,9 @@ class Slicer:
 
     def _composite(self, plane: Plane) -> np.ndarray:
         run = self.workspace.run
-        layers = [self.layer(f"source/{i}") for i in (run.shown if run and run.shown else [0])]
+        if not (run and run.shown):
+            return self.cropped(np.zeros((*plane.shape, 3), np.uint8), plane)
+        layers = [self.layer(f"source/{i}") for i in run.shown]
         maps = [self._values(layer, plane) for layer in layers]
         limits = [self.scale(layer.key).limits for layer in layers]
         return rendering.composite(maps, [layer.colour or "#ffffff" for layer in layers], limits)

@@ -199,3 +199,11 @@ def test_rendering_many_traces_can_be_cancelled_between_them(rng):
     ):
         canvas.encoded("pdf")
     assert len(reports) > 20
+
+
+def test_the_composite_is_black_when_every_source_is_hidden(head):
+    panel = FigurePanel("composite")
+    hidden = replace(head, runs=(replace(head.run, hidden=(0, 1, 2)),))
+    for workspace, is_lit in (head, True), (hidden, False):
+        slicer = Slicer(workspace, FigureLayout((panel,)))
+        assert slicer.picture(panel, slicer.plane).any() == is_lit
