@@ -42,12 +42,17 @@ MIN_PRIOR = 1e-5  # A positive floor keeps the posterior defined everywhere.
 
 
 def fit_example_model(
-    model: TissueModel, strokes: Strokes, marked: Sequence[VoxelSample], subject: VoxelSample
+    model: TissueModel,
+    strokes: Strokes,
+    marked: Sequence[VoxelSample],
+    histograms: np.ndarray,
+    subject: VoxelSample,
 ) -> ExampleModel:
-    """Fit to a sample of the subject, given the voxels that each stroke marks."""
+    """Fit to a sample of the subject, given the voxels that each stroke marks.
+
+    `histograms` (positive strokes, cells) are the intensities that the strokes start from.
+    """
     automatic, owners = model.probabilities, strokes.owners[~strokes.is_counter]
-    positive = marked[: len(owners)]
-    histograms = np.array([np.bincount(each.cells, None, automatic.shape[1]) for each in positive])
     # A click on a small lesion also covers its surroundings, so small classes are favoured.
     enrichment = histograms @ automatic.T / (automatic @ model.cell_frequencies + 1e-12)
     affinities = enrichment / enrichment.sum(1, keepdims=True)
@@ -84,7 +89,7 @@ def fit_example_model(
     # The user has said what the marked voxels are, so their membership must be high even where the
     # intensities alone leave it in doubt.
     levels = np.full(len(classes), 1 / MAX_SCALE, np.float32)
-    for owner, stroke in zip(owners, positive, strict=True):
+    for owner, stroke in zip(owners, marked, strict=False):
         at_marks = fitted.memberships_of(stroke, model.cell_centres)[owner]
         levels[owner] = max(levels[owner], np.median(at_marks))
     return replace(fitted, scales=1 / levels)
@@ -102,7 +107,7 @@ def _expectation_maximisation(
 
     Args:
         model: Supplies the cells and the automatic classes.
-        histograms: The cells that each positive stroke marks, (strokes, cells).
+        histograms: The intensities that each positive stroke starts from, (strokes, cells).
         affinities: How much of each stroke lies in each automatic class, (strokes, classes).
         owners: The example that each stroke belongs to.
         cells: The cell of each sampled voxel.

@@ -13,7 +13,7 @@ from bss_gui.methods.tissues.example_model import ExampleModel, VoxelSample
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
-from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
+from bss_gui.methods.tissues.strokes import split_strokes, stroke_histogram, summarise_strokes
 
 SAMPLE_VOXELS = 12_000  # This keeps a click interactive, and more voxels do not improve the maps.
 # A class that the examples leave with less than this share of its voxels is no longer a tissue.
@@ -50,6 +50,7 @@ def add_examples(
     if not len(examples):
         return model, model.memberships(values, mask, spacing)
     model = model.with_examples_as_classes()
+    centres = model.cell_centres
     images = MaskedImages.from_arrays(values, mask, spacing)
     cells, is_complete = model.cell_image(images)
     marks, owners, is_counter = split_strokes(images, examples, counters)
@@ -61,9 +62,11 @@ def add_examples(
 
     def fit(stroke_voxels: Sequence[np.ndarray]) -> tuple[ExampleModel, np.ndarray]:
         marked = list(map(sample_at, stroke_voxels))
-        strokes = summarise_strokes(marked, model.cell_centres, owners, is_counter)
-        fitted = fit_example_model(model, strokes, marked, subject)
-        return fitted, fitted.memberships_of(subject, model.cell_centres)
+        strokes = summarise_strokes(marked, centres, owners, is_counter)
+        positive = stroke_voxels[: np.count_nonzero(~is_counter)]
+        histograms = [stroke_histogram(images, cells, centres, voxels) for voxels in positive]
+        fitted = fit_example_model(model, strokes, marked, np.array(histograms), subject)
+        return fitted, fitted.memberships_of(subject, centres)
 
     example_model, memberships = fit(marks)
     halves = zip(*(_halves(voxels, images.mask) for voxels in marks), strict=True)

@@ -9,7 +9,7 @@ from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import progress_stage
 from bss_gui.methods.tissues import consensus, spatial
 from bss_gui.methods.tissues.features import FeatureTransform
-from bss_gui.methods.tissues.histogram import Histogram, build_histogram
+from bss_gui.methods.tissues.histogram import JointHistogram, build_histogram
 from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.model import TissueModel
 from bss_gui.methods.tissues.pruning import prune_classes
@@ -73,7 +73,7 @@ def fit_tissues(
 
 
 def _find_classes(
-    histogram: Histogram,
+    histogram: JointHistogram,
     transform: FeatureTransform,
     limit: int,
     may_prune: bool,

@@ -30,7 +30,7 @@ SURFACE_MM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class Histogram:
+class JointHistogram:
     """An adaptive histogram of the features. The last axis of each array counts its cells."""
 
     quantiser: Quantiser
@@ -47,7 +47,7 @@ class Histogram:
 
 def build_histogram(
     images: MaskedImages, region: np.ndarray, transform: FeatureTransform, rng: np.random.Generator
-) -> Histogram:
+) -> JointHistogram:
     """Quantise the images, and give weight to the cells of the `region` that is to be fitted."""
     features, is_complete = transform.apply(images)
     impute_features(features, is_complete, images, transform)
@@ -65,7 +65,7 @@ def build_histogram(
     centres = statistics[1 : len(points) + 1]
     counts = np.bincount(cells[: len(fitted)], minlength=n_cells)
     weights = counts * totals[0] * _rarity_weights(centres, counts, points[:, : len(fitted)])
-    return Histogram(
+    return JointHistogram(
         quantiser=quantiser,
         cell_image=cell_image,
         is_complete=is_complete,
@@ -134,7 +134,8 @@ def _adjacency(
     from scipy.sparse import csr_array
 
     sigmas = max(NEIGHBOUR_MM, 1.5 * spacing.min()) / spacing
-    first, second = map(cells.take, spatial.neighbour_pairs(mask, sigmas, N_PAIRS, rng))
+    neighbours = spatial.neighbour_pairs(mask, np.flatnonzero(mask), sigmas, N_PAIRS, rng)
+    first, second = map(cells.take, neighbours)
     shares = np.full(len(first), 0.5 / len(first), np.float32)
     pairs = csr_array((shares, (first, second)), (n_cells, n_cells))
     return pairs + pairs.T

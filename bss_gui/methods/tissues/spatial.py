@@ -137,11 +137,10 @@ def sample_voxels(mask: np.ndarray, count: int, rng: np.random.Generator) -> np.
 
 
 def neighbour_pairs(
-    mask: np.ndarray, sigmas: np.ndarray, count: int, rng: np.random.Generator
+    mask: np.ndarray, voxels: np.ndarray, sigmas: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The flat indices of at most `count` pairs of mask voxels, with Gaussian random offsets."""
-    indices = np.flatnonzero(mask)
-    first = indices[np.arange(count) * len(indices) // count]
+    """At most `count` pairs of flat indices: `voxels`, and mask voxels at Gaussian offsets."""
+    first = voxels[np.arange(count) * len(voxels) // count]
     second, inside = np.zeros_like(first), np.ones(count, bool)
     starts = np.unravel_index(first, mask.shape)
     for start, length, sigma in zip(starts, mask.shape, sigmas, strict=True):

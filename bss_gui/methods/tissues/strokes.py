@@ -11,6 +11,9 @@ from bss_gui.methods.tissues.images import MaskedImages
 
 # Each stroke and each anchor costs a pass over the voxels, so these keep a click interactive.
 MAX_STROKES, MAX_ANCHORS = 8, 16
+# The surroundings reach about as far as a small lesion does. They outweigh a stroke in a uniform
+# tissue, and count for little around a lesion that differs from them.
+SURROUNDING_MM, SURROUNDING_WEIGHT, SURROUNDING_SAMPLES = 4.0, 2, 1000
 
 
 def split_strokes(
@@ -47,6 +50,22 @@ def _connected_components(marked: np.ndarray) -> list[np.ndarray]:
     ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
     groups, voxels = np.minimum(ranks[labels], MAX_STROKES - 1), np.flatnonzero(marked)
     return [voxels[groups == group] for group in range(groups.max() + 1)]
+
+
+def stroke_histogram(
+    images: MaskedImages, cells: np.ndarray, cell_centres: np.ndarray, voxels: np.ndarray
+) -> np.ndarray:
+    """The weight of each cell in a stroke and in the similar voxels around it.
+
+    A click covers too few voxels to show how its tissue varies, and may fall on an atypical spot.
+    """
+    sigmas, n_cells = SURROUNDING_MM / images.spacing, cell_centres.shape[1]
+    rng = np.random.default_rng(0)
+    nearby = spatial.neighbour_pairs(images.mask, voxels, sigmas, SURROUNDING_SAMPLES, rng)[1]
+    marked = np.bincount(cells.take(voxels), minlength=n_cells) / len(voxels)
+    squares = ((cell_centres.T - cell_centres @ marked) ** 2).sum(1)
+    similar = np.bincount(cells.take(nearby), minlength=n_cells) * np.exp(-squares / 2)
+    return marked + SURROUNDING_WEIGHT * similar / SURROUNDING_SAMPLES
 
 
 def summarise_strokes(
