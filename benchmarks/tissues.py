@@ -7,7 +7,6 @@ part in choosing the method or its constants; keep it that way by tuning with `-
 import argparse
 import os
 import time
-import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +14,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
+from sklearn.decomposition import FastICA
 from sklearn.mixture import GaussianMixture
 
+from benchmarks.measuring import cpu_seconds, print_header, print_row, with_peak_bytes
 from bss_gui.methods.preparation.bias_field import estimate_bias_fields, remove_bias_fields
-from bss_gui.methods.tissues import add_examples, fit_tissues
+from bss_gui.methods.tissues import TissueModel, add_examples, fit_tissues
 
 PREFIXES = "glioma", "prostate_mp", "sclerosis", "stroke", "two_contrasts"
 HELD_OUT = {
@@ -27,6 +28,7 @@ HELD_OUT = {
 }  # fmt: skip
 ADC_CHANNELS = {"prostate_mp_01": [1], "stroke": [1]}  # A quantitative map has no bias field.
 N_CLASSES, MAX_MERGED = 12, 3
+N_CLICKS, NOTABLE_LOSS = 5, 0.05
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,33 @@ def class_dice(labels: np.ndarray, tissues: np.ndarray) -> float:
     return float(np.mean(scores))
 
 
-def click(tissue: np.ndarray) -> np.ndarray:
-    """Up to 5 × 5 voxels around the deepest point of a tissue."""
-    depth = np.array([ndimage.distance_transform_edt(plane) for plane in tissue])
-    z, y, x = np.unravel_index(depth.argmax(), depth.shape)
-    marks = np.zeros_like(tissue)
-    marks[z, max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
-    return marks & tissue
+def click(region: np.ndarray, radius: int, rng: np.random.Generator | None = None) -> np.ndarray:
+    """The region's voxels in a square around its deepest point, or around a random deep point."""
+    depth = np.array([ndimage.distance_transform_edt(plane) for plane in region])
+    deep = np.argwhere(depth >= depth.max() * (0.5 if rng else 1))
+    z, y, x = rng.choice(deep) if rng else deep[0]
+    marks = np.zeros_like(region)
+    marks[z, max(y - radius, 0) : y + radius + 1, max(x - radius, 0) : x + radius + 1] = True
+    return marks & region
+
+
+def click_sequence(
+    exam: Exam, values: np.ndarray, model: TissueModel, tissue: np.ndarray, rng: np.random.Generator
+) -> list[float]:
+    """The Dice of a tissue's hard class after each click, which corrects the larger error."""
+    example, counter, scores = click(tissue, 1, rng), np.zeros_like(tissue), []
+    for _ in range(N_CLICKS):
+        maps = add_examples(
+            model, values, None, exam.spacing, examples=[example], counter_examples=[counter]
+        )[1]
+        found = (maps[0] > maps[1:].max(0)) & exam.scored
+        scores.append(2 * (found & tissue).sum() / (found.sum() + tissue.sum()))
+        extra, missed = found & ~tissue, tissue & ~found
+        if extra.sum() > missed.sum():
+            counter |= click(extra, 1)
+        else:
+            example |= click(missed, 1)
+    return scores
 
 
 def random_bias_fields(exam: Exam, rng: np.random.Generator) -> np.ndarray:
@@ -95,7 +117,9 @@ def peer_scores(exam: Exam) -> dict[str, float]:
     scored = exam.values[:, exam.scored].T / voxels.std(0)
     mixture = GaussianMixture(8, random_state=0).fit(training).predict_proba(scored)
     labels = KMeans(N_CLASSES, n_init=1, random_state=0).fit(training).predict(scored)
+    components = FastICA(len(exam.values), random_state=0).fit(training).transform(scored)
     return {
+        "FastICA": matched_mean(np.abs(correlations(truth, components.T))),
         "Input images": matched_mean(np.abs(correlations(truth, scored.T))),
         "Gaussian mixture": matched_mean(np.abs(correlations(truth, mixture.T))),
         "Dice of k-means": class_dice(labels, truth),
@@ -108,7 +132,7 @@ def evaluate(exam: Exam, rng: np.random.Generator) -> dict[str, float]:
     def against_truth(maps: np.ndarray) -> np.ndarray:
         return correlations(truth, maps[:, exam.scored])
 
-    clicks = [click(tissue) for tissue in exam.tissues]
+    clicks = [click(tissue, 2) for tissue in exam.tissues]
     start = time.process_time()
     model, maps = fit_tissues(values, None, spacing)
     fitted = time.process_time()
@@ -118,12 +142,15 @@ def evaluate(exam: Exam, rng: np.random.Generator) -> dict[str, float]:
     biased = fit_tissues(exam.corrected(random_bias_fields(exam, rng)), None, spacing)[1]
     classes = fit_tissues(values, None, spacing, max_count=N_CLASSES)[1][:, exam.scored]
     score, peers = matched_mean(against_truth(maps)), peer_scores(exam)
+    sequences = np.array([click_sequence(exam, values, model, each, rng) for each in exam.tissues])
     agreement = correlations(maps[:, exam.scored], repeated[:, exam.scored])
     return {
         "Default maps": score,
         "One click in each tissue": float(against_truth(clicked).diagonal().mean()),
         **peers,
         "Dice of hard classes": class_dice((classes.argmax(0) + 1) * classes.any(0), truth),
+        **{f"Dice after click {n}": sequences[:, n - 1].mean() for n in (1, 3, N_CLICKS)},
+        "Share of further clicks that do harm": (np.diff(sequences) < -NOTABLE_LOSS).mean(),
         "Share better than the input images": score > peers["Input images"],
         "Agreement between seeds": matched_mean(agreement),
         "Reported reproducibility": float(model.reproducibility.mean()),
@@ -133,20 +160,24 @@ def evaluate(exam: Exam, rng: np.random.Generator) -> dict[str, float]:
     }
 
 
-def print_whole_brain_cost() -> None:
-    """Time a synthetic head of 150 × 180 × 150 voxels at 1.2 mm, with three contrasts."""
-    rng, grid, spacing = np.random.default_rng(0), (150, 180, 150), (1.2, 1.2, 1.2)
-    head = sum(axis**2 for axis in np.ogrid[-1:1:150j, -1:1:180j, -1:1:150j]) < 0.95
-    labels = np.digitize(ndimage.gaussian_filter(rng.standard_normal(grid, "f4"), 3), [-0.03, 0])
+def print_whole_head_cost(voxel_mm: float) -> None:
+    """Time the fit and a click in a synthetic head of 180 × 216 × 180 mm, with three contrasts."""
+    rng, spacing = np.random.default_rng(0), (voxel_mm,) * 3
+    grid = tuple(round(size / voxel_mm) for size in (180, 216, 180))
+    head = sum(axis**2 for axis in np.ix_(*(np.linspace(-1, 1, n) for n in grid))) < 0.95
+    texture = ndimage.gaussian_filter(rng.standard_normal(grid, "f4"), 3.6 / voxel_mm)
+    labels = np.digitize(texture, [-texture.std(), 0])
     intensities = np.array([[3, 11, 16], [20, 10, 7], [1, 14, 11]], np.float32)
     values = intensities.take(labels, 1) * head + 0.4 * rng.standard_normal((3, *grid), "f4")
     start = time.process_time()
-    maps = fit_tissues(values, None, spacing, count=8)[1]
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    fit_tissues(values, None, spacing, count=8)
-    ratio = tracemalloc.get_traced_memory()[1] / maps.nbytes
-    print(f"\nWhole brain: {seconds:.2f} CPU seconds; peak memory {ratio:.1f} times the maps.")
+    (model, maps), peak = with_peak_bytes(lambda: fit_tissues(values, None, spacing, count=8))
+    fit_seconds, marks = time.process_time() - start, np.zeros(grid, bool)
+    marks[grid[0] // 2, 50:53, 50:53] = True
+    click_seconds = cpu_seconds(
+        lambda: add_examples(model, values, None, spacing, examples=[marks])
+    )
+    figures = head.size / 1e6, fit_seconds, click_seconds, peak / maps.nbytes
+    print_row(voxel_mm, *(f"{figure:.1f}" for figure in figures))
 
 
 def main() -> None:
@@ -163,12 +194,15 @@ def main() -> None:
         "All": list(results.values()),
     }
     groups = {title: rows for title, rows in groups.items() if rows}
-    print("| Mean |", " | ".join(f"{title} ({len(rows)})" for title, rows in groups.items()), "|")
-    print("|---" * (len(groups) + 1) + "|")
+    print_header("Mean", *(f"{title} ({len(rows)})" for title, rows in groups.items()))
     for figure in groups["All"][0]:
         means = (np.mean([row[figure] for row in rows]) for rows in groups.values())
-        print(f"| {figure} |", " | ".join(f"{mean:.3f}" for mean in means), "|")
-    print_whole_brain_cost()
+        print_row(figure, *(f"{mean:.3f}" for mean in means))
+    print_header(
+        "Voxel (mm)", "Million voxels", "Fit (CPU s)", "Click (CPU s)", "Peak memory / maps"
+    )
+    for voxel_mm in (2.0, 1.4, 1.0):
+        print_whole_head_cost(voxel_mm)
 
 
 if __name__ == "__main__":

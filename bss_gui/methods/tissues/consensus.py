@@ -1,7 +1,9 @@
 """Consensus clustering: the classes that recur in an ensemble of Gaussian mixtures.
 
-A class is a row of membership probabilities, one for each cell of the quantiser. `adjacency` is
-the joint distribution (cells, cells) of the cells of two neighbouring voxels.
+A class is a row of membership probabilities, one for each cell (bin) of the intensity histogram.
+`adjacency` is the joint distribution (cells, cells) of the cells of two neighbouring voxels, and
+`contacts` is the same for classes. A candidate is a class of one mixture, and the landmarks are an
+evenly spaced subset of the candidates.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,7 +1,9 @@
 """Fitting an `ExampleModel` to strokes by expectation maximisation (EM).
 
-Each stroke gets a Gaussian of intensities and a prior that falls with the distance from it. They
-compete with a background that has one Gaussian for each automatic class.
+A stroke is a connected group of marked voxels, and its owner is the example tissue that it marks.
+Each gets a Gaussian of intensities, and a prior for each ring (concentric shell) around it. They
+compete with a background that has one Gaussian for each automatic class. Intensities are counted in
+cells, the bins of the model's histogram.
 """
 
 from collections.abc import Sequence

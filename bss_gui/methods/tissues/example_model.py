@@ -1,7 +1,8 @@
 """The part of a tissue model that comes from examples, and the memberships that it gives.
 
 A stroke is one connected group of marked voxels, such as a click. Each has its own intensity
-distribution, and a prior probability that falls with the distance from it.
+distribution, and a prior probability that falls with the distance from it. The prior is tabulated
+in rings, which are concentric shells around the stroke. A cell is a bin of the intensity histogram.
 """
 
 from dataclasses import dataclass, replace
@@ -87,6 +88,7 @@ class ExampleModel:
             priors = _interpolate(self.priors, ring_coordinates(distances[: len(self.priors)]))
             if self.strokes.is_counter.any():
                 limits = np.where(self.strokes.is_counter, np.inf, COUNTER_REACH_MM)[:, None]
+                # In position, the weight of a stroke falls with the fourth power of the distance.
                 similarities = similarities - 4 * np.log1p(np.minimum(distances, limits))
         shares = posterior(likelihoods, priors)[:-1]
         owned = self.strokes.owners == np.arange(self.n_examples)[:, None]

@@ -1,4 +1,4 @@
-"""The summary of an exam that the mixtures are fitted to: statistics of its intensity cells."""
+"""The adaptive histogram that the mixtures are fitted to. Its bins are called cells."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

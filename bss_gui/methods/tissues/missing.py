@@ -2,6 +2,7 @@
 
 For fitting, their missing channels are imputed, so that a tissue which lies only there can get a
 class. For the maps, the class probabilities are averaged over the missing channels instead.
+A cell is a bin of the intensity histogram, and a marginal cell is a bin of the measured channels.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The fitted tissue model, and how it computes membership maps."""
+"""The fitted tissue model, and how it computes membership maps.
+
+A cell is a bin of the intensity histogram. An automatic class comes from the unsupervised fit, and
+an example class from voxels that the user marked.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

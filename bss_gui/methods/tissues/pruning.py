@@ -1,4 +1,9 @@
-"""Choosing the number of classes, by removing those that are not tissues of their own."""
+"""Choosing the number of classes, by removing those that are not tissues of their own.
+
+A cell is a bin of the intensity histogram. A class is a row of probabilities, one for each cell,
+and the classes sum to 1 in every cell. `adjacency` is the joint distribution (cells, cells) of the
+cells of two neighbouring voxels.
+"""
 
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -10,7 +15,8 @@ from bss_gui.methods.tissues.consensus import merge_rows, most_intermixed
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Two classes that share one tissue, by its noise or as duplicates, have an affinity near 1.
+# The affinity of two classes is how often they are neighbours, relative to how often each is its
+# own neighbour. It is near 1 for duplicates, and for the brighter and darker noise of one tissue.
 # Adjacent tissues in real exams reach about 0.8 at most.
 REDUNDANT_AFFINITY = 0.9
 # Partial volumes mix linearly, so they lie on the line between two tissues, up to this share of
@@ -27,7 +33,8 @@ def prune_classes(
 ) -> np.ndarray:
     """Remove redundant and partial-volume classes from (classes, cells), keeping at least two.
 
-    `centres` (features, cells) and `homogeneity` (cells,) are the means over each cell's voxels.
+    `centres` (features, cells) and `homogeneity` (cells,) are the means over each cell's voxels of
+    the features and of the inverse local variance, which is low at edges.
     """
     while len(classes) > 2:
         pruned = _merge_redundant(classes, adjacency)

@@ -1,4 +1,8 @@
-"""Dividing the voxels that a user has marked into strokes, and summarising each stroke."""
+"""Dividing the voxels that a user has marked into strokes, and summarising each stroke.
+
+A stroke is a connected group of marked voxels. Its anchors are a few of them, from which distances
+are measured. A cell is a bin of the intensity histogram.
+"""
 
 from collections.abc import Sequence
 
