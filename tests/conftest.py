@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,14 +8,20 @@ import pytest
 from hypothesis import settings
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("BSS_GUI_TEST_PLATFORM", "offscreen")
-if sys.platform == "win32":
-    import matplotlib
-
-    # On Windows the offscreen platform finds no fonts by itself, and would draw no text.
-    os.environ["QT_QPA_FONTDIR"] = str(Path(matplotlib.get_data_path(), "fonts", "ttf"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=15, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=sys.platform == "win32")
+def offscreen_font(tmp_path_factory):
+    """On Windows the offscreen platform finds no fonts, so it is given the usual one of Linux."""
+    import matplotlib
+
+    folder = tmp_path_factory.mktemp("fonts")
+    for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+        shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", name), folder)
+    os.environ["QT_QPA_FONTDIR"] = str(folder)
 
 
 @pytest.fixture(autouse=True)

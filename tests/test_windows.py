@@ -7,6 +7,7 @@ import threading
 import zipfile
 from pathlib import Path
 from string import ascii_uppercase
+from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
@@ -24,23 +25,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows o
 
 
 @pytest.fixture
-def unused_drive():
-    return next(
-        f"{letter}:" for letter in ascii_uppercase[10:] if not os.path.lexists(f"{letter}:/")
-    )
-
-
-@pytest.fixture
-def other_drive(tmp_path, unused_drive):
-    """A second drive letter, which stands for a temporary folder."""
-    import ctypes
-
-    (folder := tmp_path / "drive").mkdir()
-    define = ctypes.windll.kernel32.DefineDosDeviceW
-    assert define(0, unused_drive, str(folder))
-    yield Path(f"{unused_drive}/")
-    remove_definition = 2
-    define(remove_definition, unused_drive, None)
+def other_drive(tmp_path, cache):
+    """A temporary folder in the checkout, which under Wine is on drive Z and not on C."""
+    with TemporaryDirectory(dir=cache.mkdir("other_drive")) as folder:
+        if Path(folder).drive == tmp_path.drive:
+            pytest.skip("the checkout is on the same drive as the temporary folder")
+        yield Path(folder)
 
 
 @pytest.fixture
@@ -48,9 +38,10 @@ def scan(tmp_path):
     return studies.write_scan(tmp_path / "scan.nii.gz", 0)
 
 
-def test_an_output_folder_on_a_missing_drive_is_named(scan, unused_drive, capsys):
-    assert main(["separate", str(scan), "--out", f"{unused_drive}/maps"]) == 1
-    assert f"The drive {unused_drive} is not available" in capsys.readouterr().err
+def test_an_output_folder_on_a_missing_drive_is_named(scan, capsys):
+    drive = next(f"{letter}:" for letter in ascii_uppercase if not os.path.lexists(f"{letter}:/"))
+    assert main(["separate", str(scan), "--out", f"{drive}/maps"]) == 1
+    assert f"The drive {drive} is not available" in capsys.readouterr().err
 
 
 def test_channels_may_be_on_two_drives(tmp_path, other_drive, rng):

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import bss_gui
 from bss_gui.core.acquisition import Acquisition
@@ -80,10 +79,9 @@ def test_both_steps_can_be_turned_off(example):
     assert prepare(example.data, settings).corrected is example.data
 
 
-def test_a_failed_registration_is_a_warning(clean):
+def test_a_failed_registration_is_a_warning(clean, rng):
     values = clean.copy()
-    values[1] = phantom(GRID[1:], seed=5)[0][1].T
-    values[1, 0] = ndimage.shift(values[1, 0], 30)
+    values[1] = values[1].max() * rng.random(GRID)
     done = prepare(as_exam(values), Preparation()).corrections
     assert done.registration.channels[1].outcome is RegistrationOutcome.FAILED
     (warning,) = (check for check in done.checks if check.level == "warning")
