@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import TypeVar
@@ -16,13 +16,13 @@ from bss_gui.core.progress import report_progress, reporting_to, tracked
 
 MAX_THREADS = 8  # Each thread holds a few copies of a frame, so memory limits their number.
 CHUNKS_PER_JOB = 16  # Fewer chunks than this are finished before threads would have started.
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05  # How often the progress of the jobs is reported, and Cancel is noticed.
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 
-class _SharedLimit:
+class _SharedBlasLimit:
     """The BLAS thread limit is process-wide, so only the last thread to finish may remove it."""
 
     def __init__(self) -> None:
@@ -48,27 +48,30 @@ class _SharedLimit:
 
 # Small matrices gain nothing from BLAS threads, and lose much when the cores are busy. Call this to
 # get a context manager or a decorator.
-one_blas_thread = _SharedLimit()
+one_blas_thread = _SharedBlasLimit()
 
 
 @cache
-def _controller(has_scipy: bool) -> ThreadpoolController:
-    """Finding the libraries is slow, so it is only repeated once SciPy has loaded its own."""
+def _controller(is_scipy_loaded: bool) -> ThreadpoolController:
+    """A controller of the loaded BLAS libraries. It is cached because finding them is slow.
+
+    The argument is only a cache key, which repeats the search once SciPy has loaded its own BLAS.
+    """
     return ThreadpoolController()
 
 
 def in_threads(
-    job: Callable[[Item], Outcome], items: Sequence[Item], step: str, *, threads: int | None = None
+    job: Callable[[Item], Outcome], items: Sequence[Item], label: str, *, threads: int | None = None
 ) -> list[Outcome]:
-    """Return `job(item)` for each item, computed on a pool of threads, by default one a core.
+    """Return `job(item)` for each item, computed on a pool of threads, by default one per core.
 
-    The jobs' progress is averaged and reported from the calling thread. Cancelling stops each job
-    the next time that it reports progress.
+    The jobs' progress is averaged and reported from the calling thread, with `label` as its text.
+    If the user cancels or a job fails, the other jobs stop the next time that they report progress.
     """
     fractions = [0.0] * len(items)
     stopped = threading.Event()
 
-    def record(index: int, fraction: float, _step: str) -> None:
+    def record(index: int, fraction: float, _label: str) -> None:
         if stopped.is_set():
             raise Cancelled
         fractions[index] = fraction
@@ -82,9 +85,11 @@ def in_threads(
     with ThreadPoolExecutor(threads or min(os.cpu_count() or 1, MAX_THREADS)) as pool:
         futures = [pool.submit(run, index) for index in range(len(items))]
         try:
-            while wait(futures, POLL_SECONDS).not_done:
-                report_progress(sum(fractions) / len(fractions), step)
-            report_progress(1, step)
+            while (state := wait(futures, POLL_SECONDS, FIRST_EXCEPTION)).not_done:
+                for future in state.done:
+                    future.result()  # This raises the error of a failed job.
+                report_progress(sum(fractions) / len(fractions), label)
+            report_progress(1, label)
         finally:
             stopped.set()
             pool.shutdown(cancel_futures=True)
@@ -92,14 +97,17 @@ def in_threads(
 
 
 @one_blas_thread()
-def for_each_chunk(job: Callable[[slice], None], chunks: Sequence[slice], step: str) -> None:
-    """Share the chunks of a large dataset among the cores, which BLAS's own threads do badly."""
+def for_each_chunk(job: Callable[[slice], None], chunks: Sequence[slice], label: str) -> None:
+    """Call `job` on each chunk of a dataset, in parallel. `label` is the text of the progress bar.
+
+    One thread per group of chunks is faster than BLAS's own threads on such small matrices.
+    """
 
     def run_group(start: int) -> None:
-        for chunk in tracked(chunks[start : start + CHUNKS_PER_JOB], step):
+        for chunk in tracked(chunks[start : start + CHUNKS_PER_JOB], label):
             job(chunk)
 
     if len(chunks) <= CHUNKS_PER_JOB:
         run_group(0)
     else:
-        in_threads(run_group, range(0, len(chunks), CHUNKS_PER_JOB), step)
+        in_threads(run_group, range(0, len(chunks), CHUNKS_PER_JOB), label)

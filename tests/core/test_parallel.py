@@ -1,6 +1,9 @@
+import time
+
+import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.parallel import in_threads, one_blas_thread
 
 
 def counts():
@@ -17,3 +20,17 @@ def test_the_limit_lasts_until_the_last_of_two_overlapping_jobs_ends():
         during = counts()
         second.__exit__(None, None, None)
         assert (during, counts()) == ({1}, before)
+
+
+def test_a_failed_job_stops_the_remaining_ones():
+    started = []
+
+    def write(number):
+        started.append(number)
+        if number == 1:
+            raise OSError("The disk is full.")
+        time.sleep(0.01)
+
+    with pytest.raises(OSError, match="disk is full"):
+        in_threads(write, range(500), "Writing", threads=2)
+    assert len(started) < 500
