@@ -8,12 +8,14 @@ from typing import Any
 from bss_gui.core.acquisition import BALANCED, FAT_SUPPRESSED, SATURATION_RECOVERY
 
 # DICOM's Sequence Variant cannot identify a balanced sequence, because GE also writes "SS" (steady
-# state) for spoiled ones. These are the vendors' names for it.
+# state) for spoiled ones. So balanced SSFP is recognised by the vendors' names for that sequence.
 _BALANCED_NAME = re.compile(
     r"(?<![a-z])(tfi|trufi|truefisp|fiesta|b[-_]?(ffe|tfe|ssfp)(?![a-z]))", re.IGNORECASE
 )
+# The codes for fat suppression in `_OPTION_FIELDS`. SPECIAL is GE's spectral inversion of fat.
 _FAT_SUPPRESSION = re.compile(r"(?<![A-Z])(S?FS|FAT|SPAIR|SPIR|SPECIAL)(?![A-Z])")
-_NAME_FIELDS = ("SequenceName", "PulseSequenceName")
+# GE gives the name in a private tag, which dcm2niix writes to a sidecar as PulseSequenceName.
+_NAME_FIELDS = ("SequenceName", "PulseSequenceName", "GeSequenceName")
 _OPTION_FIELDS = ("ScanOptions", "SpectrallySelectedSuppression")
 
 
@@ -34,6 +36,7 @@ def variant_of(fields: Mapping[str, Any]) -> str | None:
 def _variant_by_text(names: str, options: str, is_3d: bool) -> str | None:
     if _BALANCED_NAME.search(names):
         return BALANCED
-    # A 2-D first-pass sequence may suppress fat in addition to its saturation pulse, so its
-    # inversion time cannot be attributed to the fat suppression.
+    # `FAT_SUPPRESSED` means that any inversion time in the header belongs to the fat suppression,
+    # and does not affect water. That cannot be assumed in 2-D, where a first-pass perfusion scan
+    # may suppress fat and also have a saturation pulse, whose delay is given as the inversion time.
     return FAT_SUPPRESSED if is_3d and _FAT_SUPPRESSION.search(options) else None

@@ -128,6 +128,12 @@ def test_echoes_that_only_a_count_tells_apart(tmp_path):
         read(tmp_path / "removed")
 
 
+@pytest.mark.parametrize(("name", "variant"), [("fiesta", "balanced"), ("efgre3d", None)])
+def test_a_balanced_sequence_is_recognised_by_its_ge_name(tmp_path, name, variant):
+    write_series(tmp_path, volumes(), private=block(0x19, 0x10, "GEMS_ACQU_01", x9C=("LO", name)))
+    assert read(tmp_path).acquisition.constant("variant") == variant
+
+
 def test_a_mean_that_was_appended_is_no_frame(tmp_path):
     values = volumes(channels=4)
     kinds = [["ORIGINAL", "PRIMARY"]] * 3 + [["DERIVED", "SECONDARY"]]
