@@ -6,7 +6,10 @@ from typing import Any
 
 from bss_gui.core.axis import ChannelAxis
 
+# "Label" and "control" are the images of arterial spin labelling. A "derived" image, such as an ADC
+# map, was computed from others.
 ROLES = ("magnitude", "phase", "real", "imaginary", "label", "control", "derived")
+# The variants of a pulse sequence that change its signal equation. "Balanced" is balanced SSFP.
 BALANCED, SATURATION_RECOVERY, FAT_SUPPRESSED = "balanced", "saturation recovery", "fat suppressed"
 # These parameters can differ between the slices of one channel. In MOLLI, for example, the
 # inversion times follow the heart rate during each slice's breath-hold.
@@ -118,6 +121,7 @@ class Acquisition:
         """
         acquisition = self
         if len(self.channels) != count:
+            # A reader may state `is_series` alone, but parameters of other channels are obsolete.
             is_series = None if self.channels else self.is_series
             acquisition = Acquisition((ScanParameters(),) * count, is_series)
         elif self.axis_kind and self.axis_kind != (axis and axis.kind):

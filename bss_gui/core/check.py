@@ -17,7 +17,7 @@ def source_name(index: int) -> str:
 class Check:
     """One finding about a result, with advice on what to try next."""
 
-    topic: str
+    topic: str  # A short heading, such as "Residual".
     level: Level
     finding: str
     advice: str = ""
@@ -36,6 +36,6 @@ class Check:
 
     def reordered(self, order: Sequence[int]) -> "Check":
         """The same check after a permutation in which new source i is old source `order[i]`."""
-        places = [list(order).index(old) for old in range(len(order))]
-        renamed = self.with_names([source_name(place) for place in places])
-        return replace(renamed, sources=tuple(places[old] for old in self.sources))
+        new_indices = [list(order).index(old) for old in range(len(order))]
+        renamed = self.with_names([source_name(new) for new in new_indices])
+        return replace(renamed, sources=tuple(new_indices[old] for old in self.sources))

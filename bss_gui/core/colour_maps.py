@@ -19,7 +19,7 @@ _STOPS = {
     "848179 928d78 a19976 b1a573 c1b26d d1bf66 e2cd5c f3db4f ffea46",
 }
 COLOUR_MAPS = tuple(_STOPS)
-_XYZ_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+_LUMINANCE_WEIGHTS = np.array([0.2126, 0.7152, 0.0722])  # Of linear sRGB red, green and blue.
 
 
 def rgb(colour: str) -> np.ndarray:
@@ -31,7 +31,7 @@ def lightness(colours: np.ndarray) -> np.ndarray:
     """Return the CIE lightness L*, from 0 to 100, of sRGB colours (..., 3) from 0 to 255."""
     fractions = colours / 255
     linear = np.where(fractions > 0.04045, ((fractions + 0.055) / 1.055) ** 2.4, fractions / 12.92)
-    luminance = linear @ _XYZ_LUMINANCE
+    luminance = linear @ _LUMINANCE_WEIGHTS
     return np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
 
 
@@ -46,7 +46,7 @@ def colour_table(colour_map: str) -> np.ndarray:
         positions = np.linspace(0, 1, len(stops))
     else:
         colour = rgb(colour_map).reshape(3)
-        tint = 0.4 * colour + 153  # The colour mixed with 60% white.
+        tint = 0.4 * colour + 0.6 * 255
         stops = np.r_[np.linspace(0, colour, 16)[:-1], np.linspace(colour, tint, 16)]
         positions = lightness(stops) / lightness(stops[-1])
     steps = np.linspace(0, 1, 256)

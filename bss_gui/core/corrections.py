@@ -16,7 +16,7 @@ class Motion:
     # points spaced evenly from edge to edge, and the values are fractions of each axis's length. A
     # corrected frame samples the measured one at each position plus its displacement.
     displacements: np.ndarray
-    reference: int  # The index of the reference frame among the kept channels.
+    reference: int  # The index of the reference frame among the channels that are not left out.
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     rigid: bool  # Whether the frames were only translated and rotated.
     residual_ratio: float  # The PCA residual after registration, divided by that before it.
@@ -55,8 +55,9 @@ class RigidRegistration:
 class Registration:
     """The result of registering the contrasts of an exam."""
 
-    reference: int  # The index of the reference among the loaded channels. It may be left out.
-    channels: tuple[RigidRegistration, ...]  # One for each kept channel.
+    # The reference is an index among all loaded channels, since the analysis may leave it out.
+    reference: int
+    channels: tuple[RigidRegistration, ...]  # One for each channel that is not left out.
 
     @property
     def moved_any(self) -> bool:
@@ -82,7 +83,10 @@ class BiasFields:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Corrections:
-    """A step that was not taken is None or 0. Each array has an entry for each kept channel."""
+    """The outcome of each step of the preparation, which is None or 0 if the step was not taken.
+
+    Values per channel cover only the channels that the user has not left out.
+    """
 
     registration: Registration | None = None
     motion: Motion | None = None

@@ -19,6 +19,7 @@ from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import Event, SampleAxis
 
 CHUNK_VALUES = 1 << 19  # 2 MiB of float32, which fits in the CPU cache.
+_MIN_CHUNK_SAMPLES = 256  # With smaller chunks, the overhead of each call would dominate.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,22 +29,22 @@ class Origin:
     paths: tuple[Path, ...] = ()
     options: LoadOptions = field(default_factory=LoadOptions)
     files: tuple[Path, ...] = ()  # Every file that the data came from.
-    format: str = ""
-    notes: tuple[str, ...] = ()
+    format: str = ""  # Such as "DICOM" or "NIfTI".
+    notes: tuple[str, ...] = ()  # Sentences that tell the user how the data was read.
     skipped: tuple[str, ...] = ()  # Each entry is a file's name and why it was skipped.
     choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
     offers: tuple[Choice, ...] = ()  # Further choices, which only the import dialog shows.
-    # The numbers of the DICOM series that were opened, each with its alias (see `dicom.aliases`).
+    # Maps the number of each DICOM series that was opened to an alias, which selects the same
+    # series in another subject's study. See `io.formats.dicom.aliases`.
     series: Mapping[str, str] = field(default_factory=dict)
     is_truncated: bool = False  # The end of the recording is missing, as the first note says.
-    skipped_components: tuple[
-        str, ...
-    ] = ()  # Image components that were not opened, such as "phase".
-    # The file of each channel, by the channel's name. It is never exported.
+    skipped_components: tuple[str, ...] = ()  # Image types that were not opened, such as "phase".
+    # The file of each channel, by the channel's name. It may name the patient, so is not exported.
     channel_files: Mapping[str, str] = field(default_factory=dict)
     # Format-specific details that exports reuse. They may name the patient, and are never saved.
     header: Mapping[str, Any] = field(default_factory=dict)
-    # None if the values were computed while loading, in which case a project stores them.
+    # Where in the files each channel is. It is None if the values were computed while loading, in
+    # which case a project stores the values themselves.
     layout: Layout | None = None
 
 
@@ -65,7 +66,7 @@ class Dataset:
     """
 
     stored: np.ndarray  # (channels, *grid)
-    # (channels, 1) or (channels, slices). A 1-D array is accepted.
+    # Slopes and intercepts are (channels, 1) or (channels, slices). A 1-D array is accepted.
     slopes: np.ndarray | None = None
     intercepts: np.ndarray | None = None
     affine: np.ndarray | None = None  # From (slice, row, column) to RAS millimetres.
@@ -73,7 +74,7 @@ class Dataset:
     # Voxel size in millimetres on each axis. It is derived from the affine if there is one.
     spacing: tuple[float, ...] | None = None
     sample_rate: float | None = None  # Hertz, for signals.
-    start_time: float = 0.0
+    start_time: float = 0.0  # Seconds, of a signal's first sample.
     # For a signal that is sampled at listed wavelengths or uneven times. See `sample_axis`.
     positions: SampleAxis | None = None
     channel_names: tuple[str, ...] = ()
@@ -81,7 +82,7 @@ class Dataset:
     axis: ChannelAxis | None = None
     name: str = "Array"
     origin: Origin = field(default_factory=Origin)
-    truth: np.ndarray | None = None  # The sources (n, *grid) of a built-in example.
+    truth: np.ndarray | None = None  # The ground-truth sources (n, *grid) of a built-in example.
     # The scan parameters of each channel. They are updated to agree with `axis`.
     acquisition: Acquisition = field(default_factory=Acquisition)
     events: tuple[Event, ...] = ()
@@ -152,7 +153,8 @@ class Dataset:
     def channel_label(self, channel: int) -> str:
         """The channel's name, followed by its time or other axis value unless the name has it."""
         name = self.channel_names[channel]
-        if self.axis is None or name.endswith(self.axis.unit) or re.match(r"b \d", name):
+        has_b_value = re.match(r"b \d", name)  # Names such as "b 1000" omit the unit.
+        if self.axis is None or name.endswith(self.axis.unit) or has_b_value:
             return name
         word = {"time": "Frame", "echo_time": "Echo"}.get(self.axis.kind, "Channel")
         name = re.sub(r"^Channel(?= \d+$)", word, name)
@@ -191,7 +193,7 @@ class Dataset:
 
     def chunks(self, size: int | None = None) -> Iterator[slice]:
         """Slices of flat indices that cover the grid, each small enough for the CPU cache."""
-        size = size or max(CHUNK_VALUES // self.n_channels, 256)
+        size = size or max(CHUNK_VALUES // self.n_channels, _MIN_CHUNK_SAMPLES)
         for start in range(0, self.n_samples, size):
             yield slice(start, min(start + size, self.n_samples))
 

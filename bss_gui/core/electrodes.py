@@ -18,6 +18,7 @@ _STEP = np.radians(22.5)
 # The rows of the 10-10 system from front to back. Some have another name over the temporal lobe.
 _ROWS = ("FP", "AF", "F", "FC|FT", "C|T", "CP|TP", "P", "PO", "O")
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "I1": "O9", "I2": "O10"}
+# An electrode's name, with an optional "EEG" before it and an optional reference after it.
 _CHANNEL_NAME = re.compile(
     r"(?:EEG[ _-]*)?([A-Z]+(?:Z|\d+))\.*(?:[ :_-]+(?:REF|LE|RE|AVG?|AR|CAR|[AM][12]|A1A2))?"
 )
@@ -68,7 +69,8 @@ def montage_of(data: Dataset) -> Montage | None:
         for i, name in enumerate(names)
         if (position := standard_position(name)) is not None
     }
-    # Names such as C1 to C32 or F1 to F4 are mere numbering, as on BioSemi's large caps.
+    # Names such as C1 to C32 or F1 to F4 are mere numbering, as on BioSemi's large caps. So the
+    # standard names must come from several rows, and make up at least a third of the channels.
     rows = {re.sub(r"\d", "", names[i]) for i in standard_positions}
     if len(standard_positions) < max(MIN_ELECTRODES, len(names) / 3) or len(rows) < 2:
         return None
@@ -92,13 +94,14 @@ def standard_position(channel_name: str) -> np.ndarray | None:
     midline = _direction((4 - row) * _STEP, 0)
     if parts[2] == "Z":
         return midline
-    # Odd numbers are on the left. Each row meets the equator 10% of its half further back.
+    # Odd numbers are on the left. Numbers 7 and 8 (column 4) lie on the equator, where the rows are
+    # 18° apart, and 9 and 10 (column 5) lie one step below it.
     column, side = (int(parts[2]) + 1) // 2, -1 if int(parts[2]) % 2 else 1
     azimuth = side * (row + 1) * np.pi / 10
     if column == 5:
         return _direction(5 * _STEP, azimuth)
     equator = _direction(4 * _STEP, azimuth)
-    if row in (0, len(_ROWS) - 1):
+    if row in (0, len(_ROWS) - 1):  # Fp1, Fp2, O1 and O2 are already on the equator.
         return equator if column == 1 else None
     return _along_row(midline, equator, column / 4)
 
@@ -127,7 +130,8 @@ def _directions(positions: np.ndarray) -> np.ndarray:
     """
     design = np.column_stack([2 * positions, np.ones(len(positions))])
     solution, _, rank, _ = np.linalg.lstsq(design, (positions**2).sum(1), rcond=None)
-    # A few electrodes in one plane or one patch do not determine a sphere.
+    # A few electrodes in one plane or one patch do not determine a sphere. The fitted centre then
+    # lies too near the scalp, and the file's own origin is used instead.
     is_plausible = np.linalg.norm(solution[:3]) < 0.6 * np.linalg.norm(positions, axis=1).mean()
     centred = positions - solution[:3] if rank == 4 and is_plausible else positions
     lengths = np.linalg.norm(centred, axis=1, keepdims=True)

@@ -45,11 +45,11 @@ class Candidate:
     score: float  # Lower is better. Scores are comparable only within one fit.
     is_rejected: bool = False  # Model selection rejected it, whatever its score.
     rejection_reason: str = ""
-    repeatability: Repeatability | None = None
+    repeatability: Repeatability | None = None  # None unless it was refitted to half the samples.
     description: str = ""  # Replaces `Fit.description` when this candidate is used.
     is_measured: bool = False  # The signatures are mean curves of samples, so pure by definition.
     key: str = ""  # Identifies it within its fit, and does not change when `name` is reworded.
-    refined: bool = False  # It is an MCCA model that was refined by maximum likelihood.
+    refined: bool = False  # A maximum-likelihood step followed the canonical correlation analysis.
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -79,16 +79,16 @@ class Fit:
     description: str = ""  # Sentences for the report, on any departure from the cited papers.
     spectrum: np.ndarray  # Singular values of the fitted samples, relative to the largest.
     foreground: np.ndarray | None = None  # Boolean on the grid: what was sampled. None means all.
-    defining_samples: tuple[np.ndarray, ...] = ()  # For each source, its purest flat positions.
+    defining_samples: tuple[np.ndarray, ...] = ()  # Flat indices of each source's purest samples.
     checks: tuple[Check, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     chosen: int | None = None  # The index of the candidate that model selection chose.
     candidate_key: str = ""  # The candidate that `model` is, which the user may have changed.
-    components: KernelComponents | None = None
+    components: KernelComponents | None = None  # Only kernel methods have them.
     repeatability: Repeatability | None = None  # None if the model was given and not fitted.
     purities: np.ndarray | None = None  # (n,): each source's abundance in its purest samples.
     patterned_residual: bool = False  # The residual has spatial structure, so is not just noise.
-    known_sources: tuple[int, ...] = ()  # Those whose signatures were given, in that order.
+    known_sources: tuple[int, ...] = ()  # The source of each signature that the user supplied.
     # For each source, a phrase such as "bright on FLAIR, dark on T1w", if the method gives one.
     source_descriptions: tuple[str, ...] = ()
     used_noise_weights: bool = False  # The fit weighted the channels by `Corrections.weights`.

@@ -17,6 +17,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def size_text(sizes: Iterable[float], spec: str = "") -> str:
+    """Such as "256 × 256 × 30". `spec` is the format specification of each number."""
     return " × ".join(format(size, spec) for size in sizes)
 
 
@@ -26,7 +27,7 @@ def truncated_list(items: Sequence[object], max_items: int = 5) -> str:
 
 
 def without_accents(text: str) -> str:
-    """Also converts compatibility characters, such as "²" and full-width digits, to plain ones."""
+    """Remove accents, and convert characters such as "²" and full-width digits to plain ones."""
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
@@ -61,6 +62,7 @@ def power_of_ten(
 
 def format_number(value: float, digits: int) -> str:
     """Format a number with this many significant digits, as in "0.25", "1204" or "3.5×10⁶"."""
+    # Numbers of up to four digits are short enough to keep all the digits of their integer part.
     value = round(value) if 10 ** (digits - 1) <= abs(value) < 1e4 else float(f"{value:.{digits}g}")
     factor, power = power_of_ten(abs(value), (1e-3, 1e6))
     return f"{value / factor:zg}{power}".replace("-", "−")
@@ -83,6 +85,7 @@ def parse_ranges(text: str, count: int) -> set[int]:
 
 
 def ranges_text(numbers: Collection[int]) -> str:
+    """Such as "1–5, 8". This is the inverse of `parse_ranges`."""
     # The difference between a number and its position is constant within a consecutive run.
     runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)

@@ -22,7 +22,9 @@ class Block(NamedTuple):
 
     file: Path  # A member of a ZIP archive has the archive's path as its folder.
     position: int  # The frame of a DICOM file, or the channel of any other file, from 0.
-    tile: int | None = None  # The tile of a DICOM mosaic, or the slice of any other file's channel.
+    # The slice within that frame or channel, if the block is not all of it. A DICOM frame has
+    # several slices if it is a mosaic, which tiles the slices of a volume into one image.
+    tile: int | None = None
     is_imaginary: bool = False  # The channel is then the magnitude of a real and an imaginary part.
 
 
@@ -32,7 +34,8 @@ class Layout:
 
     channels: tuple[tuple[Block, ...], ...]
     options: LoadOptions
-    as_channel: bool = False  # Each file was read as one channel of a set. See `read_file`.
+    # Each file was read as one channel, so that a plain 3-D array was a volume and not channels.
+    as_channel: bool = False
     checksum: int = 0  # Of the array that was loaded, to tell it from arrays derived from it.
 
     def with_channels(self, channels: Sequence[int]) -> "Layout":

@@ -17,6 +17,7 @@ MAX_SOURCES = 64
 MAX_FILES = 200_000
 MAX_BYTES = 64 * 2**30
 
+# The memory limit of a Linux container is in one of these files, for cgroup version 2 or 1.
 _CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -52,7 +53,7 @@ def memory() -> int:
     if sys.platform == "win32":
         import ctypes
 
-        # MEMORYSTATUSEX has 64 bytes. It starts with its own size, and then the physical memory.
+        # MEMORYSTATUSEX has 64 bytes. Its first 8 give that size, and the next 8 the total memory.
         status = (ctypes.c_uint64 * 8)(64)
         ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
         caps.append(status[1])

@@ -43,8 +43,9 @@ class LoadOptions:
     variable: str | None = setting(
         None,
         "Variable",
-        "Which array of a MAT or NPZ file, sheet of a workbook or rate of an EDF file to open. "
-        "The largest by default. Several arrays, with commas between, become channels.",
+        "Which array of a MAT or NPZ file or which sheet of a workbook to open. If the channels "
+        "of an EDF file have different sampling rates, which rate to open. By default the largest "
+        "is opened. Several arrays, separated by commas, become channels.",
     )
     channel_axis: int | None = setting(
         None, "Channel axis", "Which axis of an array contains the channels, from 0.", low=0, high=4
@@ -54,16 +55,17 @@ class LoadOptions:
     )
     exam: bool | None = setting(
         None,
-        "Look for an exam",
-        "Choose and order files by the MRI contrasts in their names, and resample them onto one "
-        "grid. Turned off, files are sorted by name and must share a grid.",
+        "Detect MRI contrasts",
+        "Open scans whose names mention different MRI contrasts, such as T1w and FLAIR, as one "
+        "exam, resampled onto one grid. If this is off, files are sorted by name and must share a "
+        "grid.",
     )
     reference: int | None = setting(
         None,
         "Reference",
         "The contrast of an exam that gives the grid and that the others are registered to, "
         "counted from 1 before any reordering. By default it is the first file of a list, or "
-        "a folder's sharpest anatomical scan.",
+        "in a folder the T1w, T2w, FLAIR or PDw scan with the smallest voxels.",
         low=1,
     )
     channel_order: tuple[int, ...] | None = setting(
@@ -127,6 +129,7 @@ def parse_times(text: str) -> tuple[float, ...] | None:
 
 
 def _expand_range(first: float, step: float, last: float) -> list[float]:
+    # The tolerance and the rounding below remove floating-point errors, as in 0:0.1:0.3.
     count = math.floor((last - first) / step + 1e-9) + 1
     if count < 1:
         raise ValueError("the step leads away from the last value")
@@ -150,7 +153,7 @@ class Choice:
     option: str
     question: str
     alternatives: tuple[Alternative, ...]
-    chosen: Any = None
+    chosen: Any = None  # The value with which the data was read, or None if it could not be read.
 
     @classmethod
     def among(

@@ -12,6 +12,9 @@ from bss_gui.core.dataset import Dataset
 _SCREEN_AXES = {0: (2, 1), 1: (2, 0), 2: (1, 0)}
 _AXIS_END_LETTERS = ("RL", "AP", "SI")
 _PLANE_NAMES = ("Sagittal", "Coronal", "Axial")
+# An axis is the slice axis if its spacing exceeds the median by this factor. A smaller difference
+# may come from rectangular pixels.
+_THICK_SLICE_RATIO = 1.2
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,10 @@ class Plane:
     normal: int | None  # The grid axis perpendicular to the slice. None for a 2-D image.
     level: int  # The slice's index along `normal`.
     axes: tuple[int, int]  # The grid axes that run down and to the right on the screen.
-    flips: tuple[bool, bool]
+    flips: tuple[bool, bool]  # Whether each of those axes is reversed on the screen.
     pixel_size: tuple[float, float]  # The physical height and width of a pixel.
     orientation_letters: str  # For the top, bottom, left and right. Empty if unknown.
-    name: str
+    name: str  # Such as "Axial". Empty if the orientation is unknown.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -76,11 +79,12 @@ def acquired_normal(data: Dataset) -> int | None:
     if 1 in data.grid:
         return data.grid.index(1)
     spacing = np.array(data.spacing or (1, 1, 1))
-    return int(spacing.argmax()) if spacing.max() > 1.2 * np.median(spacing) else 0
+    return int(spacing.argmax()) if spacing.max() > _THICK_SLICE_RATIO * np.median(spacing) else 0
 
 
 def is_placeholder(affine: np.ndarray) -> bool:
     """Whether the affine is the 0- or 1-based identity that is written when geometry is unknown."""
+    # Our axes are (slice, row, column), which is the reverse of a file's (x, y, z).
     is_identity = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
     return is_identity and set(affine[:3, 3]) in ({0}, {1})
 

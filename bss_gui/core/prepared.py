@@ -11,6 +11,8 @@ from bss_gui.core.settings import setting
 
 @dataclass(frozen=True)
 class Preparation:
+    """The corrections that the user asks for. For most, None lets the program decide."""
+
     leave_out: tuple[int, ...] = setting(
         (), "Leave out channels", "Channels to ignore, counted from 1.", low=1
     )
@@ -31,8 +33,8 @@ class Preparation:
     correct_motion: bool | None = setting(
         None,
         "Correct motion",
-        "Line the frames up, as when the subject breathed or moved. By default this is done if "
-        "movement is seen and the frames then agree better.",
+        "Register the frames of a series in which the subject breathed or moved. By default this "
+        "is done if motion is detected and the frames then agree better.",
         only_for="images",
     )
     dark_level: float | None = setting(
@@ -74,7 +76,7 @@ class Preparation:
     low_pass: float | None = setting(
         None,
         "Low-pass (Hz)",
-        "Remove what lies above this frequency.",
+        "Remove noise above this frequency.",
         low=0,
         only_for="recordings",
         unset="Off",

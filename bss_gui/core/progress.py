@@ -17,21 +17,21 @@ Progress = Callable[[float, str], None]
 
 # A loop cannot know how much work follows it, so it fills this fraction of what is left of the
 # current stage. The bar then keeps moving forwards however many loops there are.
-LOOP_FRACTION = 0.6
+LOOP_SHARE = 0.6
 
 T = TypeVar("T")
 
 
 @dataclass
 class _Job:
-    """All positions are fractions of the whole job."""
+    """The state of one progress bar. All positions are fractions of the whole job."""
 
     callback: Progress
     position: float = 0.0  # The furthest position that has been reported.
-    step: str = ""
+    step: str = ""  # The text beside the bar.
     loop_start: float = 0.0  # Where the loop that last called `report_progress` began.
-    loop_fraction: float = 0.0
-    stage_end: float = 1.0
+    loop_fraction: float = 0.0  # The fraction of that loop that is done.
+    stage_end: float = 1.0  # The position at which the innermost `progress_stage` ends.
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
@@ -73,7 +73,7 @@ def report_progress(fraction: float, step: str = "") -> None:
     if fraction < job.loop_fraction:  # Another loop has begun.
         job.loop_start = job.position
     job.step, job.loop_fraction = step or job.step, fraction
-    advance = LOOP_FRACTION * min(fraction, 1) * (job.stage_end - job.loop_start)
+    advance = LOOP_SHARE * min(fraction, 1) * (job.stage_end - job.loop_start)
     job.position = max(job.position, job.loop_start + advance)
     job.callback(job.position, job.step)
 
@@ -83,7 +83,7 @@ def tracked(items: Collection[T], step: str = "") -> Iterator[T]:
     if _job.get() is None:
         yield from items
         return
-    with progress_stage(LOOP_FRACTION):
+    with progress_stage(LOOP_SHARE):
         for done, item in enumerate(items):
             with progress_stage(1 / (len(items) - done)):
                 report_progress(0, step)

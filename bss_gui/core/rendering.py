@@ -11,9 +11,9 @@ from bss_gui.core.colour_maps import colour_table, rgb
 DisplayLimits = tuple[float, float]
 """Display limits: the values at the low and the high end of a colour scale."""
 
-LEVEL_SAMPLES = 100_000
-HISTOGRAM_BINS = 128
-FILL_OPACITY = 0.55
+LIMIT_SAMPLES = 100_000  # The display limits are estimated from about this many values, for speed.
+HISTOGRAM_BINS = 128  # For Otsu's threshold.
+FILL_OPACITY = 0.55  # The anatomy remains visible through a filled region.
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
 # The fraction of the peak at which lesions are conventionally outlined in PET.
 LESION_FRACTION = 0.4
@@ -25,7 +25,7 @@ def display_limits(values: np.ndarray) -> DisplayLimits:
     """Return finite black and white points that ignore hot pixels, and also work on sparse maps."""
     flat = values.reshape(-1)
     # An odd step is never zero, and avoids sampling the same columns of an even-width image.
-    step = (flat.size // LEVEL_SAMPLES) | 1
+    step = (flat.size // LIMIT_SAMPLES) | 1
     sample = flat[::step]
     sample = sample[np.isfinite(sample) & (sample != 0)]
     if not sample.size:
@@ -42,6 +42,7 @@ def round_limits(limits: DisplayLimits) -> DisplayLimits:
     low, high = limits
     digits = 1 - math.floor(math.log10(high - low))
     step = 10.0**-digits
+    # The tolerance keeps a limit that is already round from moving by a rounding error.
     ends = math.floor(low / step + 1e-4), math.ceil(high / step - 1e-4)
     return round(ends[0] * step, digits), round(ends[1] * step, digits)
 
@@ -76,6 +77,7 @@ def default_threshold(values: np.ndarray) -> float:
         median + LESION_FRACTION * (peak - median),
         upper_quartile + OUTER_FENCE * (upper_quartile - lower_quartile),
     )
+    # Below the median, Otsu's threshold shows that most of the map is bright, so it has no lesion.
     return otsu if otsu < median else max(otsu, float(lesion_threshold))
 
 
@@ -112,7 +114,7 @@ class ColourScale:
         colours = self.table.take(
             (normalise_to_limits(values, self.limits) * 255).astype(np.uint8), axis=0
         )
-        if self.table[0].any():
+        if self.table[0].any():  # NaN has received the first colour, which may not be black.
             colours[np.isnan(values)] = 0
         return colours
 

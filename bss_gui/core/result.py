@@ -20,27 +20,31 @@ PALETTE = (
     "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00",
     "#0072b2", "#c9bb26", "#aa4499", "#44aa99", "#999933",
 )  # fmt: skip
+_GOLDEN_ANGLE = 0.381966  # As a fraction of a turn.
 
 
 def colour_of(index: int) -> str:
     """The default colour of a source. Beyond the palette, hues step by the golden angle."""
     if index < len(PALETTE):
         return PALETTE[index]
-    parts = colorsys.hls_to_rgb(index * 0.381966 % 1, (0.42, 0.62, 0.52)[index % 3], 0.55)
-    return "#" + bytes(round(255 * part) for part in parts).hex()
+    hue, lightness = index * _GOLDEN_ANGLE % 1, (0.42, 0.62, 0.52)[index % 3]
+    red_green_blue = colorsys.hls_to_rgb(hue, lightness, s=0.55)
+    return "#" + bytes(round(255 * level) for level in red_green_blue).hex()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
+    """The outcome of one separation into n sources. Each source has a name and a colour."""
+
     sources: np.ndarray  # (n, *grid), float32
     fit: Fit
-    inputs: Prepared
+    inputs: Prepared  # The data as loaded and as corrected, and its mask.
     method: str
     settings: Mapping[str, Any]  # Every keyword of `separate` but the method and the masks.
     names: tuple[str, ...]
     colours: tuple[str, ...]
     checks: tuple[Check, ...] = ()
-    fit_mask: np.ndarray | None = None
+    fit_mask: np.ndarray | None = None  # Limits the samples that were fitted, but not the maps.
     adjusted: bool = False  # The model was chosen by hand or taken from a recipe.
 
     def __repr__(self) -> str:

@@ -30,6 +30,7 @@ class SampleAxis:
 
     @property
     def is_numbering(self) -> bool:
+        """Whether the samples are merely counted, and have no physical positions."""
         return self.values is None and not self.unit
 
     @property
@@ -58,6 +59,7 @@ class SampleAxis:
         return before + (float((position - ascending[before]) / gap) if gap else 0.0)
 
     def in_words(self, sample: int) -> str:
+        """The position of a sample for a message, such as "2.5 s" or "Sample 640"."""
         if self.is_numbering:
             return f"{self.name} {sample}"
         number = f"{self.at(sample):.7g}"

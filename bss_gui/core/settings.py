@@ -34,8 +34,9 @@ def setting(
 ) -> Any:
     """Declare a field.
 
-    `choices` maps each allowed value to its label, `only_for` keeps the setting out of the form
-    for other kinds of data, and `unset` is what None is called.
+    `low` and `high` are inclusive limits, and `choices` maps each allowed value to its label.
+    `flag` replaces the command-line flag that is derived from the field's name. `only_for` keeps
+    the setting out of the form for other kinds of data, and `unset` is the label of None.
     """
     details = {"label": label, "help": help, "low": low, "high": high, "choices": choices}
     details |= {"flag": flag, "only_for": only_for, "unset": unset}

@@ -12,7 +12,7 @@ State = Literal["reliable", "partly reliable", "unreliable"]
 # Warnings from the steps after a separation are stored with its checks, but a figure or a region
 # that could not be made says nothing about the sources. Every other topic counts.
 LATER_STEPS = frozenset({"Cleaning", "Figure", "Measurement", "Regions"})
-MAX_NAMED = 4
+MAX_NAMED = 4  # A summary names at most this many sources, so that it fits on one line.
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Verdict:
         """The title of a source's map or trace, with a mark if the source is unreliable."""
         if not self.reasons[index]:
             return title
-        # The sign comes first so that it survives when a narrow title is elided.
+        # The warning sign comes first so that it survives when a narrow title is elided.
         return f"▲ {title}" if brief else f"▲ {title} (unreliable)"
 
 

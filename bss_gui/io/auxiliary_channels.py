@@ -14,15 +14,16 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import TRIGGER_ROLES, Choice, LoadOptions
 from bss_gui.core.sample_axis import Event
 
-HEADER_KEY = "auxiliary"  # In `Origin.header`.
+HEADER_KEY = "auxiliary"  # The key in `Origin.header` under which these channels are kept.
 _TRIGGER_NAME = re.compile(
     r"(?<![a-z])(status|trig(gers?)?|trg|sti(m(ulus)?)?|mark(ers?)?|mrk|events?|ttl|sync|di?n"
     r"|digital)(?![a-z])",
     re.IGNORECASE,
 )
-# The fraction of samples that must repeat the one before. Signals, which have noise, hardly do.
+# In a trigger channel, at least this fraction of the samples equal the one before, which is rare in
+# a noisy signal. Less evidence is needed if the channel is named like a trigger.
 _MIN_REPEATS_IF_NAMED, _MIN_REPEATS = 0.7, 0.9
-_MIN_SAMPLES = 100
+_MIN_SAMPLES = 100  # A shorter table is unlikely to be a recording.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ def with_events(data: Dataset, events: Sequence[Event]) -> Dataset:
 
 
 def _is_trigger(data: Dataset, channel: int) -> bool:
-    """Whether a channel moves in steps, and has a trigger's name or is alone in having no unit."""
+    """Whether a channel moves in steps, and has a trigger's name or no unit where others do."""
     is_named = _TRIGGER_NAME.search(data.channel_names[channel]) is not None
     units = data.channel_units
     if not is_named and not (units and not units[channel] and any(units)):
@@ -108,6 +109,7 @@ def _is_trigger(data: Dataset, channel: int) -> bool:
         return is_named
     # A peak on a flat baseline repeats too, but it has neither plateaus nor integer values.
     changes = np.flatnonzero(np.diff(values))
+    # With plateaus, at most half of the changes are followed at once by another.
     has_plateaus = 2 * np.count_nonzero(np.diff(changes) == 1) <= len(changes)
     return bool(has_plateaus or not (_trigger_codes(data, channel) % 1).any())
 
@@ -117,4 +119,5 @@ def _trigger_codes(data: Dataset, channel: int) -> np.ndarray:
     values = np.nan_to_num(data.read(channel, dtype=float))
     step = 0 if data.slopes is None else abs(data.slopes[channel, 0])
     rounded = np.rint(values) + 0  # Adding zero turns -0 into 0.
-    return rounded if np.abs(values - rounded).max() <= min(step, 0.1) + 1e-4 else values
+    tolerance = min(step, 0.1) + 1e-4  # Without the cap, a coarse step would admit any values.
+    return rounded if np.abs(values - rounded).max() <= tolerance else values

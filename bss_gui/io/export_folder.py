@@ -19,6 +19,7 @@ REPORT_NAME = "report.html"
 MIXING_NAME = "mixing.csv"
 VERDICT_NAME = "verdict.csv"
 TISSUES_NAME = "tissues.csv"
+MAP_PREFIXES = ("sources", "shares")  # A map of shares gives a source's fraction of the signal.
 
 _FILES_KEY = "files"
 _SUFFIX = r"\.(nii\.gz|nrrd|tif|dcm|png|csv|edf|wav|npz|mat)"
@@ -53,10 +54,12 @@ def files_in(folder: Path) -> list[Path]:
         files = [file for file in folder.iterdir() if file.is_file()]
     except OSError:  # Either the folder does not exist yet, or writing to it will report the error.
         return []
-    return sorted(
-        files,
-        key=lambda file: (file.name[0] != "s", file.suffix == ".csv", len(file.name), file.name),
-    )
+
+    def sort_key(file: Path) -> tuple[bool, bool, int, str]:
+        name = file.name  # Shorter names come first, which puts sources_2 before sources_10.
+        return not name.startswith(MAP_PREFIXES), file.suffix == ".csv", len(name), name
+
+    return sorted(files, key=sort_key)
 
 
 def with_file_list(recipe_text: str, names: Sequence[str]) -> str:
@@ -73,6 +76,7 @@ def exported_files(folder: Path) -> list[Path]:
     saved: dict[str, Any] = {}
     with suppress(OSError, ValueError, TypeError):  # A damaged recipe lists nothing.
         saved = dict(json.loads(recipe.read_bytes()))
+    # Older recipes have their list under another key, so every list in the recipe is used.
     lists = [value for value in saved.values() if isinstance(value, list)]
     names = interrupted_file_names(recipe) or [name for items in lists for name in items]
     if RECIPE_NAME not in names:  # A complete list includes the recipe itself.
@@ -93,7 +97,7 @@ def _unlisted_names(files: Sequence[Path], recipe: Path) -> list[str]:
 
 
 def remove_export(folder: Path, inputs: Inputs = ()) -> list[Path]:
-    """Delete all that an earlier export wrote in the folder, with its report, and return it.
+    """Delete the files of an earlier export, including its report, and return their paths.
 
     Inputs, the user's own files and the folder itself stay.
     """

@@ -14,6 +14,7 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 
+# A TypeError with such a message comes from a wrong call, which no file can cause.
 _WRONG_CALL = re.compile(r"keyword argument|positional argument|is not callable|multiple values")
 # A library may return any of these for a corrupt header field, which causes an AttributeError
 # later.
@@ -71,7 +72,7 @@ def parsing(path: Path) -> Iterator[None]:
             raise
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:160] or type(error).__name__
         advice = "It is damaged, or is not what its name says. Copy or export it again."
-        # These can come from a damaged file or from a bug.
+        # These errors can come from a bug as well as from a damaged file.
         if isinstance(error, TypeError | AttributeError):
             advice = "If other programs open it, please report this as a fault of BSS GUI."
         raise BssError(f"{path.name} could not be read ({cause}). {advice}") from error

@@ -46,6 +46,7 @@ def matching_view(values: np.ndarray, source: Dataset, target: Dataset) -> np.nd
     if source.affine is None or target.affine is None or not (source.oriented and target.oriented):
         has_same_shape = [n for n in source.grid if n > 1] == [n for n in target.grid if n > 1]
         return values.reshape(len(values), *target.grid) if has_same_shape else None
+    # The grids match if some permutation and flip maps the target's corners onto the source's.
     corners = np.array(list(product(*[(0, n - 1) for n in target.grid], [1])), float)
     in_source = (corners @ np.linalg.solve(source.affine, target.affine).T)[:, :3]
     for order, flips in product(permutations(range(3)), product((False, True), repeat=3)):

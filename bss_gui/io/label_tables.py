@@ -15,7 +15,8 @@ from bss_gui.io.formats.table.records import numeric_columns, open_text, read_re
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
 _BIDS_LEVELS = 6  # An image lies at most this many folders below its derivative's root.
-_NUMBER_HEADERS = ("index", "labelvalue")  # Of BIDS, and of 3D Slicer's CSV colour tables.
+# The header of the column of label values, in BIDS and in 3D Slicer's CSV colour tables.
+_NUMBER_HEADERS = ("index", "labelvalue")
 _LABEL, _COLOUR = r"\s*(?P<label>\d{1,9})", r"(?P<r>\d{1,3})\s+(?P<g>\d{1,3})\s+(?P<b>\d{1,3})"
 _ITK_SNAP_LINE = re.compile(rf'{_LABEL}\s+{_COLOUR}\s+[\d.]+\s+\d\s+\d\s+"(?P<name>.+)"')
 _SLICER_LINE = re.compile(rf"{_LABEL}\s+(?P<name>\S+)\s+{_COLOUR}\s+\d+\s*$")
@@ -81,7 +82,7 @@ def segment_labels(fields: Mapping[str, str], n_layers: int) -> dict[tuple[int, 
 
 
 def _inherited_tables(image: Path) -> Iterator[Path]:
-    """Yield the tables that apply by the BIDS inheritance principle, the most specific first."""
+    """Yield the tables that a BIDS discrete segmentation (dseg) inherits, most specific first."""
     *entities, suffix = split_name(image)[0].split("_")
     for folder in image.parents[:_BIDS_LEVELS] if suffix == "dseg" else ():
         tables = sorted(folder.glob("*dseg.tsv"), key=lambda table: -table.name.count("_"))

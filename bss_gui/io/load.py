@@ -73,7 +73,7 @@ def read_dataset(
 
 
 def _dataset_name(data: Dataset, listing: Listing, is_single_file: bool) -> str:
-    if data.origin.format in SCANNER_FORMATS:
+    if data.origin.format in SCANNER_FORMATS:  # Scanners often name files after the patient.
         return data.name
     if not is_single_file:
         return listing.root.name or "Data"
@@ -125,6 +125,7 @@ def _offer_more_channels(
         return data.with_note(note) if is_single_file else data
     if is_single_file and len(sibling_files := siblings(file)) > 1 and options.channel_axis is None:
         return with_choice(data, series.whole_set_choice(listing, file, len(sibling_files)))
+    # The readers of plain arrays ask about the channel axis themselves.
     if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).is_plain_array:
         return data
     count = data.grid[0]

@@ -74,6 +74,7 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
                 "labels. Choose a label image."
             )
         layers = layers != 0
+    # Each label is identified by its layer and its value.
     keys = [(i, int(n)) for i, layer in enumerate(layers) for n in np.unique(layer[layer != 0])]
     layers = _labels_on_grid(layers, source, data, path.name)
     if len(keys) > MAX_LABELS or len(keys) * data.n_samples > MAX_REGION_BYTES:
@@ -87,6 +88,7 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
     else:
         table = label_tables.read_beside(path)
         labels = {key: table.get(key[1]) for key in keys}
+    # Layers may reuse a value, in which case the labels are numbered in order instead.
     is_unique = len({number for _, number in keys}) == len(keys)
     return [
         LabelledVoxels(
@@ -161,7 +163,8 @@ def _label_values(path: Path, source: Dataset) -> np.ndarray:
     if source.stored.dtype.kind != "f" and source.slopes is source.intercepts is None:
         return source.stored
     values = np.nan_to_num(values, posinf=1, neginf=1)
-    # A writer that scales values to fill an integer type moves each by up to half a step.
+    # A writer that scales values to fill an integer type moves each by up to half a step. The step
+    # is capped, because with a tolerance of 0.5 any values would pass as labels.
     step = 0.0 if source.slopes is None else min(np.abs(source.slopes).max(), 0.9)
     rounded = np.rint(values)
     are_labels = np.abs(values - rounded).max() <= _LABEL_TOLERANCE + step / 2

@@ -17,7 +17,7 @@ from bss_gui.io.auxiliary_channels import (
     with_events,
 )
 
-HEADER_KEY = "mne"  # In `Origin.header`.
+HEADER_KEY = "mne"  # The key of the `RawMetadata` in `Origin.header`.
 # MNE stores SI units. In these conventional units the sensor types have similar magnitudes, and
 # the values fit the short numeric fields of an EDF header. Each has its factor from the SI unit.
 _UNITS = {
@@ -27,6 +27,7 @@ _UNITS = {
     "grad": ("fT/cm", 1e13),
 }
 _NO_UNIT = ("", 1.0)
+# The factor to volts. The two spellings of µV use the micro sign and the Greek letter.
 _VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "μV": 1e-6, "uV": 1e-6, "nV": 1e-9}
 
 
@@ -86,7 +87,7 @@ def from_raw(raw: Any) -> Dataset:
 
 
 def _mixture_channels(raw: Any) -> list[int]:
-    """The good channels that MNE calls data, or all but the triggers if it calls none so."""
+    """The good channels of MNE's data types, such as EEG, or if there are none, of any but stim."""
     types = raw.get_channel_types()
     try:
         wanted = set(raw.get_channel_types(only_data_chs=True)) - {"ref_meg"}
@@ -100,7 +101,7 @@ def _mixture_channels(raw: Any) -> list[int]:
 
 
 def good_samples(data: Dataset) -> np.ndarray | None:
-    """The samples outside a `Raw`'s "bad" annotations, or None if no sample is inside one."""
+    """A mask of the samples outside a `Raw`'s "bad" annotations, or None if all are good."""
     if HEADER_KEY not in data.origin.header:
         return None
     good = np.ones(data.grid, bool)

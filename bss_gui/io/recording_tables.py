@@ -13,7 +13,7 @@ from bss_gui.core.sample_axis import Event
 from bss_gui.io.auxiliary_channels import with_events
 from bss_gui.io.formats.table.records import numeric_columns, read_records
 
-_LABEL_HEADERS = ("trial_type", "value")
+_LABEL_HEADERS = ("trial_type", "value")  # The first of these columns with a value names an event.
 
 
 def read_events(path: Path) -> tuple[Event, ...]:

@@ -54,10 +54,11 @@ def redact_labels(labels: Sequence[str], identification: str) -> list[str]:
     uses = Counter[str]()
     for label, count in counts.items():
         text = label
+        # A long number that recurs is the code of a stimulus, and not a record number.
         for pattern in (*codes, _DATE, *([_IDENTIFIER] if count < _MIN_REPEATS else [])):
             text = pattern.sub(REDACTED, text)
         text = _WORD.sub(lambda word: REDACTED if _fold(word[0]) in names else word[0], text)
-        uses[text] += text != label
+        uses[text] += text != label  # Labels that redaction has made equal are numbered.
         redacted[label] = f"{text} ({uses[text]})" if text != label and uses[text] > 1 else text
     return [redacted[label] for label in labels]
 
@@ -84,6 +85,7 @@ def _names_in(label_counts: Counter[str], header_names: set[str]) -> set[str]:
         word_counts.update(dict.fromkeys(map(_fold, _WORD.findall(label)), count))
     for label in label_counts:
         words = _WORD.findall(label)
+        # A name has up to three words, and the rest of the field is ordinary text.
         in_fields = [w for value in _FIELD_VALUE.findall(label) for w in _WORD.findall(value)[:3]]
         suspects = [(word, _MIN_REPEATS) for word in words if _may_be_name(word)]
         for pair in pairwise(words):
@@ -105,6 +107,7 @@ def _may_be_name(word: str) -> bool:
 
 
 def _is_term(word: str) -> bool:
+    """Whether the word is in the shipped vocabulary of EEG annotations, and so is not a name."""
     word = _fold(word)
     return word in _terms() or word.removesuffix("s") in _terms()
 

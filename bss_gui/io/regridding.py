@@ -72,8 +72,9 @@ def _checked_grids(
 def _has_lost_its_geometry(source: Dataset, target: Dataset) -> bool:
     """Whether the source was saved with a default header, as scripts often do.
 
-    Resampling it by that header would put it in the wrong place with no sign of a problem. Such a
-    header is plausible only at another resolution of data that also starts at the origin.
+    Resampling it by that header would put it in the wrong place with no sign of a problem. An
+    identity affine is believed only if the source has another size than the target, and the target
+    also starts at the origin, so that the two may be one field of view at different resolutions.
     """
     source_affine, target_affine = geometry.file_affine(source), geometry.file_affine(target)
     if sorted(source.grid) == sorted(target.grid):

@@ -14,13 +14,13 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
 
-PIECE_BYTES = 1 << 22
+PIECE_BYTES = 1 << 22  # The size of a block, which takes only milliseconds to read or copy.
 _COMPRESSION_THREADS = 4
 _MAX_DEFLATE_RATIO = 1032  # The DEFLATE algorithm cannot compress by more than this factor.
 
 
 def allocate(shape: Sequence[int], dtype: DTypeLike, name: str) -> np.ndarray:
-    """An empty array in native byte order. A size beyond the memory limit is refused."""
+    """An empty array in native byte order, or an error about the file `name` if it is too large."""
     native = np.dtype(dtype).newbyteorder("=")
     limits.check_size(shape, native.itemsize, name)
     return np.empty(shape, native)
@@ -116,7 +116,7 @@ def verify_checksum(stream: Any) -> None:
 
 
 def blocks_of(array: np.ndarray, step: str) -> Iterator[np.ndarray]:
-    """The array's bytes in C order, a few megabytes at a time."""
+    """Yield the array's bytes in C order, block by block. `step` is the progress bar's text."""
     for fraction, index in pieces(array.shape, array.itemsize):
         report_progress(fraction, step)
         yield np.ascontiguousarray(array[index]).reshape(-1).view(np.uint8)

@@ -24,6 +24,7 @@ SECONDS = {
     **dict.fromkeys(("day", "days"), 86_400.0),
 }
 
+# The factor from each prefix of a molar concentration to millimolar.
 _MOLAR_PREFIXES = {"": 1e3, "m": 1.0, "u": 1e-3, "n": 1e-6}
 _MILLISECONDS = {name: 1000 * factor for name, factor in SECONDS.items()}
 # The keys are spelt as `_canonical` gives them.
@@ -71,4 +72,5 @@ def _canonical(unit: str) -> str:
     text = re.sub(r"^(?:(\S+)[ .·*]+)?([a-z]+)-(\d)$", lambda m: f"{m[1] or 1}/{m[2]}{m[3]}", text)
     for word, prefix in (("milli", "m"), ("micro", "u"), ("nano", "n")):
         text = text.replace(f"{word}mol", f"{prefix}mol")
+    # The substitution above turns "s-1" into "1/s1", so a final power of 1 is removed.
     return text.replace(" per ", "/").replace(" ", "").removesuffix("1")

@@ -7,7 +7,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Style
 from bss_gui.core.rendering import (
-    LEVEL_SAMPLES,
+    LIMIT_SAMPLES,
     ColourScale,
     DisplayLimits,
     default_threshold,
@@ -89,7 +89,7 @@ def channel_scale(data: Dataset, channel: int) -> ColourScale:
 def channel_values(data: Dataset, channel: int) -> np.ndarray:
     """An even sample of all the channels that share this one's scale."""
     rows = slice(None) if data.axis else slice(channel, channel + 1)
-    count = max(LEVEL_SAMPLES // (data.n_channels if data.axis else 1), 100)
+    count = max(LIMIT_SAMPLES // (data.n_channels if data.axis else 1), 100)
     spread = np.arange(0, data.n_samples, data.n_samples // count | 1)
     return data.read(rows, *np.unravel_index(spread, data.grid)).reshape(-1)
 

@@ -26,7 +26,7 @@ def extract_component(
     component = _chosen_component(options)
     result = allocate(values.shape, values.real.dtype, name)
     for _, index in pieces(values.shape, values.itemsize):
-        report_progress(1, f"Reading {name}")
+        report_progress(1, f"Reading {name}")  # This lets Cancel act between the blocks.
         result[index] = _COMPONENTS[component](values[index])  # type: ignore[operator]
     return result, (f"The values are complex, and their {component} component was taken.",)
 

@@ -29,6 +29,7 @@ _PARAMETERS = {
 _MAX_IF_SECONDS = {"echo_time": 0.5, "inversion_time": 20, "repetition_time": 1}
 # For these, a single number may apply to all the channels.
 _MAY_BE_SCALAR = (*_MAX_IF_SECONDS, "flip_angle")
+# These match the names of variables that give the size of an image or the sampling of a signal.
 _ROWS = r"n?_?rows?|height|lines|h"
 _COLUMNS = r"n?_?col(umn)?s?|width|w"
 _SAMPLE_RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
@@ -65,6 +66,7 @@ def is_coordinate_variable(name: str, variable: Variable) -> bool:
 
 
 def _is_named(name: str, pattern: str) -> bool:
+    """Whether the name matches, ignoring case and any enclosing struct, as in "params.TE"."""
     return re.fullmatch(rf"(.*\.)?({pattern})", name, re.I) is not None
 
 
@@ -111,7 +113,10 @@ class Hints:
         return Acquisition.from_columns(**columns)
 
     def _scalar_for_array(self, pattern: str, name: str) -> np.ndarray | None:
-        """The scalar, such as T1flip or DCEflip, whose name is most like the data variable's."""
+        """The matching scalar whose name is most like `name`, the name of the data variable.
+
+        A file with two scans may have a flip angle for each, such as T1flip and DCEflip.
+        """
         keys = [key for key in self._named(pattern) if self._variables[key].size == 1]
         matches = {key: SequenceMatcher(a=key.lower(), b=name.lower()) for key in keys}
         keys.sort(key=lambda key: -matches[key].find_longest_match().size)
@@ -121,6 +126,7 @@ class Hints:
         times = self._numbers(_PARAMETERS["time"], count)
         rate = self._scalar(_SAMPLE_RATE)
         if times is not None and times[-1] > times[0]:
+            # `timing` gives positions only for times that are unevenly spaced.
             if not rate and (uneven := timing(times, "t", "s", is_clock=False).positions):
                 return {"sample_rate": None, "positions": uneven}
             rate = rate or float((count - 1) / (times[-1] - times[0]))

@@ -10,11 +10,15 @@ from bss_gui.core.load_options import Alternative, Choice
 
 # An axis that is this many times shorter than the others is not a side of the image.
 CLEAR_RATIO = 4
-_THUMBNAIL_SIDE = 96
+_MIN_IMAGE_SIDE = 8  # No smaller image size is offered.
+_THUMBNAIL_SIDE = 96  # In pixels.
 
 
 def is_too_thin_for_image(shape: Sequence[int]) -> bool:
-    """Whether a matrix is too long and thin to be one image."""
+    """Whether a matrix must be a table of signals, even where a single image was expected.
+
+    Overruling that expectation takes twice the ratio that `has_obvious_channel_axis` needs.
+    """
     return len(shape) == 2 and max(shape) >= 2 * CLEAR_RATIO * min(shape)
 
 
@@ -39,6 +43,7 @@ def guess_channel_axis(
     if matching:
         return matching[-1 if column_major else 0], len(matching) == 1
     if len(shape) == 4:
+        # Rows and columns are usually longer than the slice and channel axes.
         image_last = not column_major and min(shape[2:]) >= min(shape[:2])
         return 0 if image_last else last, False
     sides = sorted(shape)
@@ -69,7 +74,10 @@ def axis_choice(array: np.ndarray, selected_axis: int, column_major: bool) -> Ch
 
 
 def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.ndarray:
-    """A view of (channels, pixels) as (channels, *grid). MATLAB lists pixels column by column."""
+    """A view of (channels, pixels) as (channels, *size), where `size` has two or three axes.
+
+    MATLAB, which is `column_major`, lists the pixels column by column.
+    """
     if not column_major:
         return rows.reshape(len(rows), *size)
     *slices, height, width = size
@@ -79,7 +87,7 @@ def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.n
 def size_choice(rows: np.ndarray, selected_size: tuple[int, ...], column_major: bool) -> Choice:
     """The question of which image size, if any, an array of (channels, pixels) has."""
     count = rows.shape[1]
-    heights = range(max(math.isqrt(count // CLEAR_RATIO), 8), math.isqrt(count) + 1)
+    heights = range(max(math.isqrt(count // CLEAR_RATIO), _MIN_IMAGE_SIDE), math.isqrt(count) + 1)
     pairs = [(height, count // height) for height in heights if count % height == 0]
     pairs = pairs[::-1][:3]  # Only the three sizes that are closest to a square are offered.
     sizes = dict.fromkeys([selected_size, *(size for pair in pairs for size in (pair, pair[::-1]))])

@@ -31,16 +31,18 @@ class VariableFile:
     column_major: bool
 
     def dataset(self, options: LoadOptions, as_channel: bool) -> Dataset:
-        """Choose the data among the variables, arrange its axes and attach its metadata."""
+        """Choose the data among the variables, arrange its axes and attach its metadata.
+
+        With `as_channel`, the file is one of several, and is expected to contain one channel.
+        """
         names = self._data_variables(options, as_channel)
         hints = Hints({key: value for key, value in self.variables.items() if key not in names})
         if len(names) > 1:
             data = self._stack_as_channels(names, options)
         else:
             data = self._read_channels(self.variables[names[0]], options, hints, as_channel)
-        if data.is_signal and not (
-            len(names) > 1 or options.image_size or hints.image_size(data.n_samples)
-        ):
+        has_image_size = options.image_size or hints.image_size(data.n_samples)
+        if data.is_signal and len(names) == 1 and not has_image_size:
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
             data = self._reshape_to_images(data, options, hints)
@@ -80,17 +82,20 @@ class VariableFile:
         ndim = variable.squeezed_ndim
         if ndim > 2 or (ndim == 2 and layout.has_obvious_channel_axis(variable.shape)):
             return [name]
-        keys = [key for key, other in self.variables.items() if other.shape == variable.shape]
         return [
             key
-            for key in keys
-            if not (is_coordinate_variable(key, variable) or "mask" in key.lower())
+            for key, other in self.variables.items()
+            if other.shape == variable.shape
+            and not (is_coordinate_variable(key, variable) or "mask" in key.lower())
         ] or [name]
 
     def _stack_as_channels(self, names: Sequence[str], options: LoadOptions) -> Dataset:
         shapes = {self.variables[name].shape for name in names}
         if len(shapes) > 1:
-            raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
+            raise BssError(
+                f"The arrays {', '.join(names)} differ in size, so they cannot be one set of "
+                "channels. Choose arrays of the same size."
+            )
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
         parts = [
             self._read_channels(self.variables[name], options, Hints({}), as_channel=True)
@@ -105,6 +110,7 @@ class VariableFile:
     ) -> Dataset:
         """Read one array as a dataset of shape (channels, *grid)."""
         all_axes = range(len(variable.shape))
+        # MATLAB stores a vector as a matrix. In other arrays, an axis of length 1 may be a slice.
         must_squeeze = variable.squeezed_ndim == 1 or len(all_axes) > 4
         dropped_axes = [i for i in all_axes if must_squeeze and variable.shape[i] == 1]
         kept_axes = [i for i in all_axes if i not in dropped_axes]
@@ -117,7 +123,7 @@ class VariableFile:
         limits.check_channels(shape, 1, self.path.name)
         stored = variable.read([kept_axes[i] for i in order] + dropped_axes).reshape(shape)
         stored, notes = extract_component(stored, options, self.path.name)
-        offers = complex_offers(notes, options)
+        offers = complex_offers(is_complex=notes, options=options)
         origin = Origin(files=(self.path,), format=self.format, notes=notes, offers=offers)
         data = Dataset(stored, origin=origin)
         if axis is None or is_certain:
@@ -152,6 +158,7 @@ class VariableFile:
                 f"Each channel of {self.path.name} has {data.n_samples:,} values, which do not "
                 f"make an image of {size_text(size)}. Give rows and columns with that product."
             )
+        # Intensities are never negative, whereas a recording soon is, so its start is enough.
         is_non_negative = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
         may_be_pixels = is_non_negative and not hints.has_sample_axis(data.n_samples)
         if options.image_size or stated_size or may_be_pixels:
@@ -167,12 +174,16 @@ class VariableFile:
     def _with_variable_choice(
         self, data: Dataset, names: list[str], options: LoadOptions
     ) -> Dataset:
-        """Ask which array is the data, unless it is the only one that fits the file's times."""
-        name, min_rank = ",".join(names), min(self.variables[names[0]].squeezed_ndim, 2)
+        """Attach the question of which array is the data, where `names` are those that were read.
+
+        If only the opened array has as many channels as the file has frame times, the guess is
+        safe, so the question is merely offered in the import dialog.
+        """
+        name, min_ndim = ",".join(names), min(self.variables[names[0]].squeezed_ndim, 2)
         arrays = {
             key: variable
             for key, variable in self.variables.items()
-            if variable.squeezed_ndim >= min_rank
+            if variable.squeezed_ndim >= min_ndim
             and (key in names or not is_coordinate_variable(key, variable))
         }
         other_names = [key for key in arrays if key != name]
@@ -191,7 +202,7 @@ class VariableFile:
 
 
 def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
-    """Split off a first row that contains times, positions or a sample counter."""
+    """Remove the first signal if it contains times, positions or a sample counter."""
     if data.n_channels < 2:
         return data
     role = "channel"
@@ -199,6 +210,7 @@ def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
         guess, is_certain = sample_axis.role_by_values(data.stored, has_header=False)
         role = options.first_column or (guess if is_certain else "channel")
     first_is_counter, second_is_counter = map(sample_axis.is_counter, data.stored[:2])
+    # `component="all"` asks for everything in the file to be opened.
     keeps_counters = options.first_column or options.component == "all"
     if role == "channel" and first_is_counter and not (second_is_counter or keeps_counters):
         role = "sample counter"

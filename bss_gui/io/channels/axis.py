@@ -1,5 +1,6 @@
 """Finds the acquisition parameter that varies across the channels, and orders them by it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -22,6 +23,10 @@ _DEPENDENT_RATIO = 1.5
 _MIN_ECHO_SPACING = 0.2
 # If this fraction of the channels share a value, the others are outliers and form no axis.
 _DOMINANT_FRACTION = 0.7
+# If each value of a parameter occurs more often than this on average, at different times, the scan
+# is a time series that cycles through the values. A b-value may repeat, once for each direction.
+_MAX_REPEATS = 3
+_MAX_REPEATS_BY_KIND = {"echo_time": 1.5, "b_value": math.inf}
 
 
 def value_of(channel: ScanParameters, kind: str) -> float:
@@ -45,6 +50,7 @@ def varied_parameters(channels: Channels) -> list[str]:
         columns.pop("repetition_time", None)
     ratios = {"repetition_time": _DEPENDENT_RATIO, "wavelength": 1}
     kinds = [k for k in columns if _range_exceeds(columns[k], ratios.get(k, _SAME_VALUE_RATIO))]
+    # A single b = 0 image among many directions is deliberate, and not an outlier.
     without_outliers = [
         kind for kind in kinds if kind == "b_value" or not _is_nearly_constant(columns[kind])
     ]
@@ -55,9 +61,13 @@ def varied_parameters(channels: Channels) -> list[str]:
         other_columns = [columns[kind] for kind in kinds if kind != "echo_time"]
         if any(_is_determined_by(columns["echo_time"], other) for other in other_columns):
             kinds.remove("echo_time")
-    echoes = sorted(columns.get("echo_time", [0.0, 0.0]))
-    if kinds or (has_times and min(b - a for a, b in pairwise(echoes)) < _MIN_ECHO_SPACING):
+    if kinds:
         return kinds
+    # Only small differences remain. They are jitter in a time series, unless they are distinct
+    # echoes. Otherwise the first parameter that is different in every channel counts.
+    echo_gaps = [b - a for a, b in pairwise(sorted(columns.get("echo_time", ())))]
+    if has_times and min(echo_gaps, default=0) < _MIN_ECHO_SPACING:
+        return []
     distinct = [
         kind for kind in columns if kind != "repetition_time" and _all_differ(columns[kind])
     ]
@@ -89,16 +99,16 @@ def axis_of(channels: Channels) -> ChannelAxis | None:
     if any(_is_missing(channel, kinds[0]) for channel in channels):
         return None
     values = tuple(value_of(channel, kinds[0]) for channel in channels)
-    # A b-value repeats for each direction, but other repeating values indicate a time series.
     repeats = len(values) / len(set(values))
-    max_repeats = {"b_value": len(values), "echo_time": 1.5}.get(kinds[0], 3)
+    max_repeats = _MAX_REPEATS_BY_KIND.get(kinds[0], _MAX_REPEATS)
     return None if repeats > max_repeats and len(set(times)) > 1 else ChannelAxis(kinds[0], values)
 
 
 def order_of(channels: Channels) -> list[int]:
     """The channels' indices, sorted by contrast, varied parameters and time.
 
-    Ties and diffusion directions keep their order.
+    Ties keep their order. A diffusion scan with directions or repeated b-values is not sorted by
+    b-value, so that it stays in the order of its gradient table.
     """
     kinds, has_times = varied_parameters(channels), bool(times_of(channels))
     b_values = [value_of(channel, "b_value") for channel in channels]
@@ -187,7 +197,7 @@ def _differ_in_contrast(channels: Channels) -> bool:
 def _are_distinct_contrasts(channels: Channels) -> bool:
     """Whether the channels are unrelated contrasts and not one series.
 
-    A full grid of two parameters, such as every echo at every flip angle, is neither.
+    A full grid of two parameters, such as every echo at every flip angle, does not count as such.
     """
     kinds = varied_parameters(channels)
     levels = [len({value_of(channel, kind) for channel in channels}) for kind in kinds]
@@ -201,7 +211,11 @@ def _count_inversion_times(channels: Channels) -> int:
 
 
 def _is_missing(channel: ScanParameters, kind: str) -> bool:
-    """A missing b-value means 0 only if the scanner described the image, so that it has a role."""
+    """Whether the parameter is unknown.
+
+    Scanners omit a b-value of 0, so it is not unknown in an image that has a scanner's header or a
+    sidecar. Those images are the ones with a role.
+    """
     return getattr(channel, kind) is None and (kind != "b_value" or channel.role is None)
 
 
@@ -210,6 +224,7 @@ def _is_always_known(channels: Channels, kind: str) -> bool:
 
 
 def _range_exceeds(values: Sequence[float], ratio: float) -> bool:
+    """Whether the maximum exceeds `ratio` times the minimum. Negative values always count."""
     return max(values) > ratio * min(values) or min(values) < 0
 
 

@@ -23,6 +23,7 @@ _DYES = """
     m(turquoise|cerulean|venus|citrine|neongreen|ruby) tdtomato dsred gcamp nadh fad shg thg dic
     brightfield bf transmitted autofluorescence autofluo h(a?e)matoxylin eosin dab
 """
+# The structures and proteins that are stained in microscopy.
 _TARGETS = """
     nucle(i|us|ar) dna f?actin tubulin microtubules? mito(chondria)? golgi lysosomes? membrane
     cytoplasm collagen elastin myosin vimentin (cyto)?keratin panck e?cadherin lamin(in)? a?sma
@@ -36,7 +37,7 @@ _TERMS = """
     pre post native arterial venous portal delayed baseline phase ph mag real imaginary gd fs mt
     on off label control map gm wm csf nir left right fluor sk fk fl
 """
-# These terms are also people's names.
+# These terms are also people's names, so they are kept only where the channels need them.
 _AMBIGUOUS = re.compile(
     "red|green|blue|yellow|cyan|magenta|chan|early|late|alexa|opal|atto|asma|lamin|edu|bravo",
     re.IGNORECASE,
@@ -55,6 +56,7 @@ _CONTRAST = re.compile(
 # Numbers of more than four digits are excluded, as they may be patient IDs or dates.
 _TERM = re.compile(rf"{_any_of(_TERMS)}|red|green|blue|chan|0*\d{{1,4}}(\.\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)(\d{4}([-_.])\d\d\2\d\d|\d\d([-_.])\d\d\3\d{4})(?!\d)")
+# The hyphens of PD-1, PD-L1 and Ki-67, which would otherwise split those names into two words.
 _HYPHEN_IN_TERM = re.compile(r"(?<=\bPD)-(?=L?1)|(?<=\bKi)-(?=67)", re.IGNORECASE)
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d]+|[\d.]+")
@@ -71,7 +73,9 @@ def names_from_files(stems: Sequence[str]) -> list[str]:
     words = [
         list(filter(_is_allowed, _WORD.findall(part))) for part in strip_common_words(without_dates)
     ]
-    if 2 * sum(any(word[0].isalpha() for word in file_words) for file_words in words) <= len(words):
+    # Unless most files are named by a term, an ambiguous word is probably a person's name.
+    n_with_terms = sum(any(word[0].isalpha() for word in file_words) for file_words in words)
+    if n_with_terms <= len(words) / 2:
         words = [
             [word for word in file_words if not _AMBIGUOUS.fullmatch(word)] for file_words in words
         ]

@@ -9,7 +9,7 @@ from bss_gui.io.channels.axis import axis_of, has_similar_settings, varied_param
 
 
 class ScanSummary(NamedTuple):
-    """A DICOM series or a file, which may be one scan of a longer measurement."""
+    """A DICOM series or a file, which may be one part of a longer measurement."""
 
     protocol: Hashable  # The patient, sequence and grid, which all scans of a measurement share.
     description: str
@@ -18,6 +18,7 @@ class ScanSummary(NamedTuple):
 
 def find_measurements(scans: Sequence[ScanSummary]) -> list[list[int]]:
     """The indices of each group of two or more scans that belong together."""
+    # A scan with several volumes is complete in itself, unless it is one diffusion shell.
     candidates = [
         i for i, scan in enumerate(scans) if len(scan.channels) == 1 or len(_shells(scan)) == 1
     ]
@@ -27,7 +28,8 @@ def find_measurements(scans: Sequence[ScanSummary]) -> list[list[int]]:
         if _form_one_measurement([scans[i] for i in group]):
             groups.append(group)
             continue
-        # The group may mix a measurement with other scans, so it is split by description.
+        # The group may mix a measurement with other scans, so it is split by description. Only the
+        # letters are compared, since the numbers may be the values of the varied parameter.
         same_description = _group_by(
             group, lambda i: "".join(filter(str.isalpha, scans[i].description))
         )
@@ -69,5 +71,7 @@ def _form_one_measurement(scans: Sequence[ScanSummary]) -> bool:
     axis = axis_of(channels)
     if varied_parameters(channels):
         return axis is not None
+    # With no varied parameter, the scans are the frames of a dynamic scan if they are MR images
+    # (which have a TR) at different times, or if they all have the same description.
     is_timed_mri = axis is not None and bool(channels[0].repetition_time)
     return is_timed_mri or len({scan.description for scan in scans}) == 1

@@ -87,6 +87,7 @@ def names_of(channels: Sequence[ScanParameters]) -> list[str]:
         words = [getattr(channel, field) or "" for channel in channels]
         for label, word in zip(labels, words if len(set(words)) > 1 else (), strict=False):
             label.insert(0, word[:1].upper() + word[1:])
+    # Channels with the same label are told apart by their times if possible, or else are numbered.
     totals, seen = Counter(map(tuple, labels)), Counter[tuple]()
     label_times = set(zip(map(tuple, labels), times, strict=False))
     use_times = "b_value" not in kinds and len(label_times) == len(labels)

@@ -18,7 +18,9 @@ def _word_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])({pattern})(?![a-z\d])")
 
 
-# The first match wins, because "t2_flair" is FLAIR and "dwi_adc" is ADC.
+# The patterns in this module apply to text from `_normalise`. They cover the vendors' names for
+# their sequences, and the words that operators use in several languages.
+# The first match in this table wins, because "t2_flair" is FLAIR and "dwi_adc" is ADC.
 _SPECIFIC = {
     "T1 map": _word_pattern("t1 ?map"),
     "T2* map": _word_pattern(r"t2 ?(star|s|\*) ?map"),
@@ -44,6 +46,7 @@ _WEIGHTINGS = {
     "T2w": _word_pattern("t2(wi?)?(fs|t?se|fse)?|haste|ssfse"),
     "PDw": _word_pattern("pdw?(fs)?"),
 }
+# Words that say that gadolinium was given, and below, words such as "pre" that negate them.
 _ENHANCED = re.compile(
     _word_pattern(
         r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|md ?c|post(contrast|gad|gd)?)|t1w?c|[ck]ontrast[a-z]*"
@@ -77,6 +80,7 @@ _BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+", re.IGNOREC
 # Operators write "AxT2", "sT1W" and "3DFLAIR" without spaces.
 _MISSING_SPACE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PREFIX = re.compile(r"(?<![a-z])(ax|tra|sag|cor|[23]d)(?=t[12]|flair|dwi|stir)")
+# "T1" and "T2" are sometimes typed with the Cyrillic letter that looks like T.
 _CYRILLIC_WEIGHTING = re.compile("\N{CYRILLIC SMALL LETTER TE}(?=[12])")
 
 
@@ -104,6 +108,7 @@ def contrast_of_scan(description: str, channels: Sequence[ScanParameters]) -> st
         return named
     if any(channel.b_value for channel in channels):
         return "DWI"
+    # The description may still mention gadolinium, which turns T1w into `GADOLINIUM_T1`.
     return contrast_in(f"{weighting} {description}")
 
 
@@ -140,7 +145,7 @@ def contrasts_of_files(stems: Sequence[str]) -> list[str | None]:
 
 
 def is_exam_protocol(contrasts: Sequence[str | None]) -> bool:
-    """Whether scans with these contrasts form an exam, rather than a series.
+    """Whether scans with these contrasts form a multi-contrast exam, and not a series of one.
 
     Most must be recognised, and at least half must differ from each other. The T1w images of a
     dynamic scan are a series, but a single pair from before and after gadolinium is an exam.

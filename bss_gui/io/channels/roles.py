@@ -11,6 +11,7 @@ from bss_gui.core.load_options import COMPONENTS, Choice, LoadOptions
 
 COMPUTED_MAGNITUDE = "The magnitude was computed from the real and imaginary images."
 NO_DIRECTION = (0.0, 0.0, 0.0)  # The gradient direction of a trace-weighted image.
+# The tables and patterns below match single values of DICOM's Image Type (0008,0008).
 _COMPONENT_CODES = {
     **dict.fromkeys(("M", "MAGNITUDE"), "magnitude"),
     **dict.fromkeys(("P", "PHASE"), "phase"),
@@ -38,8 +39,8 @@ MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up 
 class ImageType:
     """What DICOM's Image Type says about an image."""
 
-    role: str
-    dixon: str | None
+    role: str  # One of `core.acquisition.ROLES`.
+    dixon: str | None  # Which Dixon image it is, such as "Water".
     # The name of a map, such as ADC, that the scanner appended to its source series.
     fitted_map: str
 
@@ -63,7 +64,11 @@ class Selection:
 
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
-    """Interpret the values of DICOM's Image Type, which JSON sidecars also carry."""
+    """Interpret the values of DICOM's Image Type, which JSON sidecars also carry.
+
+    Its first two values, such as ORIGINAL and PRIMARY, are ignored. `stated_part` is the value of
+    Complex Image Component or its equivalent, which takes precedence.
+    """
     # dcm2niix splits IN_PHASE into two values, and then appends another PHASE.
     text = _SPLIT_DIXON.sub(r"\1_PHASE", "\\".join(word.strip().upper() for word in values[2:]))
     words = [word for word in text.split("\\") if word != "PHASE" or "_PHASE" not in text]
@@ -115,7 +120,9 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
         return Selection(list(range(len(roles))))
     wanted = options.component or present[0]
     if wanted not in (*present, "all"):
-        raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
+        raise BssError(
+            f"The input has no {wanted} images, only {' and '.join(present)}. Choose one of those."
+        )
     indices = [index for index, name in enumerate(components) if wanted in (name, "all")]
     skipped = tuple(name for name in present if wanted not in (name, "all"))
     return Selection(indices, skipped, component_offers([*present, "all"], wanted))

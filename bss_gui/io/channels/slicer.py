@@ -56,7 +56,7 @@ def _gradients(header: Mapping[str, Any], count: int) -> dict[str, list[Any]]:
     if "DWMRI_b-value" not in header or not all(gradients):
         return {}
     vectors = np.array(gradients, float)
-    # The longest gradient vector has the stated b-value.
+    # The longest gradient vector has the stated b-value, and b scales with the squared length.
     lengths = np.linalg.norm(vectors, axis=1)
     b_values = float(header["DWMRI_b-value"]) * (lengths / (lengths.max() or 1)) ** 2
     directions = (vectors / np.maximum(lengths, 1e-9)[:, None]).round(4).tolist()

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from bss_gui.core.acquisition import ScanParameters
 
-DAY = 86_400
+DAY = 86_400  # In seconds.
 MIN_FRAME_INTERVAL = 0.3  # In seconds. A shorter TR is the time between the pulses of one image.
-_MAX_SCAN_SECONDS = 6 * 3600
+_MAX_SCAN_SECONDS = 6 * 3600  # No scan lasts longer, which reveals one that crossed midnight.
 
 
 def elapsed_times(
@@ -17,8 +17,8 @@ def elapsed_times(
 ) -> list[float] | None:
     """Each image's time in seconds after the first, or None if they cannot be told apart.
 
-    The clocks, the triggers or their sum is used, whichever distinguishes all the channels that
-    have equal parameters.
+    `clocks` are the acquisition times and `triggers` the trigger delays, both in seconds. Either of
+    them or their sum is used, whichever distinguishes all the channels that have equal parameters.
     """
     if any(channel.b_value for channel in channels):
         triggers = ()  # In a gated diffusion scan, the triggers only reflect the heartbeat.
@@ -26,7 +26,7 @@ def elapsed_times(
     known_times[0] = _unwrap_midnight(known_times[0])
     candidates = [times for times in known_times if len(times) == len(channels)]
     # If both distinguish the images, the one with the smaller range is only jitter.
-    candidates.sort(key=lambda times: min(times) - max(times))
+    candidates.sort(key=lambda times: max(times) - min(times), reverse=True)
     if len(candidates) == 2:
         candidates.append([clock + trigger for clock, trigger in zip(*candidates, strict=True)])
     for times in candidates:

@@ -31,6 +31,7 @@ _PAIRED_WORDS = (
     ("imaginary|imag|im", "imaginary", ("real", "re")),
 )
 
+# The orders in which scanners store the components of complex images as the volumes of one file.
 _VOLUME_ORDERS = (
     ("magnitude", "real", "imaginary"),
     ("magnitude", "phase", "real", "imaginary"),  # GE uses this order and the first.
@@ -39,7 +40,7 @@ _VOLUME_ORDERS = (
 )
 # The value of π in radians, in Philips' and GE's milliradians, and in Siemens' units.
 _PHASE_LIMITS = (np.pi, 1000 * np.pi, 4096)
-_SAMPLES = 4096
+_SAMPLED_VOXELS = 4096
 # The scanner combines the coils differently for the magnitude image, so that image only
 # approximately equals the modulus of the real and imaginary images.
 _MIN_CORRELATION = 0.98
@@ -53,6 +54,7 @@ def role_by_name(stem: str, neighbours: Collection[str]) -> str | None:
     for role, pattern in _NAME_PATTERNS.items():
         if pattern.search(stem):
             return role
+    # An empty partner word means that the partner's name lacks the word and its separator.
     for words, role, partner_words in _PAIRED_WORDS:
         if match := re.search(rf"(?<![a-z])({words})(?![a-z])", name := stem.lower()):
             before, after = name[: match.start()], name[match.end() :]
@@ -76,8 +78,8 @@ def roles_by_values(data: Dataset) -> list[str] | None:
     count = data.n_channels
     if count == 1 or data.affine is None:
         return None
-    values = data.samples(np.random.default_rng(0).integers(data.n_samples, size=_SAMPLES))
-    if not values.min() < 0:
+    values = data.samples(np.random.default_rng(0).integers(data.n_samples, size=_SAMPLED_VOXELS))
+    if not values.min() < 0:  # Every component but the magnitude has negative values.
         return None
     for volume_order in (order for order in _VOLUME_ORDERS if count % len(order) == 0):
         n_groups = count // len(volume_order)

@@ -1,6 +1,8 @@
 """Choosing the scans that form an exam and its reference, and naming its channels.
 
-The same rules serve DICOM series and converted files.
+An exam is a set of scans of one patient with different contrasts, such as T1w, T2w and FLAIR. Its
+reference is the scan whose grid the others are resampled onto. The same rules serve DICOM series
+and converted files.
 """
 
 import math
@@ -31,11 +33,12 @@ Key = TypeVar("Key", bound=Hashable)
 # Clinical diffusion protocols have up to four b-values, and a Dixon scan gives four images. Any
 # other scan with that many volumes is a series, such as a dynamic scan.
 MAX_VOLUMES = 4
-_MIN_SERIES_VOLUMES = 3
+_MIN_SERIES_VOLUMES = 3  # Two volumes, such as a dual echo, are contrasts and not a series.
 # A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
 _MAX_ISOTROPIC_RATIO = 1.5
 _MAX_REPEAT_SECONDS = 300  # A scan that failed is repeated at once.
 PLANES = ("sagittal", "coronal", "axial")
+# The contrasts that can be the reference, in order of preference.
 _ANATOMICAL = ("T1w", "T2w", "FLAIR", "PDw")
 
 
@@ -70,7 +73,7 @@ class ExamScan:
         return dixon_image or variant_in(self.description)
 
     @property
-    def is_contrast(self) -> bool:
+    def may_join_exam(self) -> bool:
         """False for a long series, a localiser, an angiogram and the like."""
         is_dixon = len({channel.contrast for channel in self.channels}) > 1
         max_volumes = MAX_VOLUMES if is_dixon or self.contrast == "DWI" else MAX_VOLUMES - 1
@@ -103,6 +106,7 @@ def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndar
     def sort_key(index: int) -> tuple[float, ...]:
         name = contrasts[index]
         is_anatomical = name is not None and name.startswith(_ANATOMICAL)
+        # An isotropic scan suits any plane.
         votes = counts[planes[index]] if planes[index] else max(counts.values())
         preference = _ANATOMICAL.index(name) if name in _ANATOMICAL else len(_ANATOMICAL)
         is_axial = planes[index] in ("", "axial")  # It is the usual plane of diffusion scans.
@@ -113,11 +117,11 @@ def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndar
 
 def default_exam(candidates: Mapping[Key, ExamScan]) -> list[Key]:
     """The keys of the scans to open, one for each contrast, or none if they form no exam."""
-    scans = [scan for scan in candidates.values() if scan.is_contrast]
+    scans = [scan for scan in candidates.values() if scan.may_join_exam]
     if not scans:
         return []
     selected = _without_repeats(_in_one_plane(_of_one_body_part(scans)))
-    # The in-phase and opposed-phase images are only the sum and difference of water and fat.
+    # Dixon's in-phase and opposed-phase images are only the sum and difference of water and fat.
     has_water = {scan.contrast for scan in selected if scan.variant == "Water"}
     selected = [s for s in selected if not (s.contrast in has_water and "phase" in s.variant)]
     if not is_exam_protocol([scan.contrast for scan in selected]):
@@ -127,16 +131,17 @@ def default_exam(candidates: Mapping[Key, ExamScan]) -> list[Key]:
 
 def is_repeated_exam(scans: Sequence[ExamScan]) -> bool:
     """Whether every contrast occurs several times, which suggests several visits or patients."""
-    counts = Counter((s.contrast, s.variant, s.plane) for s in scans if s.is_contrast)
+    counts = Counter((s.contrast, s.variant, s.plane) for s in scans if s.may_join_exam)
     is_dynamic = {contrast for contrast, _, _ in counts} <= {"T1w", GADOLINIUM_T1}
     return not is_dynamic and min(counts.values()) > 1
 
 
 def outranks_exam(series: Set[Key], channels: Sequence[ScanParameters], exam: Set[Key]) -> bool:
-    """Whether the scans of one measurement, with these volumes, should open instead of the exam.
+    """Whether a series, such as a dynamic or multi-echo scan, should open instead of the exam.
 
-    A real series is more likely to be what the user wants to separate. A few repeats or b-values of
-    one of the exam's scans are not a real series.
+    `series` and `exam` are the keys of their scans, and `channels` describes the series' volumes.
+    A series is more likely to be what the user wants to separate, unless it is merely a few repeats
+    or b-values of one of the exam's scans.
     """
     if series <= exam or len(channels) < _MIN_SERIES_VOLUMES:
         return False
@@ -145,7 +150,7 @@ def outranks_exam(series: Set[Key], channels: Sequence[ScanParameters], exam: Se
 
 
 def with_exam_note(data: Dataset, contrasts: Sequence[str], scans: str) -> Dataset:
-    """Tell the user about an exam beside the series that was opened. `scans` says what to tick."""
+    """Add a note about an exam that was not opened. `scans` is a phrase such as "their files"."""
     note = (
         f"There is also a multi-contrast exam here ({', '.join(dict.fromkeys(contrasts))}). To "
         f"open it instead, choose {scans}."
@@ -179,7 +184,7 @@ def exam_channels(scans: Sequence[ExamScan]) -> tuple[list[str], list[str]]:
 
 
 def _voxel_volume(affine: np.ndarray) -> float:
-    """It is rounded, so that scans of the same nominal resolution compare as equal."""
+    """The volume in mm³, rounded so that scans of the same nominal resolution compare as equal."""
     return float(f"{abs(np.linalg.det(affine)):.3g}")
 
 
@@ -213,10 +218,10 @@ def _without_repeats(scans: list[ExamScan]) -> list[ExamScan]:
     def preference(scan: ExamScan) -> tuple[float, ...]:
         # An aborted scan or a detailed view of one structure covers less than the other contrasts.
         # Of two complete scans the later is better, since scans are repeated after motion.
-        mismatch = round(abs(math.log2(volumes[scan] / usual_volume)))
+        coverage_mismatch = round(abs(math.log2(volumes[scan] / usual_volume)))
         is_named = contrast_in(scan.description) is not None  # A guess from TR and TE is weaker.
         size = len(scan.channels), -scan.voxel_volume, volumes[scan]
-        return -mismatch, is_named, *size, scan.clock
+        return -coverage_mismatch, is_named, *size, scan.clock
 
     repeats = defaultdict(list)
     for scan in scans:

@@ -47,7 +47,7 @@ def are_exam_files(files: Sequence[Path], sidecars: Sidecars, options: LoadOptio
 
 
 def exam_scan(data: Dataset, sidecar: Sidecar, contrast: str) -> ExamScan:
-    """Describe a file that has a position in the scanner."""
+    """Describe a file for the rules in `exam_scans`. It must have a position in the scanner."""
     assert data.affine is not None
     clock, _ = clock_and_trigger(sidecar.fields)
     return ExamScan(
@@ -57,9 +57,9 @@ def exam_scan(data: Dataset, sidecar: Sidecar, contrast: str) -> ExamScan:
         data.grid,
         data.affine,
         clock or 0,
-        # Only a scanner's times and BIDS run numbers show a repeat. Other files were put in the
-        # folder on purpose.
-        "" if clock else re.sub(r"_run-\d+", "", sidecar.stem),
+        # A file counts as a repeat of another only if the scanner timed it, or if their names
+        # differ just in the BIDS run number. Any other file was put in the folder on purpose.
+        identity="" if clock else re.sub(r"_run-\d+", "", sidecar.stem),
     )
 
 
@@ -84,7 +84,8 @@ def find_exam(
     # A label image is often named after the scan that it was drawn on.
     images = {file: data for file, data in images.items() if not is_label_image(data)} or images
     scans = {f: exam_scan(data, sidecars[f], contrasts[f]) for f, data in images.items()}
-    # Where the sidecars show a later run, `default_exam` prefers it. Otherwise the last name wins.
+    # Of repeated scans, `default_exam` keeps the later one, or the first if they have no times. The
+    # order is reversed so that it then keeps the last by name, such as run-2.
     exam_files = default_exam(dict(reversed(scans.items())))[::-1]
     if not (exam_files and exam_contrasts(exam_files, sidecars)):
         return []
@@ -99,14 +100,15 @@ def find_exam(
         for file in files
         if file not in contrasts
         and file.parent == exam_files[0].parent
-        and "SeriesNumber" not in sidecars[file].fields  # A converter writes every series.
+        # A converter writes every series of a study, so its files were not put here on purpose.
+        and "SeriesNumber" not in sidecars[file].fields
         and _is_volume_on_grid(read(file), images[exam_files[0]])
     ]
     return [file for file in files if file in exam_files]
 
 
 def check_one_collection(files: Sequence[Path]) -> None:
-    """Refuse to merge two measurements, such as the echoes before and after a contrast agent."""
+    """Refuse to merge two BIDS file collections of one kind, such as two multi-echo scans."""
     first_of_suffix: dict[str, str] = {}
     for name in filter(None, (bids_collection(split_name(file)[0]) for file in files)):
         if (first := first_of_suffix.setdefault(name.rpartition("_")[2], name)) != name:

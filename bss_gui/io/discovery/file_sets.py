@@ -38,15 +38,15 @@ class SetReader:
     sidecars: Mapping[Path, Sidecar]
     options: LoadOptions
     skipped: dict[Path, str]  # The reader adds the files that it skips, with the reasons.
-    first_file: Path | None = None  # The first of a list of files, which gives the grid.
-    may_resample: bool = False
+    first_file: Path | None = None  # The first file that the user listed, which gives the grid.
+    may_resample: bool = False  # Volumes on other grids are resampled instead of being refused.
     _already_read: dict[Path, Dataset] = field(default_factory=dict)
 
     def are_exam(self, files: Sequence[Path]) -> bool:
         return are_exam_files(files, self.sidecars, self.options)
 
     def preview(self, file: Path) -> Dataset:
-        """The file as one part of a set. Its data is kept for the later read."""
+        """Read a file in order to inspect it, and cache it so that `read` need not do so again."""
         if file not in self._already_read:
             self._already_read[file] = read_file(file, self.options, as_channel=True)
         return self._without_other_components(self._already_read[file], file, start_time=None)
@@ -120,13 +120,13 @@ class SetReader:
         acquisition = data.acquisition.with_values("role", channel_roles)
         if not selection.skipped_components:
             return selection.recorded_in(replace(data, acquisition=acquisition))
-        if channel_roles is not stated_roles:  # The header's times counted the dropped volumes too.
+        # If only the values revealed the roles, the header timed each component as a frame.
+        if channel_roles is not stated_roles:
             acquisition = acquisition.with_values("time", [start_time] * data.n_channels)
         data = selection.recorded_in(replace(data, acquisition=acquisition))
         layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
-        return replace(data.with_channels(selection.kept), channel_names=()).with_origin(
-            layout=layout
-        )
+        data = replace(data.with_channels(selection.kept), channel_names=())
+        return data.with_origin(layout=layout)
 
     def _start_times(self, files: Sequence[Path]) -> dict[Path, float]:
         files_with_sidecars = [file for file in files if self.sidecars[file].fields]
@@ -170,7 +170,7 @@ class SetReader:
                 stack.add(file, self._without_other_components(data, file, start_times.get(file)))
         channel_like = set(map(name_pattern, masks)) & set(map(name_pattern, stack.paths))
         if masks and (stack.n_channels < 2 or channel_like):
-            del stack
+            del stack  # Free its memory before the files are read again.
             return self._stack(files, detect_masks=False)
         self.skipped.update(dict.fromkeys(masks, "a mask"))
         return stack
@@ -184,7 +184,10 @@ class SetReader:
         if factors is None or data.slopes is None:
             return data
         intercepts = None if data.intercepts is None else data.intercepts * factors
-        note = "Philips scale slopes differ between the files, so floating-point values are used."
+        note = (
+            "Philips scale slopes differ between the files, so the displayed values were converted "
+            "to Philips' floating-point values, which are comparable between series."
+        )
         return replace(data, slopes=data.slopes * factors, intercepts=intercepts).with_note(note)
 
     def _compute_magnitude(self, files: Sequence[Path]) -> Dataset:
@@ -207,6 +210,7 @@ class SetReader:
             intercepts=None,
             acquisition=real.acquisition.with_values("role", ["magnitude"] * real.n_channels),
         ).with_origin(files=real.origin.files + imaginary.origin.files, layout=None)
+        # The import dialog offers the magnitude beside the components that the files contain.
         offered = [alternative.value for alternative in real.origin.offers[0].alternatives]
         offers = roles.component_offers(["magnitude", *offered], "magnitude")
         data = roles.Selection([], ("real",), offers).recorded_in(data)

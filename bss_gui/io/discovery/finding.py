@@ -17,7 +17,7 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.discovery.mask_detection import named_masks, small_binary_images
-from bss_gui.io.export_folder import RECIPE_NAME, is_result_name, refuse_unfinished
+from bss_gui.io.export_folder import MAP_PREFIXES, RECIPE_NAME, is_result_name, refuse_unfinished
 from bss_gui.io.formats.registry import (
     ARRAY_RANK,
     DICOM,
@@ -29,15 +29,18 @@ from bss_gui.io.formats.registry import (
     split_name,
 )
 
-_STEP = "Looking for files"
+_PROGRESS_LABEL = "Looking for files"
 _MAX_MASK_BYTES = 1 << 25  # Larger files are not read just to see whether they are masks.
 _MAX_LIST_BYTES = 1 << 16  # A larger array is a recording, even if its name mentions events.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
+# The names of tables that describe a recording or a BIDS dataset, and contain no signals.
 _ANNOTATION = re.compile(
     r"(?<![a-z])(events?|markers?|triggers?|annotations?|onsets?)[\W_\d]*\.\w+$|^participants\."
     r"|_(channels|electrodes|scans|sessions|aslcontext)\.tsv$",
     re.IGNORECASE,
 )
+# Some formats keep their values in a second file. This maps its suffix to those of the header. A
+# .mat file beside an Analyze header contains SPM's orientation matrix.
 _HEADER_OF = {
     ".img": (".hdr",),
     ".img.gz": (".hdr", ".hdr.gz"),
@@ -117,7 +120,8 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
     groups: dict[Format, list[Path]] = defaultdict(list)
     formats = {file: format_of(file) for file in listing.files if file not in skipped}
     images = [file for file, format in formats.items() if _is_image_format(format)]
-    paths = tracked(list(formats), _STEP)
+    paths = tracked(list(formats), _PROGRESS_LABEL)
+    # `format_of` calls any file with an unknown suffix DICOM, so one real DICOM file is sought.
     first_dicom = list(islice(filter(_is_dicom, paths), 1))
     skipped |= dict.fromkeys(named_masks([*images, *first_dicom]) & set(images), "a mask")
     for file, format in formats.items():
@@ -150,7 +154,7 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
 
 
 def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
-    """A sort key for formats: by rank, then by depth in the folder, then by total size."""
+    """A sort key that puts the likeliest format first: by rank, folder depth and total size."""
     if not files:
         return (math.inf,)
     size = math.inf if format is DICOM else sum(file.stat().st_size for file in files)
@@ -158,7 +162,7 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
 
 
 def _only_masks(files: Sequence[Path]) -> bool:
-    """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
+    """Whether all are binary images, such as a NIfTI region that was drawn on a TIFF stack."""
     return all(
         _is_image_format(format_of(file)) and small_binary_images([file], _MAX_MASK_BYTES)
         for file in files
@@ -199,7 +203,7 @@ def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
         return results
     for folder in {file.parent for file in results}:
         refuse_unfinished(folder / RECIPE_NAME)
-    maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
+    maps = {f for f in results if f.name.startswith(MAP_PREFIXES) and "scale" not in f.name}
     return {file: reason for file, reason in results.items() if maps and file not in maps}
 
 
@@ -260,7 +264,7 @@ def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             skipped[folder] = "no permission to read it"
             continue
         for entry in entries:
-            report_progress(0, _STEP)
+            report_progress(0, _PROGRESS_LABEL)
             path = folder / entry.name
             if _is_system_file(entry.name):
                 skipped[path] = "a system file"

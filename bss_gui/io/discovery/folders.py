@@ -34,6 +34,7 @@ def read_folder(
     named_by_user = bool(selected_files)
     try:
         exam = [] if selected_files else _find_exam(files, reader)
+        # Folders with a single file each may be the channels of one dataset.
         if not (selected_files or exam) and 1 < len(folders) < len(files):
             raise UnrelatedFiles(
                 f"{listing.root.name} has data in {len(folders)} folders. Open one of them."
@@ -62,6 +63,7 @@ def read_folder(
     are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
     by_file = lacks_geometry or are_contrasts or len(selected_files) == 1
     choice = series.choice(listing, offered, selected_files, by_file)
+    # A family is a group of files whose names differ only in their numbers.
     has_mixed_families = 1 < len(series.families(listing, offered)) < len(offered)
     is_guess = lacks_geometry or other_series or (has_mixed_families and not are_contrasts)
     if is_guess or named_by_user or len(folders) > 1 or data.native_images:
@@ -80,6 +82,11 @@ def _scans(files: list[Path], reader: SetReader) -> list[Path]:
     ]
 
 
+def _sizes(files: list[Path]) -> dict[Path, int]:
+    """The size of each file plus one byte, so that even an empty file outweighs no files at all."""
+    return {file: file.stat().st_size + 1 for file in files}
+
+
 def _find_exam(files: list[Path], reader: SetReader) -> list[Path]:
     if reader.options.component:
         return []
@@ -88,7 +95,7 @@ def _find_exam(files: list[Path], reader: SetReader) -> list[Path]:
 
 def _has_larger_series(files: list[Path], exam: list[Path], reader: SetReader) -> bool:
     """Whether a series, such as a dynamic scan, is larger than any of the folder's other scans."""
-    sizes = {file: file.stat().st_size + 1 for file in _scans(files, reader)}
+    sizes = _sizes(_scans(files, reader))
     largest = max(sizes, key=sizes.__getitem__)
     if largest not in exam and reader.preview(largest).n_channels >= MAX_VOLUMES:
         return True
@@ -107,7 +114,7 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
     """
     kept = select([reader.sidecars[file].role for file in files], reader.options).kept
     selected_files = [files[index] for index in kept]
-    sizes = {file: file.stat().st_size + 1 for file in selected_files}
+    sizes = _sizes(selected_files)
     other_components = [file for file in files if file not in sizes]
     largest = max(selected_files, key=sizes.__getitem__)
     series_files = _largest_series(selected_files, reader, sizes)
@@ -138,7 +145,7 @@ def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]
     ]
 
     def weight(group: list[Path]) -> int:
-        """Of the four sets of a dynamic Dixon scan, prefer water, which shows the enhancement."""
+        """The group's size, raised for Dixon water images, which show the enhancement best."""
         is_water = channel_parameters(reader.sidecars[group[0]])[0].contrast == "Water"
         return sum(sizes[file] for file in group) * (4 if is_water else 1)
 

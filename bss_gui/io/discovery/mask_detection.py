@@ -16,10 +16,11 @@ from bss_gui.io.streams import pieces
 # These words mark a mask only if the values look like labels too, because microscopes call fields
 # of view "ROI", and arterial spin labelling has "label" images.
 _AMBIGUOUS_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
-_MAX_LABELS = 8
+_MAX_LABELS = 8  # An image with no more distinct values is a label image, however fragmented.
+_MIN_EQUAL_NEIGHBOURS = 0.7  # In a scan, noise keeps most neighbouring voxels from being equal.
 _MAX_FILES_INSPECTED = 10  # Each has to be read, and a folder rarely contains more masks.
 _MAX_UNNAMED_LABELS = 32  # Even a coarsely quantised scan has more grey levels than this.
-_SAMPLE_ROWS, _SAMPLED_VOXELS = 2000, 50_000
+_SAMPLE_ROWS, _SAMPLED_VOXELS = 2000, 50_000  # Large images are subsampled, for speed.
 
 
 def named_masks(files: Sequence[Path]) -> set[Path]:
@@ -42,7 +43,8 @@ def is_binary(data: Dataset) -> bool:
     if data.is_signal or data.n_channels > 1:
         return False
     foreground_value, has_zero = 0, False
-    for _, index in pieces(data.stored.shape, 64):
+    # Overstating the item size gives small blocks, so that an ordinary scan is rejected at once.
+    for _, index in pieces(data.stored.shape, item_bytes=64):
         block = data.stored[index]
         foreground_value = foreground_value or block.max().item()
         if not ((block == 0) | (block == foreground_value)).all():
@@ -74,11 +76,11 @@ def _try_reading(path: Path) -> Dataset | None:
 
 
 def _is_piecewise_constant(values: np.ndarray) -> bool:
-    """A label image has few distinct values, or most of its voxels equal their neighbours."""
+    """Whether there are few distinct values, or most non-zero voxels equal their neighbours."""
     rows = values.reshape(-1, values.shape[-1])
     rows = rows[:: len(rows) // _SAMPLE_ROWS + 1, :_SAMPLE_ROWS]
     is_foreground = rows[:, 1:] != 0
     equals_neighbour = is_foreground & (rows[:, 1:] == rows[:, :-1])
     return len(np.unique(rows)) <= _MAX_LABELS or bool(
-        equals_neighbour.sum() > 0.7 * is_foreground.sum()
+        equals_neighbour.sum() > _MIN_EQUAL_NEIGHBOURS * is_foreground.sum()
     )

@@ -33,7 +33,9 @@ _VENDOR_NAMES = (
     (re.compile(r"^img_(\d{9})_(.+)_(\d{3})$"), r"\2_t\1_z\3"),
     (re.compile(r"^(r\d+c\d+f\d+)p(\d+)-(ch\d+)sk(\d+)"), r"\1_\3_t\4_z\2_"),
 )
-_TIMES, _CHANNELS, _BOTH = range(3)  # The values of the `channel_axis` option.
+# For such files, the `channel_axis` option says which of these become the dataset's channels.
+_TIMES, _CHANNELS, _BOTH = range(3)
+_NO_NUMBER = -1
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     channel_numbers = {_number_in(_CHANNEL, stem) for stem in stems.values()}
     # Names with only t1 and t2 may be MRI contrasts rather than time points.
     if not has_slices and (
-        len(set(times.values())) < 3 or len(channel_numbers) < 2 or -1 in channel_numbers
+        len(set(times.values())) < 3 or len(channel_numbers) < 2 or _NO_NUMBER in channel_numbers
     ):
         return None
     channels = {file: (folder, _TIME.sub("", stem)) for file, (folder, stem) in volumes.items()}
@@ -68,6 +70,7 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     groupings = {_TIMES: time_points, _CHANNELS: channels, _BOTH: volumes}
     counts = {axis: len(set(keys.values())) for axis, keys in groupings.items()}
     axis, choice = _BOTH, None
+    # Times and channels are independent axes if more than half of their combinations exist.
     if min(counts.values()) > 1 and counts[_TIMES] * counts[_CHANNELS] < 2 * counts[_BOTH]:
         axis = options.channel_axis if options.channel_axis in groupings else _CHANNELS
         choice = _choice(counts, axis)
@@ -78,14 +81,16 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     if len(set(slice_counts.values())) > 1:
         incomplete_file = min(files, key=lambda file: slice_counts[keys[file]])
         raise BssError(
-            f"Slices of the channel of {incomplete_file.name} are missing. Copy all files again."
+            f"The channel that {incomplete_file.name} belongs to has fewer slices than another, so "
+            "some of its files are missing. Copy all the files again."
         )
 
     def sort_key(file: Path) -> tuple:
         return *(natural_key(str(key)) for key in (keys[file], volumes[file])), slices[file]
 
     ordered = sorted(files, key=sort_key)
-    return Planes(ordered, [stem for _, stem in dict.fromkeys(map(keys.get, ordered))], choice)  # type: ignore[misc]
+    names = [stem for _, stem in dict.fromkeys(keys[file] for file in ordered)]
+    return Planes(ordered, names, choice)
 
 
 def planes_to_volumes(data: Dataset, planes: Planes) -> Dataset:
@@ -103,6 +108,7 @@ def planes_to_volumes(data: Dataset, planes: Planes) -> Dataset:
         data,
         stored=data.stored.reshape(-1, depth, *data.grid[-2:]),
         affine=None,
+        # If the files give no slice spacing, it is taken to equal the pixel width.
         spacing=data.spacing and (data.spacing[-1], *data.spacing)[-3:],
         channel_names=tuple(names_from_files(planes.names)),
         channel_units=data.channel_units[::depth],
@@ -120,8 +126,8 @@ def _stem(file: Path) -> str:
 
 
 def _number_in(pattern: re.Pattern[str], stem: str) -> int:
-    """The last number in the name that has this prefix, or -1 if there is none."""
-    return int(numbers[-1]) if (numbers := pattern.findall(stem)) else -1
+    """The last number in the name that has this prefix, or `_NO_NUMBER`."""
+    return int(numbers[-1]) if (numbers := pattern.findall(stem)) else _NO_NUMBER
 
 
 def _choice(counts: dict[int, int], selected_axis: int) -> Choice:

@@ -17,8 +17,8 @@ from bss_gui.io.formats.registry import DICOM, ZIP, format_of
 def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     """Read one file of any format. Whatever goes wrong is raised as a BssError that names it.
 
-    With `as_channel`, the file is taken as one channel of a set, unless its header says that it
-    has several.
+    With `as_channel`, the file is one of several, so a plain 3-D array is read as one volume and
+    not as a stack of channels. A header that states several channels is still followed.
     """
     file_format = format_of(path)
     read = file_format.reader(as_channel)

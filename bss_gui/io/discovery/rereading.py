@@ -20,7 +20,7 @@ from bss_gui.io.formats.registry import DICOM, ZIP, format_of
 
 
 def read_layout(template: Dataset, layout: Layout) -> Dataset:
-    """Return the template with the stored values that the layout points to.
+    """Return the template with its values read from the files and frames that the layout lists.
 
     The template supplies the shape, type, geometry, scale factors and channel description. Its
     array may be overwritten. Raises BssError if the files no longer fit it.
@@ -43,9 +43,10 @@ def read_layout(template: Dataset, layout: Layout) -> Dataset:
 
 
 def with_dicom_header(data: Dataset) -> Dataset:
-    """Read the study of data that a project stored, if its files are still there.
+    """Restore `origin.header` from the original DICOM files, if they are still there.
 
-    The study is never saved, because it names the patient, but a DICOM export needs it.
+    This is for a dataset whose values were saved inside a project. A DICOM export needs the patient
+    and study attributes, which a project never saves because they identify the patient.
     """
     files = data.origin.files
     if data.origin.format != "DICOM" or not files or format_of(files[0]) is not DICOM:
@@ -60,6 +61,7 @@ def with_dicom_header(data: Dataset) -> Dataset:
 def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[str, Any]]:
     """The stored values, and the header of the first file. One file is in memory at a time."""
     stored = template.stored
+    # Otherwise each file is one slice of a channel, or each slice of a file is one channel.
     are_whole_channels = len(layout.channels[0]) == 1 and layout.channels[0][0].tile is None
     header: dict[str, Any] = {}
     targets: dict[Path, list[tuple[Block, np.ndarray]]] = defaultdict(list)
@@ -75,7 +77,8 @@ def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[st
             return values, header  # The file is the whole dataset, so nothing needs copying.
         for block, part in targets[file]:
             channel = values[block.position]
-            part[...] = channel if block.tile is None else channel[block.tile]
+            slice_index = block.tile
+            part[...] = channel if slice_index is None else channel[slice_index]
     return stored, header
 
 

@@ -16,12 +16,12 @@ from bss_gui.core.load_options import Choice, MissingSeries
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.formats.registry import DICOM, format_of, name_pattern, split_name
 
-_MAX_ALTERNATIVES = 200
+_MAX_ALTERNATIVES = 200  # The import dialog lists at most this many files or families.
 _HASH_PREFIX = "sha256:"
 
 
 def hashed_key(key: str) -> str:
-    """A key that selects the same files without revealing their name, for use in recipes."""
+    """A key that selects the same files in a saved recipe, without revealing a patient's name."""
     is_hashed = key.startswith(_HASH_PREFIX)
     return key if is_hashed else _HASH_PREFIX + hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
 

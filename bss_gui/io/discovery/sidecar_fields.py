@@ -23,7 +23,9 @@ from bss_gui.io.recording_tables import with_tables
 
 Fields = Mapping[str, Any]
 
+# The role of each volume type in the aslcontext table of a BIDS arterial spin labelling scan.
 _VOLUME_ROLES = {"label": "label", "control": "control", "deltam": "derived", "cbf": "derived"}
+# The files of one measurement have the same values for these keys.
 _PROTOCOL_KEYS = ("ScanningSequence", "MRAcquisitionType", "ReconMatrixPE", "SliceThickness")
 _LENGTH_TOLERANCE = 0.02  # Unit vectors that were rounded to two decimals are this far from 1.
 # The names that BIDS and scanner protocols give to scans whose volumes are not a time series.
@@ -41,7 +43,7 @@ def apply_sidecar(
 
     `start_time` is the file's acquisition time in seconds from the first file of its set, if known.
     """
-    count, unmatched = data.n_channels, sidecar.unmatched
+    count, unmatched = data.n_channels, sidecar.unmatched_b_values
     if unmatched and len(unmatched.fields["b_values"]) == count > 1 and not data.is_signal:
         sidecar = replace(sidecar, fields={**sidecar.fields, **unmatched.fields})
         data = data.with_origin(files=data.origin.files + unmatched.files)
@@ -110,12 +112,14 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
     if slopes is None or slopes.shape != (len(divisors), 1) or not (divisors > 0).all():
         return None
     factors = 1 / divisors
+    # The header has the rescale slope unless the converter has already made the conversion.
     as_displayed = np.allclose(slopes[:, 0], rescale_slopes, rtol=1e-4)
     return factors[:, None] if as_displayed and np.ptp(factors) > 1e-4 * factors[0] else None
 
 
 def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
     fields, count = sidecar.fields, len(acquisition.channels)
+    # The keys are applied in reverse, so that the first one for each parameter overrides the rest.
     for key, kind, factor in (entry for entry in PARAMETER_KEYS[::-1] if entry[0] in fields):
         values = _numbers(fields[key])
         # Echo times that were typed in by hand are often in milliseconds rather than seconds. No
@@ -183,7 +187,7 @@ def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequenc
     repetition = _numbers(fields.get("RepetitionTime"))[0].item()
     if count == 1 or not repetition > 0:
         return times or [None] * count
-    # A step of exactly 1 is the header's default.
+    # The header's time step is trusted unless it is TR or exactly 1, which is the default.
     if times and not any(
         math.isclose(times[1] - times[0], step, rel_tol=1e-3) for step in (repetition, 1)
     ):
@@ -201,6 +205,7 @@ def _is_volume_time(repetition: float, fields: Fields) -> bool:
     sequence = set(re.findall("[A-Z]+", str(fields.get("ScanningSequence", ""))))
     if "IR" in sequence or _numbers(fields.get("InversionTime"))[0] > 0:
         return False
+    # BIDS states the time between excitations separately if TR is the time between volumes.
     if _numbers(fields.get("RepetitionTimeExcitation"))[0] < repetition / 2:
         return True
     if fields.get("MRAcquisitionType") == "3D":

@@ -57,7 +57,7 @@ class Sidecar:
     role: str = "magnitude"
     stem: str = ""  # The image's file name without its suffix.
     # b-values in the folder that match no image's name. They are used if there is one per volume.
-    unmatched: "Sidecar | None" = None
+    unmatched_b_values: "Sidecar | None" = None
 
     @property
     def description(self) -> str:
@@ -82,7 +82,10 @@ class _Folder:
 
     @cached_property
     def by_kind(self) -> dict[str, list[tuple[set[str], Path]]]:
-        """The files and their BIDS entities by suffix and extension, with fewest entities first."""
+        """Map each ending, such as "dwi.json", to the BIDS entities and paths of its files.
+
+        Files with fewer entities, which are less specific, come first.
+        """
         groups = defaultdict(list)
         for file in sorted(self.files, key=lambda file: file.name.count("_")):
             *entities, kind = file.name.split("_")
@@ -93,7 +96,7 @@ class _Folder:
         return groups
 
     @cached_property
-    def unmatched(self) -> Sidecar | None:
+    def unmatched_b_values(self) -> Sidecar | None:
         """The folder's only b-value file that matches no image's name, if there is one.
 
         Examples are FSL's `bvals`, and the .bval of a scan that was later corrected and renamed.
@@ -175,7 +178,7 @@ def _read_sidecar(image: Path, list_folder: Callable[[Path], _Folder]) -> Sideca
     is_field_map = fields.get("Units") in ("Hz", "rad/s")
     stated_role = "derived" if is_field_map else stated_type(fields).role
     role = role_by_name(stem, own_folder.stems) or stated_role
-    unmatched = None if "b_values" in fields else own_folder.unmatched
+    unmatched = None if "b_values" in fields else own_folder.unmatched_b_values
     return Sidecar(tuple(files), fields, role, stem, unmatched)
 
 
@@ -194,6 +197,7 @@ def _inherited_sidecars(
     *entities, image_kind = split_name(image)[0].split("_")
     if not entities or not entities[0].startswith("sub-"):
         return
+    # An image lies at most in root/subject/session/datatype. The root is the subject's parent.
     folders, image_entities = image.parents[:4], set(entities)
     subject_depth = next((i for i, folder in enumerate(folders) if folder.name == entities[0]), -1)
     for folder in folders[: subject_depth + 2][::-1]:
@@ -227,12 +231,13 @@ def _read_volume_types(path: Path) -> list[str]:
 
 
 def stated_type(fields: Mapping[str, Any]) -> ImageType:
+    """Interpret the sidecar's copy of DICOM's Image Type."""
     values = fields.get("ImageType")
     words = [*map(str, values)] if isinstance(values, list) else []
     return image_type(words, str(fields.get("ComplexImageComponent")) if words else None)
 
 
 def bids_collection(stem: str) -> str:
-    """What the files of one BIDS collection have in common. It is empty for other files."""
+    """The stem without its echo, flip or similar entities, or "" if it is in no BIDS collection."""
     common = _LINKING_ENTITIES.sub("", stem)
     return common if stem.startswith("sub-") and common != stem else ""

@@ -31,9 +31,10 @@ class Stack:
     def __init__(self, expected_files: int, sidecars: Sidecars, may_resample: bool) -> None:
         self._sidecars = sidecars
         self._may_resample = may_resample
-        self._off_grid: dict[int, NativeImage] = {}  # By channel. Their rows of the stack are 0.
-        self.paths: list[Path] = []
-        self.files: dict[Path, None] = {}  # Every file that was read, in order.
+        # The channels that await resampling, by index. Until then they are zero in `_stored`.
+        self._off_grid: dict[int, NativeImage] = {}
+        self.paths: list[Path] = []  # The files that were added.
+        self.files: dict[Path, None] = {}  # An ordered set of those and their companion files.
         self._expected_files = expected_files
         # The description of each file, with a placeholder for its values.
         self._parts: list[Dataset] = []
@@ -58,8 +59,8 @@ class Stack:
         self.n_channels = end
         self.paths.append(path)
         self.files |= dict.fromkeys(data.origin.files)
-        voxels = np.zeros((len(values), *[1] * len(data.grid)))
-        self._parts.append(replace(data, stored=voxels, positions=None))
+        placeholder = np.zeros((len(values), *[1] * len(data.grid)))
+        self._parts.append(replace(data, stored=placeholder, positions=None))
 
     def dataset(self, reference: int | Path | None = None) -> Dataset:
         """Join the files on the grid of the reference.
@@ -91,8 +92,9 @@ class Stack:
 
     def _build_dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
-        damaged_first = sorted(parts, key=lambda data: not data.origin.is_truncated)
-        notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
+        # The note about a truncated file must be the first, as `Origin.is_truncated` promises.
+        truncated_first = sorted(parts, key=lambda data: not data.origin.is_truncated)
+        notes = [note for data in truncated_first for note in data.origin.notes] + self._notes
         acquisition = Acquisition(
             tuple(channel for data in parts for channel in data.acquisition.channels)
         )
@@ -106,7 +108,7 @@ class Stack:
             first.origin,
             files=tuple(self.files),
             channel_files=dict(zip(names, relative_paths, strict=True)),
-            is_truncated=damaged_first[0].origin.is_truncated,
+            is_truncated=truncated_first[0].origin.is_truncated,
             notes=tuple(dict.fromkeys(notes)),
             layout=self._layout(),
         )
@@ -124,7 +126,7 @@ class Stack:
         )
 
     def _layout(self) -> Layout | None:
-        """None if reading the files again would not give the stack's values."""
+        """Where each channel is in the files, or None if they cannot simply be read again."""
         layouts = [data.origin.layout for data in self._parts if data.origin.layout]
         if len(layouts) < len(self._parts) or ZIP in map(format_of, self.paths):
             return None
@@ -138,6 +140,7 @@ class Stack:
         if data.is_signal and first.is_signal:
             return self._cut_to_common_length(path, data, first)
         values = geometry.matching_view(data.stored, data, first)
+        # A slope for each slice would no longer match its slice after the axes are rearranged.
         per_slice = data.slopes is not None and data.slopes.shape[1] > 1
         if values is None or (per_slice and values.strides != data.stored.strides):
             if self._may_resample and data.affine is not None and self._are_placed(data):
@@ -207,6 +210,7 @@ class Stack:
             channel_contrasts, exam_names = exam_channels(scans)
             return tuple(exam_names), acquisition.with_values("contrast", channel_contrasts)
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
+        # Contrasts that the headers or sidecars state take precedence over those in file names.
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
             acquisition = acquisition.with_values("contrast", contrasts)

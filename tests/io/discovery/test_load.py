@@ -284,7 +284,7 @@ def test_a_file_for_each_slice_and_channel_gives_volumes(tmp_path, rng):
     np.testing.assert_array_equal(data.stored, stack)
     assert data.channel_names == ("ch00", "ch01")
     (tmp_path / "s_z001_ch01.tif").unlink()
-    with pytest.raises(BssError, match=r"ch01\.tif are missing"):
+    with pytest.raises(BssError, match=r"ch01\.tif belongs to has fewer slices"):
         bss_gui.load(tmp_path)
 
 
