@@ -234,3 +234,11 @@ def test_a_kill_during_a_save_leaves_the_old_file(project):
     )
     assert subprocess.run([sys.executable, "-c", script, project]).returncode == 9
     assert project.read_bytes() == before
+
+
+def test_a_project_keeps_its_variable_when_another_becomes_the_default(tmp_path):
+    images = np.random.default_rng(0).random((3, 40, 44))
+    np.savez(tmp_path / "scan.npz", images=images)
+    save_project(Workspace(bss_gui.load(tmp_path / "scan.npz")), tmp_path / "scan.bssproj")
+    np.savez(tmp_path / "scan.npz", images=images, larger=np.ones((5, 60, 66)))
+    np.testing.assert_array_equal(open_project(tmp_path / "scan.bssproj").data.values, images)

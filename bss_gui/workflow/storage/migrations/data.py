@@ -1,6 +1,6 @@
-"""Working out how the files of a project in format 1 or 2 were read.
+"""Working out how an earlier release read the files of a project.
 
-These formats saved a hash of the values but no layout, and format 1 did not even list the files.
+Formats 1 and 2 saved a hash of the values but no layout, and format 1 did not even list the files.
 Files may have been added to the folder since, and the rules for choosing and ordering them have
 changed. This module yields candidate readings, and the hash decides which one is right.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import sample_checksum
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of
@@ -43,6 +43,7 @@ _Loader = Callable[[], Dataset]
 
 def old_readings(saved: SavedData, paths: Sequence[Path], project: Path) -> Iterator[Dataset]:
     """Yield the datasets that an earlier release may have read from these paths."""
+    yield from _other_variables(saved, paths)
     if saved.origin is not None:
         return
     for loader in _loaders(saved, paths, project.stat().st_mtime):
@@ -50,6 +51,24 @@ def old_readings(saved: SavedData, paths: Sequence[Path], project: Path) -> Iter
             data = loader()
             data = replace(data, origin=replace(data.origin, paths=tuple(paths)))
             yield from _channel_selections(data, saved)
+
+
+def _other_variables(saved: SavedData, paths: Sequence[Path]) -> Iterator[Dataset]:
+    """Yield each variable of the file, because a later release may open another by default."""
+    if saved.load_options.variable:
+        return
+    choices: Sequence[Choice] = ()
+    try:
+        origin = load(paths, saved.load_options).origin
+        choices = origin.choices + origin.offers
+    except AmbiguousInput as question:
+        choices = question.choices
+    except BssError:
+        return
+    for choice in choices:
+        for alternative in choice.alternatives if choice.option == "variable" else ():
+            with suppress(BssError):
+                yield load(paths, replace(saved.load_options, variable=alternative.value))
 
 
 def _loaders(saved: SavedData, paths: Sequence[Path], saved_at: float) -> Iterator[_Loader]:
