@@ -105,7 +105,7 @@ class User:
         workspace = self.document.workspace
         times = list(ECHOES * self.dice.choice([0.5, 2]))
         data = bss_gui.load(workspace.data.origin.paths, channel_times=times, axis_kind="echo_time")
-        self.document.relabel(workspace.labelled_like(data))
+        self.document.update_times(workspace.labelled_like(data))
 
     def lay_out_figure(self):
         if self.document.run and self.dice.random() < 0.3:

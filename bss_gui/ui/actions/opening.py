@@ -162,7 +162,7 @@ class Opening:
         if workspace is None or not workspace.reads_like(data):
             self._saving.confirm_close(partial(self._open_dataset, data))
         elif data is not workspace.data:
-            self._document.relabel(workspace.labelled_like(data))
+            self._document.update_times(workspace.labelled_like(data))
 
     def _open_dataset(self, data: Dataset) -> None:
         from bss_gui.workflow.workspace import workspace_for

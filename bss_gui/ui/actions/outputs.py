@@ -24,7 +24,7 @@ class Outputs:
         from bss_gui.ui.dialogs.measure.dialog import MeasureDialog
         from bss_gui.ui.views.numbers import NO_AXIS
 
-        if not models_for(self._document.open_workspace.data.acquisition):
+        if not models_for(self._document.loaded_workspace.data.acquisition):
             show_error(self._window, "Measure", BssError(NO_AXIS))
             return
         # The dialog lasts as long as the data, so that the values typed into it are kept.

@@ -1,4 +1,7 @@
-"""The window's actions for running a batch, and for reviewing and correcting its subjects."""
+"""The window's actions for running a batch, and for reviewing and correcting its subjects.
+
+A study is the folder of results that a batch writes for many subjects, and not a DICOM study.
+"""
 
 from __future__ import annotations
 

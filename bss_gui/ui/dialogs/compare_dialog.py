@@ -40,7 +40,7 @@ def matches(first: Result, second: Result) -> list[Match]:
 class CompareDialog(Dialog):
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__("Compare runs", parent, reject_text="Close")
-        workspace = document.open_workspace
+        workspace = document.loaded_workspace
         self._document, self._workspace, self._runs = document, workspace, workspace.runs
         self.matches: list[Match] = []
         resize_within_screen(self, 900, 610)

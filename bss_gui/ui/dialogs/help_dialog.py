@@ -19,7 +19,7 @@ from bss_gui.ui.dialogs.base import resize_within_screen
 from bss_gui.ui.widgets.controls import ListWidget
 from bss_gui.ui.widgets.layout import column, row
 
-PICTURE_WIDTH = 700
+NON_PAGE_WIDTH = 310  # The pixels that the list of pages, the margins and the scroll bar take.
 FILE_NAME_ROLE = Qt.ItemDataRole.UserRole
 
 
@@ -50,7 +50,7 @@ class Browser(QTextBrowser):
         if not name.endswith(".png"):
             return super().loadResource(kind, url)
         image, ratio = QImage(str(resource_folder("docs") / name)), self.devicePixelRatioF()
-        width = round(min(PICTURE_WIDTH, image.width()) * ratio)
+        width = round(min(max(self.window().width() - NON_PAGE_WIDTH, 200), image.width()) * ratio)
         image = image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         image.setDevicePixelRatio(ratio)
         return image
@@ -60,7 +60,7 @@ class HelpDialog(QDialog):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("BSS GUI help")
-        resize_within_screen(self, 1020, 760)
+        resize_within_screen(self, 1280, 860)
         self.contents = ListWidget("Pages")
         self.contents.setFixedWidth(230)
         self.contents.setSpacing(2)

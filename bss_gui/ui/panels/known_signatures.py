@@ -49,7 +49,7 @@ class KnownSignatures(QWidget):
         return container(row(name, remove, grow=name))
 
     def _fill_menu(self, menu: QMenu) -> None:
-        workspace = self._document.open_workspace
+        workspace = self._document.loaded_workspace
         menu.addAction("From a file…", self._ask_for_files)
         if not workspace.data.is_signal:
             regions = [region for region in workspace.regions if region.voxels.any()]

@@ -129,7 +129,7 @@ class Workbench(QMainWindow):
             self._model_stack: model_pages.get(self.docks["Polytope"].windowTitle(), "polytope.md"),
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
-            self.checks: "choosing.md",
+            self.checks: "verdict.md",
             self.regions: "lesion.md",
             self.numbers: "quantities.md",
             self.mixture_traces: "cleaning.md",

@@ -1,4 +1,7 @@
-"""The colour scale of each displayed layer: a cached automatic scale plus the user's overrides."""
+"""The colour scale of each displayed layer: a cached automatic scale plus the user's overrides.
+
+A layer is one displayable image, such as a channel, a source's map or a measured map.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +12,7 @@ from PySide6.QtCore import QObject
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Style
 from bss_gui.core.rendering import ColourScale
-from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.ui.state.workspace_state import WorkspaceState
 from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.styles import (
     automatic_scale,
@@ -23,7 +26,7 @@ from bss_gui.workflow.workspace import Workspace
 
 
 class ColourScales(QObject):
-    def __init__(self, document: OpenWork) -> None:
+    def __init__(self, document: WorkspaceState) -> None:
         super().__init__(document)
         self._document = document
         self._automatic: dict[str, tuple[ReferenceType[object], ColourScale]] = {}

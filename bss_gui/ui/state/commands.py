@@ -15,7 +15,7 @@ from bss_gui.core.model import Model
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
-from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.ui.state.workspace_state import WorkspaceState
 
 if TYPE_CHECKING:
     from bss_gui.workflow.measure.request import MeasureRequest
@@ -26,6 +26,18 @@ def with_cached_classes(workspace: Workspace) -> Workspace:
     """Compute the labels of tissue maps within the job, since on a large exam that takes long."""
     _ = workspace.classes
     return workspace
+
+
+def ready_to_show(workspace: Workspace, result: Result) -> Result:
+    """Do the slow parts of adding a run within its job, so that the window need not.
+
+    They are copying the maps into the order of the previous run, and labelling the tissues.
+    """
+    from bss_gui.workflow.continuity import next_run
+
+    run = next_run(workspace, result)
+    _ = replace(workspace, runs=(run,), current=run.number).classes
+    return run.result
 
 
 def run_with_current_settings(
@@ -62,7 +74,7 @@ def run_with_current_settings(
     subject = Subject(
         workspace.data, workspace.mask, workspace.fit_mask(), measure_options=measure_options
     )
-    return with_cached_classes(run_plan(plan, subject, workspace))
+    return run_plan(plan, subject, workspace)
 
 
 def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace | None:
@@ -79,7 +91,7 @@ def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Worksp
 
 
 class Commands:
-    def __init__(self, document: OpenWork) -> None:
+    def __init__(self, document: WorkspaceState) -> None:
         self._document = document
         document.measurements_outdated.connect(self._repeat_measurements)
 
@@ -90,7 +102,7 @@ class Commands:
             return
 
         def job() -> Result:
-            return run_with_current_settings(workspace).runs[-1].result
+            return ready_to_show(workspace, run_with_current_settings(workspace).runs[-1].result)
 
         def add(result: Result) -> None:
             was_saved = not self._document.unsaved
@@ -142,15 +154,16 @@ class Commands:
     def choose_candidate(self, index: int) -> None:
         """Switch to the run that uses this candidate model, creating the run if necessary."""
 
-        def job(result: Result) -> Result:
+        def job(workspace: Workspace, result: Result) -> Result:
             from bss_gui.workflow.separation import with_candidate
 
-            return with_candidate(result, index)
+            return ready_to_show(workspace, with_candidate(result, index))
 
         if result := self._document.result:
             candidate = result.fit.candidates[index]
             if not self._switch_to_run(lambda fit: fit.candidate is candidate):
-                self._document.worker.start("Solving the maps", partial(job, result), self._add_run)
+                solve = partial(job, self._document.loaded_workspace, result)
+                self._document.worker.start("Solving the maps", solve, self._add_run)
 
     def choose_components(self, selected: tuple[int, ...]) -> None:
         """Switch to the run whose sources are these kernel components, creating it if necessary."""
@@ -168,7 +181,7 @@ class Commands:
 
     def _switch_to_run(self, matches: Callable[[Fit], bool]) -> bool:
         """Switch to a matching variant of the current separation, and return whether one exists."""
-        workspace = self._document.open_workspace
+        workspace = self._document.loaded_workspace
         assert workspace.run is not None
         for run in workspace.runs:
             fit = run.result.fit

@@ -17,10 +17,10 @@ from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.state.commands import Commands
-from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import RegionEditor
 from bss_gui.ui.state.tissue_editor import TissueEditor
 from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.state.workspace_state import WorkspaceState
 
 if TYPE_CHECKING:
     from bss_gui.ui.state.colour_scales import ColourScales
@@ -29,11 +29,11 @@ COMPARED_VALUES = 200_000  # Few enough to read on the GUI thread without a visi
 
 
 class Scores(QObject):
-    """Computes and caches each run's correlation with the reference sources."""
+    """Caches each run's correlation with the reference: the true sources, if they are known."""
 
     changed = Signal()
 
-    def __init__(self, document: OpenWork) -> None:
+    def __init__(self, document: WorkspaceState) -> None:
         super().__init__(document)
         self._document = document
         self._reference: np.ndarray | None = None
@@ -64,8 +64,8 @@ class Scores(QObject):
         return cache.get(result.fit)
 
 
-class Document(OpenWork):
-    inputs_changed = Signal()  # The corrected dataset in `workspace.inputs` has changed.
+class Document(WorkspaceState):
+    inputs_changed = Signal()  # The data after corrections such as for motion has changed.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -76,7 +76,7 @@ class Document(OpenWork):
         self.is_corrected = False  # Whether `inputs.corrected` differs from the loaded data.
         self._corrected: Dataset | None = None
         # These connections precede those of the views, which therefore read an up-to-date flag.
-        for signal in (self.opening, self.run_changed, self.measured, self.changed):
+        for signal in (self.opening, self.run_changed, self.measurements_changed, self.changed):
             signal.connect(self._check_inputs)
 
     @property
@@ -89,10 +89,10 @@ class Document(OpenWork):
 
         A channel that was left out has no corrected version, so it is displayed as loaded.
         """
-        inputs = self.open_workspace.inputs
+        inputs = self.loaded_workspace.inputs
         if self.shows_corrected and channel in (kept := inputs.kept_channels):
             return inputs.corrected, kept.index(channel)
-        return self.open_workspace.data, channel
+        return self.loaded_workspace.data, channel
 
     def undo(self) -> None:
         if self._must_wait_for_tissue_maps(is_redo=False):
@@ -110,7 +110,7 @@ class Document(OpenWork):
         from bss_gui.workflow.regions.updating import relinked_regions
 
         if "regions" in changes:
-            regions = relinked_regions(replace(self.open_workspace, **changes))
+            regions = relinked_regions(replace(self.loaded_workspace, **changes))
             changes = {**changes, "regions": regions}
         self.update(**changes)
 

@@ -7,8 +7,8 @@ from threading import Thread
 
 from PySide6.QtCore import QTimer
 
-from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.worker import import_lock
+from bss_gui.ui.state.workspace_state import WorkspaceState
 
 DEBOUNCE_MILLISECONDS = 300
 
@@ -24,7 +24,7 @@ def _import_modules(names: list[str]) -> None:
 
 
 class Preloader(QTimer):
-    def __init__(self, document: OpenWork) -> None:
+    def __init__(self, document: WorkspaceState) -> None:
         super().__init__(document, singleShot=True, interval=DEBOUNCE_MILLISECONDS)
         self._document = document
         self.timeout.connect(self._start_thread)

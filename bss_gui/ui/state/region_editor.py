@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.planes import Plane
-from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.ui.state.workspace_state import WorkspaceState
 from bss_gui.workflow.regions.region import Region, free_name, region_colour
 from bss_gui.workflow.regions.steps import ByHand
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SHAPES = ("rectangle", "ellipse", "polygon")
 BRUSHES = ("brush", "eraser")
 TISSUE = "tissue"  # A brush whose strokes are examples of a tissue. See `TissueEditor`.
-PICK = "pick"  # The active tool while a tool dialog is receiving clicks on the images.
+PICK = "pick"  # The active tool while the region dialog is receiving clicks on the images.
 MASK_COLOUR = "#ffe14d"
 EXAMPLE_COLOUR, COUNTER_EXAMPLE_COLOUR = "#3dff7a", "#ff3b30"
 
@@ -58,7 +58,7 @@ class RegionEditor(QObject):
     tool_chosen = Signal()
     tissue_stroked = Signal(object)  # A finished `Stroke` of the tissue tool.
 
-    def __init__(self, document: OpenWork) -> None:
+    def __init__(self, document: WorkspaceState) -> None:
         super().__init__(document)
         self._document = document
         self._selection: EditTarget | None = None
@@ -186,7 +186,7 @@ class RegionEditor(QObject):
     def blank_region(self) -> Region:
         """Return an empty region with the next unused name and colour."""
         name = numbered_name("Region", [region.name for region in self.regions])
-        voxels = np.zeros(self._document.open_workspace.data.grid, bool)
+        voxels = np.zeros(self._document.loaded_workspace.data.grid, bool)
         return Region(name, region_colour(len(self.regions)), voxels)
 
     def add_region(self, voxels: np.ndarray | None = None) -> None:

@@ -1,4 +1,8 @@
-"""The tissue tool, which turns strokes into examples and keeps the tissue maps up to date."""
+"""The tissue tool, which turns strokes into marks and keeps the tissue maps up to date.
+
+A tissue's marks are the voxels that the user gave as its examples and counter-examples. Its class
+is the set of voxels where its membership is the largest.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,6 @@ from PySide6.QtCore import QObject
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.commands import run_with_current_settings, with_cached_classes
-from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import (
     COUNTER_EXAMPLE_COLOUR,
     EXAMPLE_COLOUR,
@@ -24,6 +27,7 @@ from bss_gui.ui.state.region_editor import (
     numbered_name,
 )
 from bss_gui.ui.state.view_state import Highlight
+from bss_gui.ui.state.workspace_state import WorkspaceState
 from bss_gui.workflow.regions.steps import Dominated, InClusters
 
 if TYPE_CHECKING:
@@ -40,7 +44,7 @@ class TissueEditor(QObject):
     Only the marks are in the undo history. The maps follow from them, and are too large to keep.
     """
 
-    def __init__(self, document: OpenWork, editor: RegionEditor) -> None:
+    def __init__(self, document: WorkspaceState, editor: RegionEditor) -> None:
         super().__init__(document)
         self._document, self._editor = document, editor
         # The signatures that the current maps were fitted with.
@@ -94,7 +98,7 @@ class TissueEditor(QObject):
 
     def make_region(self, names: Sequence[str] = ()) -> None:
         """Add one region of the named tissues' classes, or else of the selected tissue's."""
-        workspace, editor = self._document.open_workspace, self._editor
+        workspace, editor = self._document.loaded_workspace, self._editor
         classes, result, blank = workspace.classes, self._document.result, editor.blank_region()
         parts = []
         for label, tissue in enumerate(classes.tissues if classes else (), 1):
@@ -140,7 +144,7 @@ class TissueEditor(QObject):
     def _add_stroke(self, stroke: Stroke) -> None:
         from bss_gui.workflow.marking import with_stroke
 
-        workspace = self._document.open_workspace
+        workspace = self._document.loaded_workspace
         name = self._editor.tissue or numbered_name("Tissue", self._editor.tissue_names)
         try:
             signatures = with_stroke(
@@ -164,14 +168,12 @@ class TissueEditor(QObject):
         from bss_gui.workflow.marking import apply_marks, editable_run
 
         def job() -> tuple[Workspace, Run | None, Workspace]:
-            before = self._document.open_workspace  # Read only now, to include the latest clicks.
+            before = self._document.loaded_workspace  # Read only now, to include the latest clicks.
             if run := editable_run(before):
-                return (
-                    before,
-                    run,
-                    with_cached_classes(apply_marks(before, run, self._unmarked_runs)),
-                )
-            return before, None, run_with_current_settings(replace(before, method=METHOD))
+                after = apply_marks(before, run, self._unmarked_runs)
+            else:
+                after = run_with_current_settings(replace(before, method=METHOD))
+            return before, run, with_cached_classes(after)
 
         self.is_fitting = True
         self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
@@ -191,7 +193,7 @@ class TissueEditor(QObject):
         elif old_run in current.runs and current.regions is before.regions:
             if not _mark_identities(self._applied_signatures):
                 self._unmarked_runs = (old_run,)
-            document.correct_run(after.run, after.regions)
+            document.show_refitted_run(after.run, after.regions)
             self._editor.notify(describe_changes(before, after))
         else:  # The outcome would overwrite an edit that was made while it was being computed.
             self._start_fit()

@@ -1,4 +1,8 @@
-"""The state that all views share: cursor, slice, zoom, display options and temporary previews."""
+"""The state that all views share: cursor, slice, zoom, display options and temporary previews.
+
+A layer is one displayable image, with a key such as "channel/0", "source/2" or "measured/t2". The
+normal is the grid axis that is perpendicular to the displayed slices.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -74,6 +78,7 @@ class ViewState(QObject):
         self.three_planes = False
         # Only the modes and styles are current here. `display` adds the position and zoom.
         self.display_options = Display()
+        # Which overlays are drawn. "pure" marks the pixels that contain only one source.
         self.options = {"crosshair": True, "outlines": True, "foreground": False, "pure": False}
 
     def reset(self, data: Dataset | None, display: Display | None = None) -> None:

@@ -89,7 +89,8 @@ class RegionList(NumberTable):
             with QSignalBlocker(self):
                 self.clearSelection()
         elif (row := self._targets.index(target)) not in self.selected_rows:
-            self.setCurrentCell(row, 0, Selection.ClearAndSelect | Selection.Rows)
+            with QSignalBlocker(self):  # The editor would erase its notice if it were told again.
+                self.setCurrentCell(row, 0, Selection.ClearAndSelect | Selection.Rows)
         self.viewport().update()
 
     def _on_selected(self) -> None:

@@ -91,7 +91,7 @@ class RegionValuesView(Page):
         self._sizes = BackgroundValue[RegionTable](self, refresher, "Measuring regions")
         self._values = BackgroundValue[_MeasuredTable](self, refresher, "Measuring regions")
         self._curves = BackgroundValue[RegionCurves](self, refresher, "Measuring regions")
-        self.table.itemSelectionChanged.connect(self._plot)
+        self.table.selectionModel().selectionChanged.connect(self._plot)
 
     def _edit_voxel_size(self) -> None:
         VoxelSizeDialog(self.document, self.window()).open_once()
@@ -168,7 +168,7 @@ class RegionValuesView(Page):
             samples = [(row.summaries[layer_index].sample, row.colour) for row in rows.values()]
             self.histogram.show_samples(samples, values.layers[layer_index].label)
         elif means := self._curves.current:
-            curves, workspace = self._shown_curves(means), self.document.open_workspace
+            curves, workspace = self._shown_curves(means), self.document.loaded_workspace
             has_all_channels = means.data.n_channels == workspace.data.n_channels
             self.figure.show_curves(
                 [Curve(row.name, row.colour, curves[:, i]) for i, row in rows.items()],

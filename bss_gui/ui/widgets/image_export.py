@@ -13,7 +13,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.paths import ask_new_file
-from bss_gui.ui.widgets.refresh import flush_all
+from bss_gui.ui.widgets.refresh import redraw_pending_views
 from bss_gui.ui.widgets.theme import THEMES
 
 SCREEN_DPI = 96
@@ -23,7 +23,7 @@ PRINT_SCALE = 4
 @contextmanager
 def _light_theme(view: QWidget) -> Iterator[None]:
     view.setPalette(THEMES["light"].palette())
-    flush_all(view.window())
+    redraw_pending_views(view.window())
     try:
         yield
     finally:
@@ -48,7 +48,10 @@ def render_image(view: QWidget) -> QImage:
 
 
 def _displayed_dataset(widget: QWidget | None) -> Dataset | None:
-    """Return the dataset of the nearest ancestor with a `document`, to protect its input files."""
+    """Return the dataset of the nearest ancestor with a `document`, to protect its input files.
+
+    Only the study window has no such ancestor, and it has no data open.
+    """
     while widget is not None and not hasattr(widget, "document"):
         widget = widget.parentWidget()
     return None if widget is None else widget.document.data

@@ -54,7 +54,7 @@ class Refresher(QObject):
         return False
 
 
-def flush_all(widget: QWidget) -> None:
+def redraw_pending_views(widget: QWidget) -> None:
     """Perform the pending redraws of a widget and all its children immediately."""
     for refresher in widget.findChildren(Refresher):
         refresher.flush()

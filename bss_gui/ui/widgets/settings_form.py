@@ -97,14 +97,14 @@ class SettingsForm(QWidget):
             return combo
         if setting.kind is int and not setting.many:
             spin = QSpinBox()
-            minimum = int(setting.low or 0)
+            minimum = int(setting.low or 0)  # Integer settings are counts, so none is negative.
             if setting.optional:
                 minimum -= 1  # This extra value means that the setting is unset.
-            spin.setRange(minimum, int(setting.high or MAX_INTEGER))
+            spin.setRange(minimum, MAX_INTEGER if setting.high is None else int(setting.high))
             spin.setSpecialValueText(setting.unset if setting.optional else "")
             spin.valueChanged.connect(on_edited)
             return spin
-        line = QLineEdit(placeholderText=setting.unset if setting.optional else "None")
+        line = QLineEdit(placeholderText=setting.shown(setting.default).capitalize())
         line.editingFinished.connect(on_edited)
         return line
 
@@ -128,4 +128,5 @@ class SettingsForm(QWidget):
         if isinstance(editor, QSpinBox):
             automatic = setting.optional and editor.value() == editor.minimum()
             return None if automatic else editor.value()
+        # An empty field shows the default as its placeholder, so it stands for that.
         return setting.parsed(editor.text()) if editor.text().strip() else setting.default

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.ui.widgets.messages import state_folder
+from bss_gui.workflow.workspace import Workspace
 from tests.ui.windows import answer, calm, open_scan, press, write_scan
 
 
@@ -94,3 +96,10 @@ def test_someone_who_keeps_drawing_gets_a_recovery_copy(qtbot, window, tmp_path)
         return any((state_folder() / "recovery").glob("[!.]*.bssproj"))
 
     qtbot.waitUntil(draw_and_look, timeout=20_000)
+
+
+def test_corrected_times_are_unsaved_work(qtbot, window, rng):
+    document = window.document
+    document.open(Workspace(Dataset(rng.normal(size=(2, 50)), sample_rate=100)))
+    document.update_times(document.workspace.at_sample_rate(250))
+    assert document.unsaved

@@ -27,7 +27,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.refresh import flush_all
+from bss_gui.ui.widgets.refresh import redraw_pending_views
 from bss_gui.workflow.workspace import Workspace
 
 PATIENCE_SECONDS = 180
@@ -117,7 +117,7 @@ class Driver(logging.Handler):
 
     def paint(self, widget: QWidget, name: str) -> None:
         self.settle()
-        flush_all(widget)
+        redraw_pending_views(widget)
         require_drawn(widget.grab().toImage(), name)
 
     def paint_every_view(self) -> int:
@@ -154,7 +154,7 @@ class Driver(logging.Handler):
 
     def _paint_figures(self) -> None:
         for figure in filter(QWidget.isVisible, self.window.workbench.figures()):
-            flush_all(figure)
+            redraw_pending_views(figure)
             require_drawn(figure.grab().toImage(), figure.accessibleName())
             self.painted.add(figure)
 

@@ -220,7 +220,8 @@ def test_help_opens_at_the_panel_in_use_and_can_be_searched(qtbot, window, tmp_p
     assert dialog.browser.textCursor().selectedText() == "five minutes"
     assert dialog.contents.item(1).isHidden()
     kind = QTextDocument.ResourceType.ImageResource
-    assert dialog.browser.document().resource(kind, QUrl("images/window.png")).width() > 500
+    picture = dialog.browser.document().resource(kind, QUrl("images/window.png"))
+    assert 0.85 < picture.width() / dialog.browser.viewport().width() < 1
 
 
 def test_a_link_in_the_help_scrolls_to_its_heading(qtbot, window):

@@ -33,7 +33,7 @@ class Preview(Figure):
 
     def show_channel(self, data: Dataset, channel: int) -> None:
         self.show_nothing()
-        self.plot.invertX(data.sample_axis.step < 0)
+        self.plot.invertX(data.sample_axis.step < 0)  # Wavenumbers, for example, decrease.
         self.plot.setAspectLocked(not data.is_signal)
         if data.is_signal:
             self._show_traces(data, channel)
@@ -56,13 +56,14 @@ class Preview(Figure):
         axis = data.sample_axis
         x = axis.at(np.arange(traces.shape[1]))
         ticks = []
-        for lane, trace in enumerate(traces):
+        for index, trace in enumerate(traces):
             finite = trace[np.isfinite(trace)]
             low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-            y = lane - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
-            pen = self.theme.accent if first + lane == channel else self.theme.muted
+            # Each trace is centred on a whole number, and fills most of the gap to the next.
+            y = index - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
+            pen = self.theme.accent if first + index == channel else self.theme.muted
             self.plot.plot(x, y, pen=pen, connect="finite")
-            ticks.append((lane, data.channel_names[first + lane][:_MAX_NAME_LENGTH]))
+            ticks.append((index, data.channel_names[first + index][:_MAX_NAME_LENGTH]))
         self.plot.showAxes((True, False, False, True))  # Left, top, right and bottom.
         self.plot.getAxis("left").setTicks([ticks])
         label_axes(self.plot, axis.label)

@@ -65,8 +65,8 @@ class MeasureDialog(Dialog):
         super().__init__("Measure", parent, "Measure")
         self._document = document
         self._has_invalid_entry = False
-        self._acquisition = _kept_acquisition(self._document.open_workspace)
-        measurements = self._document.open_workspace.measurements
+        self._acquisition = _kept_acquisition(self._document.loaded_workspace)
+        measurements = self._document.loaded_workspace.measurements
         self._previous = measurements[-1].request if measurements else None
         self.model = ComboBox(min_characters=20)
         self.help, self.problem = caption(lines=2), caption()
@@ -100,7 +100,7 @@ class MeasureDialog(Dialog):
 
     def refresh(self) -> None:
         """Offer the models that can be fitted to the kept channels."""
-        self._acquisition = _kept_acquisition(self._document.open_workspace)
+        self._acquisition = _kept_acquisition(self._document.loaded_workspace)
         labels = {name: SIGNAL_MODELS[name].label for name in models_for(self._acquisition)}
         previous_model = self._previous.model if self._previous else None
         self.model.set_entries(labels, self.model.currentData() or previous_model)
@@ -206,7 +206,7 @@ class MeasureDialog(Dialog):
         return "curve" if is_table else "region"
 
     def _offer_inputs(self) -> None:
-        previous, origin = self._previous, self._document.open_workspace.data.origin
+        previous, origin = self._previous, self._document.loaded_workspace.data.origin
         self._offer_aifs()
         t1_maps: dict[str, Any] = {"One value": None}
         b1_maps: dict[str, Any] = {"None": None}
@@ -230,7 +230,7 @@ class MeasureDialog(Dialog):
         aifs: dict[str, Any] = {"Found among the sources": "sources"}
         if name and (contrast := SIGNAL_MODELS[name].contrast) and contrast.is_absolute:
             aifs[PARKER_LABEL] = "parker"
-        if run := self._document.open_workspace.run:
+        if run := self._document.loaded_workspace.run:
             for i in run.shown:
                 name = run.result.names[i]
                 label = name if name == source_name(i) else f"Source {i + 1}, “{name}”"
@@ -246,7 +246,7 @@ class MeasureDialog(Dialog):
             )
             aifs[default] = PREVIOUS
         aifs |= {
-            f"Region “{region.name}”": region for region in self._document.open_workspace.regions
+            f"Region “{region.name}”": region for region in self._document.loaded_workspace.regions
         }
         self.aif.offer(aifs, {"A curve or mask from a file…": self._ask_for_files}, default)
 

@@ -91,7 +91,7 @@ class RegionDialog(Dialog):
 
     @property
     def workspace(self) -> Workspace:
-        return self.document.open_workspace
+        return self.document.loaded_workspace
 
     def done(self, result: int) -> None:
         if self.is_open:

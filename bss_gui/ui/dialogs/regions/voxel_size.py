@@ -15,7 +15,7 @@ AXES = ("Between columns", "Between rows", "Between slices")
 class VoxelSizeDialog(Dialog):
     def __init__(self, document: Document, window: QWidget) -> None:
         super().__init__("Voxel size", window, "OK")
-        self._document, workspace = document, document.open_workspace
+        self._document, workspace = document, document.loaded_workspace
         sizes = spacing_of(workspace) or (1.0,) * len(workspace.data.grid)
         self.fields = [
             QDoubleSpinBox(decimals=5, minimum=1e-5, maximum=1e6, suffix=" mm", value=size)

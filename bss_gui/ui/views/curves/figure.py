@@ -62,7 +62,7 @@ class CurveFigure(Figure):
 
         `x` overrides the channels' positions, as for a slice with its own inversion times.
         """
-        data = self._document.open_workspace.data
+        data = self._document.loaded_workspace.data
         self.curves = curves
         self._curve_items = []
         self._update_axes(data, y_label)

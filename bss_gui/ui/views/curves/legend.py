@@ -13,7 +13,7 @@ from bss_gui.ui.widgets.paint import reports_errors
 
 Style = Literal["line", "dots", "area"]
 SYMBOL_WIDTH, MAX_NAME_WIDTH = 16, 210  # Pixels.
-MAX_LINES = 3  # Further entries are left out, so that the legend leaves room for the plot.
+MAX_ROWS = 3  # Further entries are left out, so that the legend leaves room for the plot.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +61,15 @@ class Legend(pg.GraphicsWidget):
 
     def _layout_entries(self) -> Iterator[tuple[QRectF, Entry]]:
         """Yield the rectangle of each entry that fits, and the entry with its name shortened."""
-        x, line, height = 0, 0, self._metrics.height()
+        x, row, height = 0, 0, self._metrics.height()
         for name, colour, style in self.entries:
             name = self._metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, MAX_NAME_WIDTH)
             width = SYMBOL_WIDTH + self._metrics.horizontalAdvance(name)
             if x and x + width > self.width():
-                x, line = 0, line + 1
-            if line == MAX_LINES:
+                x, row = 0, row + 1
+            if row == MAX_ROWS:
                 return
-            yield QRectF(x, line * height, width + 2, height), (name, colour, style)
+            yield QRectF(x, row * height, width + 2, height), (name, colour, style)
             x += width + 10
 
     @reports_errors

@@ -30,7 +30,7 @@ def can_compare(document: Document) -> bool:
 
 def alignment_tiles(document: Document, style: str) -> list[Tile | None]:
     """Compare the current channel with the reference, or all channels if they are all shown."""
-    data, view = document.open_workspace.data, document.view
+    data, view = document.loaded_workspace.data, document.view
     if view.display_options.all_channels or view.channel == data.reference_channel:
         others = [i for i in range(data.n_channels) if i != data.reference_channel]
         return [replace(_tile(document, i, view.plane(), style), channel=i) for i in others]
@@ -38,7 +38,7 @@ def alignment_tiles(document: Document, style: str) -> list[Tile | None]:
 
 
 def _tile(document: Document, channel: int, plane: Plane, style: str) -> Tile:
-    data = document.open_workspace.data
+    data = document.loaded_workspace.data
     reference = channel_image(document, data.reference_channel)
     colours = channel_image(document, channel).render(plane)
     if style == CHECKERBOARD:
@@ -50,7 +50,7 @@ def _tile(document: Document, channel: int, plane: Plane, style: str) -> Tile:
 
 
 def _registration_status(document: Document, channel: int) -> str:
-    inputs = document.open_workspace.inputs
+    inputs = document.loaded_workspace.inputs
     registration, kept = inputs.corrections.registration, inputs.kept_channels
     is_shown_as_loaded = document.is_corrected and not document.shows_corrected
     if registration is None or channel not in kept or is_shown_as_loaded:

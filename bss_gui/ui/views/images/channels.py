@@ -33,7 +33,7 @@ class ChannelImage:
 
 def channel_image(document: Document, channel: int) -> ChannelImage:
     """Return the displayed version of a channel, which is indexed among the loaded channels."""
-    workspace = document.open_workspace
+    workspace = document.loaded_workspace
     loaded = workspace.data
     data, index = document.displayed_channel(channel)
     remark = "left out" if document.shows_corrected and data is loaded else ""

@@ -80,7 +80,7 @@ class ImageGrid(Figure):
         self.refresher = Refresher(self, self._rebuild, *changes, document.inputs_changed)
         self._deferred_arrange = Refresher(self, self._arrange)
         overlay_changes = document.regions_changed, view.selection_changed, view.highlights_changed
-        result_changes = document.measured, document.run_changed, view.options_changed
+        result_changes = document.measurements_changed, document.run_changed, view.options_changed
         Refresher(self, self._update_overlays, *overlay_changes, *result_changes)
         document.opening.connect(self._clear)
         document.region_editor.changed.connect(self._show_tool)

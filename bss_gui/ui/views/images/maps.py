@@ -1,4 +1,8 @@
-"""Renders the tiles of the maps panel for each display mode."""
+"""Renders the tiles of the maps panel for each display mode.
+
+A share is the fraction of a pixel's signal that one source explains. The backdrop is whether a map
+is drawn alone, or over a channel as an overlay or an outline.
+"""
 
 import math
 import time
@@ -20,6 +24,7 @@ from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layers_of
 from bss_gui.workflow.styles import layer_index, run_key, sampled_values
 from bss_gui.workflow.workspace import Workspace
 
+# The kind of layer that each display mode shows.
 KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured": "measured"}
 OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
 
@@ -90,7 +95,7 @@ class MapTiles:
 
     def layers(self) -> list[Layer]:
         """Return the layers of the current mode, without the hidden sources."""
-        workspace = self._document.open_workspace
+        workspace = self._document.loaded_workspace
         kind = KINDS.get(self._document.view.display_options.mode)
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
@@ -135,7 +140,7 @@ class MapTiles:
         self, plane: Plane, layer: Layer, values: np.ndarray, anatomy: np.ndarray | None
     ) -> Tile:
         options = self._document.view.display_options
-        bar = layer_bar(self._document, self._document.open_workspace, layer)
+        bar = layer_bar(self._document, self._document.loaded_workspace, layer)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
             colours = bar.scale.paint(values)
@@ -185,7 +190,9 @@ class MapTiles:
     ) -> Tile:
         options = self._document.view.display_options
         colours = [layer.colour or "" for layer in layers]
-        bars = [layer_bar(self._document, self._document.open_workspace, layer) for layer in layers]
+        bars = [
+            layer_bar(self._document, self._document.loaded_workspace, layer) for layer in layers
+        ]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
         labels = tuple((self._title(layer), layer.colour) for layer in layers)
         composite_bars = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
@@ -202,7 +209,7 @@ class MapTiles:
         return Tile(plane, image, labels, outlines=outlines, composite_bars=composite_bars)
 
     def _regions_tile(self, plane: Plane) -> Tile:
-        workspace = self._document.open_workspace
+        workspace = self._document.loaded_workspace
         areas = [area for kind in AREA_KINDS for area in areas_on(workspace, kind, plane)]
         image = rendering.fill_areas(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))

@@ -152,7 +152,7 @@ class MixtureImages(QWidget):
                 self.slice.setValue(view.position[view.normal])
 
     def _tiles(self) -> list[Tile | None]:
-        data, view = self._document.open_workspace.data, self._document.view
+        data, view = self._document.loaded_workspace.data, self._document.view
         if view.blend and (result := self._document.result):
             return [_blend_tile(view.blend, result.prepared, plane) for plane in view.planes()]
         if self.comparison.currentIndex() and can_compare(self._document):

@@ -68,7 +68,7 @@ def plane_rect(plane: Plane) -> QRectF:
 
 
 def overlays_for(document: Document, plane: Plane) -> Overlays:
-    workspace, result, view = document.open_workspace, document.result, document.view
+    workspace, result, view = document.loaded_workspace, document.result, document.view
     volumes: list[tuple[np.ndarray | None, str]] = []
     if result and view.options["foreground"]:
         volumes.append((result.fit.foreground, FOREGROUND_COLOUR))

@@ -61,7 +61,7 @@ class SourceImages(QWidget):
         self.backdrop.currentIndexChanged.connect(lambda: self._choose("backdrop", self.backdrop))
         self.background_channel.activated.connect(view.set_channel)
         self.image_grid.tools.double_clicked.connect(self._toggle_enlarged)
-        for signal in (view.preview_model_changed, document.measured):
+        for signal in (view.preview_model_changed, document.measurements_changed):
             signal.connect(self.image_grid.refresher.request)
         view.channel_changed.connect(self._on_channel_changed)
         document.regions_changed.connect(self._on_regions_changed)
@@ -135,7 +135,7 @@ class SourceImages(QWidget):
             self.image_grid.refresher.request()
 
     def _tiles(self) -> list[Tile | None]:
-        workspace, view = self._document.open_workspace, self._document.view
+        workspace, view = self._document.loaded_workspace, self._document.view
         self.image_grid.placeholder = empty_message(workspace, view.display_options.mode)
         if self.image_grid.placeholder:
             return []

@@ -33,7 +33,7 @@ class AlphaPane(Pane):
     def title(self) -> tuple[str, str]:
         return "α-space", "each point is a blend of the channels"
 
-    def points(self, mixing: np.ndarray) -> np.ndarray:
+    def vertices(self, mixing: np.ndarray) -> np.ndarray:
         return self.current_scene.space.vertices(mixing)
 
     def mixing_with_vertex(self, source: int, point: np.ndarray) -> np.ndarray:
@@ -121,7 +121,7 @@ class AlphaPane(Pane):
 
     def _paint_thumbnails(self, painter: QPainter, sample: SliceSample) -> None:
         """Draw each source's image beside its corner, on the side away from the centre."""
-        scene, vertices = self.current_scene, self.points(self.mixing)
+        scene, vertices = self.current_scene, self.vertices(self.mixing)
         width, height = sample.size_within(self._thumbnail_size())
         half_size, middle = np.array([width, height]) / 2, self.to_pixels(np.zeros(2))
         for source, corner in self.handles().items():

@@ -199,7 +199,7 @@ class PolytopeCanvas(Figure):
     def _preview(self, pos: np.ndarray, source: int | None) -> None:
         scene, channel = self.alpha.current_scene, self.alpha.channel_at(pos)
         if source is not None:
-            point, name = self.alpha.points(scene.mixing)[source], scene.result.names[source]
+            point, name = self.alpha.vertices(scene.mixing)[source], scene.result.names[source]
         elif channel is not None:
             point = scene.space.channels[channel]
             name = scene.result.prepared.channel_names[channel]
@@ -227,7 +227,7 @@ class PolytopeCanvas(Figure):
         if target:
             mixing = scene.space.with_curve(scene.mixing, source, target.curve)
         else:
-            point = pane.points(scene.mixing)[source]
+            point = pane.vertices(scene.mixing)[source]
             start = scene.projection.flat(point)
             end = start + pane.from_pixels(pos) - pane.from_pixels(drag.start)
             mixing = pane.mixing_with_vertex(source, point + scene.projection.step(start, end))

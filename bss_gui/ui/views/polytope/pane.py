@@ -1,4 +1,8 @@
-"""The base of both polytope panes: zooming, a cached background and a draggable simplex."""
+"""The base of the α-space and pixel scatter panes: zooming, caching and a draggable simplex.
+
+The simplex has a vertex for each source. A `Scene` gives the run and its projection to the screen,
+whose `places` (sources, 3) maps a point's source coordinates to x, y and depth.
+"""
 
 import math
 from collections.abc import Iterator
@@ -45,7 +49,7 @@ class Pane(pg.GraphicsWidget):
         """Return the pane's title and subtitle."""
         raise NotImplementedError
 
-    def points(self, mixing: np.ndarray) -> np.ndarray:
+    def vertices(self, mixing: np.ndarray) -> np.ndarray:
         """Return the vertices (n, n) of the simplex that this mixing matrix gives in this pane."""
         raise NotImplementedError
 
@@ -78,11 +82,11 @@ class Pane(pg.GraphicsWidget):
         self.loaded_scene = scene
         if scene is not None:
             self.mixing = scene.mixing
-            xy = np.vstack([self._extent(), scene.projection.flat(self.points(self.mixing))])
+            xy = np.vstack([self._extent(), scene.projection.flat(self.vertices(self.mixing))])
             self._bounds = np.array([np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)])
-            # A bounding circle keeps the scale constant while the tetrahedron rotates.
+            # Four sources are drawn as a solid. A bounding circle keeps its scale as it rotates.
             if scene.projection.solid:
-                radii = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
+                radii = np.linalg.norm(self.vertices(self.mixing) @ scene.projection.places, axis=1)
                 self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*radii, 1]) * 1.05
         self.invalidate()
 
@@ -119,7 +123,7 @@ class Pane(pg.GraphicsWidget):
     def handles(self) -> dict[int, np.ndarray]:
         """Return each source's handle position in pixels, ordered from back to front."""
         projection = self.current_scene.projection
-        xy = self.points(self.mixing) @ projection.places
+        xy = self.vertices(self.mixing) @ projection.places
         px, finite = self.to_pixels(xy[:, :2]), np.isfinite(xy).all(1)
         drawn = [i for i in projection.shown if finite[i]]
         return {i: px[i] for i in sorted(drawn, key=lambda i: xy[i, 2])}
@@ -198,12 +202,12 @@ class Pane(pg.GraphicsWidget):
             painter.drawText(box, Align.AlignVCenter, subtitle)
 
     def _paint_simplex(self, painter: QPainter) -> None:
-        """Draw the edges and, if a corner has been moved, the fitted simplex with dashes."""
+        """Draw the edges and, if the user has moved a corner, the original simplex with dashes."""
         projection = self.current_scene.projection
-        xy = self.points(self.mixing) @ projection.places
+        xy = self.vertices(self.mixing) @ projection.places
         scene = self.current_scene
         fitted_mixing = scene.mixing if scene.fitted is None else scene.fitted
-        fitted_xy = self.points(fitted_mixing) @ projection.places
+        fitted_xy = self.vertices(fitted_mixing) @ projection.places
         has_moved = not np.allclose(xy, fitted_xy, atol=0.01)
         count = len(projection.shown)
         fitted_px, current_px = self.to_pixels(fitted_xy[:, :2]), self.to_pixels(xy[:, :2])

@@ -37,7 +37,7 @@ class ScatterPane(Pane):
     def title(self) -> tuple[str, str]:
         return f"{self.current_scene.point_noun.capitalize()}s", "pure ones lie at the corners"
 
-    def points(self, mixing: np.ndarray) -> np.ndarray:
+    def vertices(self, mixing: np.ndarray) -> np.ndarray:
         return self.current_scene.space.corners(mixing)
 
     def mixing_with_vertex(self, source: int, point: np.ndarray) -> np.ndarray:

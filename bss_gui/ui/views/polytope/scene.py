@@ -1,4 +1,8 @@
-"""The scene that both polytope panes draw (one run in one projection), and lasso selection."""
+"""The scene that both polytope panes draw (one run in one projection), and lasso selection.
+
+α-space is the space of linear combinations, or blends, of the channels in the CAMNS paper. The
+blends with no negative pixel form a polytope, whose vertices are the sources.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The parts of a stacked trace plot: lanes, their labels and scale bars, the axis and events."""
+"""The parts of a stacked trace plot: lanes, their labels and scale bars, the axis and events.
+
+A lane is the horizontal strip in which one channel or source is drawn.
+"""
 
 import math
 from collections.abc import Sequence

@@ -77,7 +77,7 @@ class MixtureTraces(Traces):
         Refresher(self, self._show_rate, document.data_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
-        workspace = self.document.open_workspace
+        workspace = self.document.loaded_workspace
         data, colour = workspace.data, self.figure.theme.foreground
         left_out = set(workspace.settings.get("leave_out", ()))
         units = data.channel_units or ("",) * data.n_channels
@@ -109,7 +109,7 @@ class MixtureTraces(Traces):
 
     def _update_cleaned(self) -> None:
         """Start computing the cleaned channels if needed. The previous ones are shown meanwhile."""
-        inputs, run = self.document.open_workspace.inputs, self.document.run
+        inputs, run = self.document.loaded_workspace.inputs, self.document.run
         is_removing = bool(run and run.removed and run.result.mixing is not None)
         self.stage.setVisible(is_removing or self.document.is_corrected)
         if run and is_removing:
@@ -137,7 +137,7 @@ class MixtureTraces(Traces):
             rate = None
             show_field_error(self.rate, "The sampling rate must be a number above 0, such as 250.")
         if rate is not None and rate != self.document.data.sample_rate:
-            self.document.relabel(self.document.open_workspace.at_sample_rate(rate))
+            self.document.update_times(self.document.loaded_workspace.at_sample_rate(rate))
         self._show_rate()
 
     def _show_range(self) -> None:

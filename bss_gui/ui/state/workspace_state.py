@@ -1,4 +1,8 @@
-"""The open workspace, with the signals that notify the window's views of changes to it."""
+"""The open workspace, with the signals that notify the window's views of changes to it.
+
+A workspace is the data with the user's settings and all results. A run is one separation of the
+data, and a request is the model and constants from which a measurement can be made again.
+"""
 
 from __future__ import annotations
 
@@ -22,18 +26,18 @@ if TYPE_CHECKING:
 
 REGION_FIELDS = ("mask", "regions", "fit_range", "voxel_size")
 # A change to any of these workspace fields counts as unsaved work.
-SAVED_FIELDS = (*REGION_FIELDS, "runs", "signatures", "measurements", "figure")
+SAVED_FIELDS = (*REGION_FIELDS, "data", "runs", "signatures", "measurements", "figure")
 
 
-class OpenWork(QObject):
+class WorkspaceState(QObject):
     # This carries whether there is data. It is emitted first, so that views can be built.
     opening = Signal(bool)
     data_changed = Signal()  # A workspace was opened or closed. The signals below follow it.
     settings_changed = Signal()
     regions_changed = Signal()  # The mask, the regions or the range to fit on.
-    runs_changed = Signal()  # The list of runs, or the reference sources.
+    runs_changed = Signal()  # The list of runs, or the true sources that score them.
     run_changed = Signal()  # The current run, or its names, colours or checks.
-    measured = Signal()  # The measurements.
+    measurements_changed = Signal()
     measurements_outdated = Signal(object)  # The requests whose inputs have changed.
     changed = Signal()  # Any of the above, or whether the work is saved.
     status_message = Signal(str)  # A message for the status bar.
@@ -48,7 +52,7 @@ class OpenWork(QObject):
         self.worker = Worker(self)
 
     @property
-    def open_workspace(self) -> Workspace:
+    def loaded_workspace(self) -> Workspace:
         """The workspace, for code that runs only while data is open."""
         assert self.workspace is not None
         return self.workspace
@@ -67,7 +71,7 @@ class OpenWork(QObject):
 
     def workspace_with_display(self) -> Workspace:
         """Return the workspace with the current view state, which is stored separately."""
-        return replace(self.open_workspace, display=self.view.display)
+        return replace(self.loaded_workspace, display=self.view.display)
 
     def write_file(self, title: str, path: Path, job: Callable[[], object]) -> None:
         """Run a job that writes `path` in the background, and confirm it in the status bar."""
@@ -76,7 +80,7 @@ class OpenWork(QObject):
 
     @property
     def unsaved(self) -> bool:
-        """Whether closing would lose runs or drawings."""
+        """Whether closing would lose results, regions or corrected times."""
         current, saved = self.workspace, self._saved
         if current is None:
             return False
@@ -96,7 +100,7 @@ class OpenWork(QObject):
             self.regions_changed,
             self.runs_changed,
             self.run_changed,
-            self.measured,
+            self.measurements_changed,
             self.changed,
         ):
             signal.emit()
@@ -108,7 +112,7 @@ class OpenWork(QObject):
 
     def update(self, **changes: Any) -> None:
         """Replace fields of the workspace, and signal the parts that changed."""
-        run, before = self.run, self.open_workspace
+        run, before = self.run, self.loaded_workspace
         self.workspace = changed = replace(before, **changes)
         if before.measurements and changes.keys() & {"runs", "current", "prepared"}:
             self.workspace = changed.without_outdated_measurements(before)
@@ -121,7 +125,7 @@ class OpenWork(QObject):
             (("method", "settings", "signatures"), self.settings_changed),
             (REGION_FIELDS, self.regions_changed),
             (("runs", "reference"), self.runs_changed),
-            (("measurements",), self.measured),
+            (("measurements",), self.measurements_changed),
         ):
             if changes.keys() & names:
                 signal.emit()
@@ -135,8 +139,8 @@ class OpenWork(QObject):
         if self.workspace:
             self.update(settings={**self.workspace.settings, name: value})
 
-    def relabel(self, workspace: Workspace) -> None:
-        """Reopen the workspace with corrected times, keeping its path and undo history."""
+    def update_times(self, workspace: Workspace) -> None:
+        """Switch to a copy with other channel times or sample rate, keeping the undo history."""
         saved, history = self._saved, self.history
         self.open(replace(workspace, display=self.view.display), self.path)
         self._saved, self.history = saved, history
@@ -145,27 +149,29 @@ class OpenWork(QObject):
 
     def apply_edit(self, **changes: Any) -> None:
         """Like `update`, as one step that can be undone."""
-        self.update(**self.history.do(SetFields(changes), self.open_workspace))
+        self.update(**self.history.do(SetFields(changes), self.loaded_workspace))
 
     def add_run(self, result: Result) -> None:
         from bss_gui.workflow.continuity import next_run
 
-        run = next_run(self.open_workspace, result)
-        self._switch_to(run, runs=(*self.open_workspace.runs, run))
+        run = next_run(self.loaded_workspace, result)
+        self._switch_to(run, runs=(*self.loaded_workspace.runs, run))
 
     def _switch_to(self, run: Run, **changes: Any) -> None:
         """Make a new or refitted run current. Its sources inherit the previous colour scales."""
         from bss_gui.workflow.continuity import carried_styles
 
-        styles = carried_styles(self.open_workspace, run, self.view.display_options.styles)
+        styles = carried_styles(self.loaded_workspace, run, self.view.display_options.styles)
         self.update(current=run.number, **changes)
         self.view.set_display(styles=styles)
 
     def add_measurement(self, measurement: Measurement, measured_in: Workspace) -> None:
         """Add a measurement that was started from the workspace `measured_in`."""
-        if self.run is None:
+        if (
+            self.run is None
+        ):  # Otherwise the run holds the prepared data, which views call `inputs`.
             self.update(prepared=measurement.inputs)
-        added = self.open_workspace.with_measurement(measurement)
+        added = self.loaded_workspace.with_measurement(measurement)
         if self.run and self.run.result.inputs is not measurement.inputs:
             # The user switched to another run while this was being measured.
             added = added.without_outdated_measurements(measured_in)
@@ -173,7 +179,7 @@ class OpenWork(QObject):
         if measurement.request in added.requests:
             self.measurements_outdated.emit((measurement.request,))
 
-    def correct_run(self, run: Run, regions: tuple[Region, ...]) -> None:
+    def show_refitted_run(self, run: Run, regions: tuple[Region, ...]) -> None:
         """Show a refitted run in place of its earlier version, with the regions made from it."""
         self._switch_to(run, runs=self._runs_with(run), regions=regions)
 
@@ -189,7 +195,9 @@ class OpenWork(QObject):
             run = _with_unique_names(run, old)
             pairs = zip(labels_of(old), labels_of(run), strict=True)
             if changed := tuple((before, after) for before, after in pairs if before != after):
-                changes = self.history.do(RelabelSources(run.number, changed), self.open_workspace)
+                changes = self.history.do(
+                    RelabelSources(run.number, changed), self.loaded_workspace
+                )
         self.update(**{**changes, "runs": self._runs_with(run)})
 
     def relabel_source(self, run: Run, source: int, *, name: str = "", colour: str = "") -> None:
@@ -205,14 +213,16 @@ class OpenWork(QObject):
             self.replace_run(replace(run, removed=tuple(sorted(set(run.removed) ^ {source}))))
 
     def _runs_with(self, run: Run) -> tuple[Run, ...]:
-        return tuple(run if old.number == run.number else old for old in self.open_workspace.runs)
+        return tuple(run if old.number == run.number else old for old in self.loaded_workspace.runs)
 
     def delete_run(self, number: int) -> None:
-        workspace = self.open_workspace
+        workspace = self.loaded_workspace
         runs = tuple(run for run in workspace.runs if run.number != number)
         # Without a run, the measurements still need the prepared data that they were made from.
         prepared = workspace.inputs if workspace.measurements else None
-        self.update(runs=runs, current=runs[-1].number if runs else None, prepared=prepared)
+        last = runs[-1].number if runs else None
+        current = last if workspace.current == number else workspace.current
+        self.update(runs=runs, current=current, prepared=prepared)
 
 
 def _with_unique_names(run: Run, old: Run) -> Run:
