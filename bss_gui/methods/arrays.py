@@ -16,7 +16,8 @@ def standardise_rows(rows: np.ndarray) -> np.ndarray:
 
 def subsample(rows: np.ndarray, count: int = 6000) -> np.ndarray:
     """A regular subsample of the columns, of about `count` or up to twice as many."""
-    # An even stride would keep returning to the same few positions within a tile or an image row.
+    # The `| 1` makes the stride odd. An even one would keep returning to the same few positions
+    # within a tile or an image row.
     return np.ascontiguousarray(rows[..., :: rows.shape[-1] // count | 1])
 
 

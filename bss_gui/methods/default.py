@@ -18,15 +18,18 @@ from bss_gui.methods.sampling.even import random_positions
 PROBED_CHANNELS = 64
 PROBED_SAMPLES = 4096
 N_SEGMENTS, MAX_SEGMENT_LENGTH, MIN_SEGMENT_LENGTH = 8, 2048, 32
-# Limits on the fraction of the first principal component's energy that is negative. A symmetric
-# signal has one half, and CAMNS refuses more than a quarter.
+# The fraction of the first principal component's energy that is negative is one half in a symmetric
+# signal. Above the first limit CAMNS would refuse it, and below the second it is only noise.
 SIGNED_FRACTION, ONE_SIDED_FRACTION = 0.25, 0.03
 NEAR_ZERO = 0.1  # A value below this fraction of its channel's peak counts as zero.
+MIN_ZERO_FRACTION = 0.1  # Non-negative sources are all near zero in this fraction of the samples.
+MIN_NEGATIVE_FRACTION = 0.25  # A channel is signed if this fraction of its values is negative.
 MAX_RIPPLE_ENERGY = 1 / 16  # An oscillation with less of the energy sits on an offset or a drift.
-MIN_CYCLES = 3  # Per segment. A smooth curve has fewer once it has been detrended.
+MIN_CYCLES = 3  # An oscillation has this many in a segment, and a detrended smooth curve has fewer.
 MAX_WHITE_AUTOCORRELATION = 0.3  # Noise and unordered samples stay below this at lag 1.
 MIN_PEAK_SKEWNESS = 0.4  # Peaks on a baseline, as in a spectrum, are more skewed than this.
-MAX_SHORT_TAIL_VARIANCE = 1.7  # The variance of the squared values, which is 2 for a Gaussian.
+# Standardised values are short-tailed if their squares have less variance. A Gaussian has 2.
+MAX_SHORT_TAIL_VARIANCE = 1.7
 VOLTAGE_UNIT = re.compile(r"(?:[pnuµμmk]|micro|milli)?V")
 
 
@@ -48,10 +51,10 @@ def _is_recording(data: Dataset) -> bool:
     if below_zero > SIGNED_FRACTION:
         return True
     sizes = np.abs(values)
-    returns_to_zero = (sizes <= NEAR_ZERO * sizes.max(1, keepdims=True)).all(0).mean() > 0.1
-    if returns_to_zero and below_zero < ONE_SIDED_FRACTION:
+    is_near_zero = (sizes <= NEAR_ZERO * sizes.max(1, keepdims=True)).all(0)
+    if is_near_zero.mean() > MIN_ZERO_FRACTION and below_zero < ONE_SIDED_FRACTION:
         return False  # Abundances fall back to zero, whereas drift does not and ECG undershoots.
-    is_signed = bool(((values < 0).mean(1) > 0.25).any())
+    is_signed = bool(((values < 0).mean(1) > MIN_NEGATIVE_FRACTION).any())
     is_voltage = any(VOLTAGE_UNIT.fullmatch(unit.strip()) for unit in data.channel_units)
     if not (data.sample_rate or is_signed) or data.n_samples < N_SEGMENTS * MIN_SEGMENT_LENGTH:
         return False

@@ -9,6 +9,7 @@ from bss_gui.methods.sampling.tiles import draw_tiles
 from bss_gui.methods.sampling.tiling import as_planes
 
 STRENGTH = 0.9  # The weight of the total-variation term, in noise standard deviations.
+NOISE_SAMPLES = 50_000  # The noise level is estimated from about this many pixels.
 BLOCK_SAMPLES = 1 << 17
 OVERLAP = 12  # Pixels added around each block, so that no seam shows.
 # Converts the median absolute deviation of Gaussian noise to its standard deviation.
@@ -17,7 +18,7 @@ MAD_TO_DEVIATION = 1.4826
 
 def noise_deviation(image: np.ndarray) -> float:
     """Estimate the standard deviation of white noise from the finest wavelet band."""
-    tiles = draw_tiles(image != 0, 50_000, np.random.default_rng(0))
+    tiles = draw_tiles(image != 0, NOISE_SAMPLES, np.random.default_rng(0))
     detail = tiles.detail(image.ravel()[tiles.positions][None])
     return float(MAD_TO_DEVIATION * np.median(np.abs(detail))) if detail.size else 0.0
 
@@ -33,6 +34,7 @@ def denoise_in_place(image: np.ndarray, deviation: float) -> None:
     corners = list(product(range(slices), range(0, rows, height), range(0, columns, width)))
     for plane, top, left in tracked(corners, "Denoising"):
         if top == left == 0:
+            # This copy keeps the margins noisy while the slice is overwritten block by block.
             noisy = planes[plane] / deviation
         y, x = min(top, OVERLAP), min(left, OVERLAP)  # Where the block starts within its margin.
         block = noisy[top - y : top + height + OVERLAP, left - x : left + width + OVERLAP]
@@ -46,6 +48,7 @@ def _denoised(block: np.ndarray) -> np.ndarray:
 
     if block.size < 2 or not block.any():
         return block
+    # A sample of a signal has half as many neighbours as a pixel, so its weight is doubled.
     weight = STRENGTH * (2 if 1 in block.shape else 1)
     smooth = denoise_tv_chambolle(block.squeeze(), weight, eps=1e-3, max_num_iter=30)
     removed = block - smooth.reshape(block.shape)

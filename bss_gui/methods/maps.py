@@ -13,6 +13,7 @@ from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.spikes import repair_spikes
 
+COVARIANCE_SAMPLES = 20_000  # The maps' principal components come from about this many samples.
 PROGRESS_LABEL = "Solving the maps"
 
 
@@ -71,21 +72,22 @@ def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset
     """
     n = len(maps)
     basis, to_white = np.linalg.qr(model.weighted)
-    stride = data.n_samples // 20_000 | 1
+    # An odd stride avoids sampling the same few columns of an image of even width.
+    stride = data.n_samples // COVARIANCE_SAMPLES | 1
     positions = np.flatnonzero(maps[0, ::stride]) * stride
     white = to_white @ maps[:, positions]
-    forward = np.linalg.eigh(white @ white.T)[1].T @ to_white
+    to_components = np.linalg.eigh(white @ white.T)[1].T @ to_white
     chunks = _chunks(data, n)
     for chunk in tracked(chunks, PROGRESS_LABEL):
-        maps[:, chunk] = forward.astype(np.float32) @ maps[:, chunk]
+        maps[:, chunk] = to_components.astype(np.float32) @ maps[:, chunk]
     images = maps.reshape(n, *data.grid)
     from_residual = _residual_deviation(model, basis, data, positions)
     deviation = min(from_residual, *map(noise_deviation, images))
     for image in tracked(images):
         denoise_in_place(image, deviation)
-    backward = np.linalg.pinv(forward).astype(np.float32)
+    from_components = np.linalg.pinv(to_components).astype(np.float32)
     for chunk in tracked(chunks, PROGRESS_LABEL):
-        maps[:, chunk] = model.non_negative(backward @ maps[:, chunk])
+        maps[:, chunk] = model.non_negative(from_components @ maps[:, chunk])
 
 
 def _residual_deviation(
@@ -93,7 +95,8 @@ def _residual_deviation(
 ) -> float:
     """Estimate the noise from the residual, or return infinity if there is no spare channel.
 
-    Unlike the wavelet estimate, this one is not inflated by fine texture.
+    Unlike `noise_deviation`, this estimate is not inflated by fine texture. `basis` has orthonormal
+    columns that span the weighted signatures.
     """
     used = model.mixing.any(1)
     samples = data.samples(positions[:: max(data.n_channels // 30, 1)], float)

@@ -14,6 +14,7 @@ from bss_gui.core.model import Model
 from bss_gui.core.progress import progress_stage
 from bss_gui.methods.maps import solve_maps
 
+# Several methods share these sentences for the methods paragraph of a report.
 STANDARDISED = "Each source was scaled to zero mean and unit variance on the fitted samples."
 PEAK_OF_ONE = "Each signature was scaled to a peak of 1."
 NON_NEGATIVE_LEAST_SQUARES = "The sources were then solved by non-negative least squares."
@@ -69,7 +70,7 @@ class Method(Protocol):
     """
 
     label: ClassVar[str]
-    help: ClassVar[str]
+    help: ClassVar[str]  # One sentence on when to choose the method.
     description: ClassVar[str]  # Completes "by a method based on ...", with citation numbers.
     citations: ClassVar[tuple[str, ...]]
     scaling: ClassVar[str]  # States the convention for the sources' scale, which is arbitrary.
@@ -111,7 +112,7 @@ class Method(Protocol):
         return model
 
     def without_marks(self, model: Model) -> Model:
-        """The model without the sources that were learned from marks on the present data."""
+        """The model without the sources that were learned from `Problem.examples` in this data."""
         return model
 
     def label_for(self, fit: Fit) -> str:

@@ -15,9 +15,7 @@ from bss_gui.methods.assessment.residual import (
     residual_checks,
     structured_energy,
 )
-from bss_gui.methods.assessment.spectrum import (
-    SpectrumAnalysis,
-)
+from bss_gui.methods.assessment.spectrum import SpectrumAnalysis
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
@@ -26,7 +24,7 @@ from bss_gui.methods.sampling.samples import Samples
 MISSING_SOURCE_VARIANCE = 0.08
 # The same limit for all the structured components of the residual together.
 MAX_STRUCTURED_VARIANCE = 0.2
-# Data counts as noise-free if the residual's relative amplitude is below this.
+# Data counts as noise-free if the residual has less than this fraction of its amplitude.
 NEGLIGIBLE_RESIDUAL = 0.005
 # If this fraction of the samples saturates, the brightest source is lost from the fit.
 MAX_SATURATED_FRACTION = 0.1
@@ -44,10 +42,15 @@ def check_model(
 ) -> Fit:
     """Check a model that has signatures against the samples, and return it as a `Fit`.
 
-    `is_measured` says that the signatures are mean curves of samples. `is_given` says that the
-    model was not fitted to this data, which may then legitimately lack one of its sources. The
-    first `n_fixed` signatures are known ones, and are treated likewise. `is_from_edges` says that
-    the model was fitted to the images' edges, so that its abundances need not pile up at zero.
+    Args:
+        model: A linear model.
+        samples: The samples that were drawn for the fit.
+        analysis: Their principal components.
+        is_measured: The signatures are mean curves of samples, and were not extrapolated.
+        is_given: The model was not fitted to this data, which may then lack one of its sources.
+        is_from_edges: The model was fitted to the intensity edges in the images, so its abundances
+            need not pile up at zero.
+        n_fixed: How many of the first signatures the user gave. Those sources may be absent too.
     """
     assert model.mixing is not None
     channels, n = samples.channels, model.n_sources
@@ -76,8 +79,8 @@ def check_model(
     )
     if all(check.level != "warning" for check in checks):
         checks += faint_source_checks(sources, samples, analysis)
-    # A missing source can imitate a bias field. With a simplex corner for every channel, the
-    # residual is only clipping and cannot show one.
+    # A missing source can imitate a bias field. If there are as many extrapolated signatures as
+    # channels, the residual comes only from clipping negative abundances, and cannot show a field.
     if is_patterned and not lacks_source and (is_measured or n < len(channels)):
         checks += bias_field_checks(residual, samples, weights)
     checks += purity.oscillation_checks(model, samples.data)
@@ -106,7 +109,8 @@ def check_model(
             checks.append(
                 purity.distinctness_check(active_model, is_noisy=not analysis.is_noise_free)
             )
-        # Real tissue varies too much to have sharp faces, but data that fits the model should.
+        # Real tissue varies too much for its abundances to pile up at zero (on the faces of the
+        # simplex), but data that fits the model should show this.
         expects_faces = not is_measured or (not is_patterned and n < len(channels))
         if n > 1 and expects_faces and not (is_given or is_from_edges or analysis.is_noise_free):
             checks += purity.overlap_checks(active_model, n_fixed, samples)

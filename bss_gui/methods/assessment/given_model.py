@@ -15,12 +15,12 @@ MAX_NEGATIVE_PART = 0.55
 # A source is absent if its RMS abundance is under this fraction of that of all sources together.
 MAX_ABSENT_FRACTION = 0.04
 ABSENT_TOPIC, INHERITED_TOPIC = "Absent sources", "Original fit"
-# These checks need the fit itself, so they cannot be repeated on a given model.
+# The checks with these titles need the fit itself, so they cannot be repeated on a given model.
 FIT_TOPICS = (reproducibility.TOPIC, "Overlap", "Signatures", INHERITED_TOPIC)
 
 
 def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Check], np.ndarray]:
-    """Check that the signatures enclose the samples. Also returns which sources are absent.
+    """Check that the signatures enclose the samples. Also returns a mask of the absent sources.
 
     A subject may legitimately lack one of a recipe's sources, whose abundance is then only noise.
     """
@@ -53,6 +53,7 @@ def absence_checks(is_absent: np.ndarray) -> tuple[Check, ...]:
 def undetermined_sources(checks: Iterable[Check], n: int) -> tuple[int, ...]:
     """The sources that a fit could not determine, which stays true when its model is reused."""
     warnings = [check for check in checks if check.level == "warning" and check.topic in FIT_TOPICS]
+    # A warning that names no source concerns all of them.
     return tuple(sorted({i for check in warnings for i in check.sources or range(n)}))
 
 

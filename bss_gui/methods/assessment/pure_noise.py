@@ -11,8 +11,8 @@ from bss_gui.methods.sampling.even import spread_positions
 
 PROBED_SAMPLES, PROBED_CHANNELS = 6000, 48
 MIN_SAMPLES = 100  # Fewer cannot show that a correlation is absent.
-# In standard errors. Noise gives such a correlation about once in a million pairs.
-SIGNIFICANCE_LEVEL = 5.0
+# A correlation is real above this many standard errors, which noise reaches once in a million.
+MIN_CORRELATION_Z = 5.0
 
 
 def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
@@ -32,10 +32,10 @@ def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
     values, neighbours = values[varies][:, usable], neighbours[varies][:, usable]
     if len(values) < 2:
         return
-    values, limit = _winsorised(values), SIGNIFICANCE_LEVEL / np.sqrt(usable.sum())
+    values, limit = _winsorised(values), MIN_CORRELATION_Z / np.sqrt(usable.sum())
     if not (
-        _are_related(values, limit)
-        or _are_related(_winsorised(np.abs(values)), limit)
+        _any_pair_correlates(values, limit)
+        or _any_pair_correlates(_winsorised(np.abs(values)), limit)
         or np.abs((values * _winsorised(neighbours)).sum(1)).max() > limit
     ):
         raise BssError(
@@ -44,7 +44,7 @@ def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
         )
 
 
-def _are_related(rows: np.ndarray, limit: float) -> bool:
+def _any_pair_correlates(rows: np.ndarray, limit: float) -> bool:
     return bool(np.abs(np.triu(rows @ rows.T, 1)).max() > limit)
 
 

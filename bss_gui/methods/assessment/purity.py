@@ -18,15 +18,17 @@ from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.sampling.tiles import Tiles
 
 NEARLY_PURE = 0.65  # Below this purity, more than a third of a signature is extrapolated.
-DEFINING_SAMPLES = (5, 300)  # The limits on the number of samples that are kept for each source.
-# A signature within this spectral angle of a mixture of the others is redundant, since one tissue
+# A source's defining samples are its purest. They are 0.5% of all samples, within these limits, and
+# each has at least this fraction of the highest purity.
+DEFINING_SAMPLES, MIN_RELATIVE_PURITY = (5, 300), 0.8
+# A signature within this many degrees of a mixture of the others is redundant, since one tissue
 # varies by as much.
 MIN_SPECTRAL_ANGLE = 2.5
 # The limit on the width of an abundance's lower tail, relative to its standard deviation. Values
 # that pile up at zero give about 0.1, and a Gaussian gives 0.93.
 MAX_TAIL_WIDTH = 0.48
 # A curve oscillates if it reverses by this fraction of its peak more than this many times. A real
-# enhancement curve does so twice at most.
+# enhancement curve does so twice at most. In a long series, a fifth of the frames must reverse.
 MIN_REVERSAL_SIZE, MAX_REVERSALS = 0.12, 4
 
 
@@ -49,12 +51,13 @@ def purest_samples(
     penalty = 2 * np.sqrt(errors) + 0.02 * totals.mean() + np.finfo(float).tiny
     all_fractions = signals / (totals + penalty)
     if is_noisy:
+        # Smoothing lowers the noise, but would blur away a source that is finely textured.
         smooth = samples.tiles.smoothed(signals)
         is_smooth = [spatial_structure(row, samples) > MAX_NOISE_STRUCTURE for row in signals]
         all_fractions[is_smooth] = smooth[is_smooth] / (smooth.sum(0) + penalty)
     defining, purest_curves = [], []
     for fractions in all_fractions:
-        best = np.flatnonzero(fractions >= 0.8 * fractions.max())
+        best = np.flatnonzero(fractions >= MIN_RELATIVE_PURITY * fractions.max())
         if len(best) > count:
             best = best[np.argpartition(-fractions[best], count)[:count]]
         best = best[np.argsort(-fractions[best], kind="stable")]
@@ -71,8 +74,9 @@ def purity_check(
 ) -> Check:
     """Check for pure samples. Exempt sources, which are known or absent, do not need any.
 
-    A fit can extrapolate a signature a little from the faces of the data. For a given model, pure
-    samples are the only evidence that a corner is not too far out.
+    A fit can extrapolate a signature a little from the faces of the simplex. For a given model,
+    pure samples are the only evidence that a signature does not lie too far outside the data.
+    `noun` is the word for the samples, and the keywords are those of `checks.check_model`.
     """
     purities = np.where(is_exempt, 1, purities)
     topic, lowest = f"Pure {noun}", purities.min()
@@ -191,8 +195,8 @@ def spread_without_brightness(rows: np.ndarray, levels: np.ndarray) -> np.ndarra
 def tail_widths(abundances: np.ndarray) -> np.ndarray:
     """The width of each row's lower tail, which is an upper bound on its noise level."""
     # For a Gaussian, these two quantiles are about one standard deviation apart.
-    near, far = np.quantile(abundances, [0.005, 0.05], axis=1)
-    return far - near
+    lower, upper = np.quantile(abundances, [0.005, 0.05], axis=1)
+    return upper - lower
 
 
 def oscillating_sources(model: Model, data: Dataset) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from bss_gui.methods.assessment import list_sources
 from bss_gui.methods.scoring import best_pairs, correlations
 
 TOPIC = "Reproducibility"
-COMPARED_SAMPLES = 10_000  # Enough to measure a correlation near 1 to three decimals.
+COMPARED_SAMPLES = 10_000  # This many measure a correlation near 1 to three decimals.
 
 
 def compare_refits(model: Model, refits: Sequence[Model], samples: np.ndarray) -> Repeatability:

@@ -18,6 +18,8 @@ MIN_EXPLAINED_VARIANCE = 0.9
 # A smoothed residual component stands out if its variance is this many times the Marchenko–Pastur
 # edge of the noise.
 MIN_FAINT_VARIANCE = 1.3
+# That test uses this many components beyond the sources, whose median gives the noise level.
+MIN_SPARE_COMPONENTS, MAX_SPARE_COMPONENTS = 3, 12
 # Interpolation and magnitude noise leave systematic residuals of up to this relative amplitude.
 MIN_FAINT_AMPLITUDE = 0.002
 # A bias field is reported if a spatial gradient explains this fraction of the residual. Real scans
@@ -72,7 +74,10 @@ def residual_checks(
 
 
 def pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -> float:
-    """The energy of the residual's first principal component, or 0 if that is only noise."""
+    """The energy of the residual's first principal component, or 0 if that is only noise.
+
+    `residual` is (channels, k), and `errors` (k,) is the sum of squares of each of its columns.
+    """
     stride = len(errors) // 4000 + 1
     sampled = residual[:, ::stride]
     scores = first_component(sampled, sampled[:, np.argmax(errors[::stride])], 10) @ residual
@@ -97,9 +102,10 @@ def faint_source_checks(
     tissue leaves many structured components, which say nothing about the number of sources.
     """
     n, rank = len(sources), analysis.equalised.rank
-    if not analysis.has_flat_tail or rank - n < 3:
+    if not analysis.has_flat_tail or rank - n < MIN_SPARE_COMPONENTS:
         return []
-    leftover = analysis.equalised.scores(samples.values, slice(n, min(rank, n + 12)))
+    spare_components = slice(n, min(rank, n + MAX_SPARE_COMPONENTS))
+    leftover = analysis.equalised.scores(samples.values, spare_components)
     leftover = (
         samples.tiles.smoothed(leftover - leftover.mean(1, keepdims=True))
         / samples.tiles.noise_gain
@@ -135,6 +141,7 @@ def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarra
     values = values * weights[:, None]
     coordinates = np.array(np.unravel_index(positions, data.grid), float)
     coordinates -= coordinates.mean(1, keepdims=True)
+    # The signal is represented by its first three principal components.
     scores = np.linalg.eigh(values @ values.T)[1][:, -3:].T @ values
     regressors = (scores[:, None] * coordinates).reshape(-1, len(positions))
     fitted = np.linalg.lstsq(regressors.T, residual.T)[0].T @ regressors
@@ -144,7 +151,8 @@ def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarra
         "The channels seem to have different bias fields (smooth changes in brightness across the "
         "image), so one source may be split between maps."
     )
-    # The correction removes one common field from a series, which would not help.
+    # Bias correction cannot help if it is on already, or in a series, where it removes the same
+    # field from every channel.
     if data.acquisition.is_series or samples.corrections.bias_fields:
         return [Check("Bias field", "warning", finding, "Mask a smaller part of the image.")]
     advice = "Set “Correct bias fields” to On, or mask a smaller part of the image."

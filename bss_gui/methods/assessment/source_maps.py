@@ -10,19 +10,20 @@ from bss_gui.methods.assessment.given_model import ABSENT_TOPIC, absence_checks
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
-CHECKED_VALUES = 200_000
-CHECKED_SAMPLES = (2000, 10_000)  # The lower and upper limits.
+# The checks read about this many values over all channels, within these limits on the samples.
+CHECKED_VALUES, CHECKED_SAMPLES = 200_000, (2000, 10_000)
 # With this fraction of noise in its variance, a map correlates at 0.88 with its noise-free self.
 MAX_NOISE_FRACTION = 0.22
 # A small source, such as a lesion, has little variance. It is still clear if its peak is this many
 # times the noise's standard deviation.
 MIN_CLEAR_PEAK = 15
-MIN_CERTAINTY = 1 / 3
+MIN_CERTAINTY = 1 / 3  # The limit on a tissue class's mean membership in its own voxels.
 # A tissue of a given model is absent if it is the most probable one in fewer of the voxels.
 MIN_PRESENT_FRACTION = 0.001
 # In simulations, signals that share more of their power correlate with the truth at under 0.95.
 MAX_SHARED_POWER = 0.15
-BAND_BINS, MAX_SPECTRUM_SAMPLES = 24, 16_384
+MAX_SPECTRUM_SAMPLES = 16_384
+BAND_BINS = 24  # Coherence is measured in bands of this many Fourier coefficients.
 MIN_COSPECTRUM_Z = 3.0  # The significance, in standard errors, of the cospectrum in one band.
 # In simulations, the detail of correctly separated maps correlates at up to 0.35.
 MAX_DETAIL_CORRELATION = 0.45
@@ -43,7 +44,7 @@ def check_maps(
     if model.gives_memberships:
         return _certainty_checks(rows[:, positions], is_given)
     checks = _noise_checks(data, fit, rows, positions[positions < data.n_samples - 1])
-    # Sources that explain the data exactly may truly be alike, as aligned portraits are.
+    # If the residual is only noise, similar maps may be right, as in a mixture of aligned faces.
     if model.gives_abundances and fit.patterned_residual and not data.is_signal:
         checks += _split_source_checks(rows, positions[positions < data.n_samples - DETAIL_LAG])
     if data.is_signal and not model.gives_abundances:

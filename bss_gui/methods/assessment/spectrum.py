@@ -1,4 +1,8 @@
-"""The singular value spectrum of the samples: the noise floor and the components above it."""
+"""The singular value spectrum of the samples: the noise floor and the components above it.
+
+White noise gives the weakest principal components equal variances, which is called a flat tail.
+If the channels differ in their noise, the tail is flat only once they are weighted to equalise it.
+"""
 
 from dataclasses import dataclass
 
@@ -9,8 +13,9 @@ from bss_gui.methods.exact_simplex import enclosing_pure_samples
 from bss_gui.methods.sampling.samples import Samples
 
 RANK_TOLERANCE = 1e-6  # A singular value below this fraction of the first is rounding error.
-FLATNESS = 1.25  # The variances of real noise differ by up to this ratio, beyond sampling error.
-MIN_GAP = 1.5  # The variance ratio between the last source and the first noise component.
+# The variances of real noise differ by up to this ratio, beyond sampling error.
+MAX_NOISE_SPREAD = 1.25
+MIN_GAP = 1.5  # The last source has at least this many times the variance of the next component.
 MIN_EQUALISED_GAP = 2.0  # Equalising the channels' noise flattens any tail, so it needs more.
 FAR_ABOVE_NOISE = 10.0  # No noise component, even if correlated, has this many times the floor.
 SHORT_TAIL = 3  # A tail of this few components can easily be flat by chance.
@@ -23,9 +28,10 @@ MIN_RELATIVE_AMPLITUDE = 0.02  # A weaker component may be only a departure from
 MIN_HIDDEN_AMPLITUDE, MIN_HIDDEN_FRACTION = 0.03, 0.05
 # This few channels leave no tail to test. Unless they are a series, they are different contrasts.
 FEW_CHANNELS = 6
-# The largest automatic counts above a noise floor and in tissue. The cost grows quickly with them.
+# The largest automatic numbers of sources, with a noise floor and without one, as in real tissue.
+# The cost of a fit grows quickly with them.
 MAX_COUNT_ABOVE_FLOOR, MAX_COUNT_IN_TISSUE = 24, 7
-# Weights that sum to less than this times their largest are one channel.
+# A signature is confined to one channel if its sum is less than this times its largest value.
 SINGLE_CHANNEL_RATIO = 1.1
 PROGRESS_LABEL = "Measuring the noise"
 
@@ -80,6 +86,7 @@ def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
     rank, sizes = unweighted.rank, np.sqrt(np.diag(gram))
     noise_free = SpectrumAnalysis(gram, unweighted, unweighted, rank, is_noise_free=True)
     # Duplicate channels lower the rank of noisy data too, and so does subtracting a baseline.
+    # So the data counts as noise-free only if at least two more dimensions are empty.
     copies = np.triu(gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0).sum()
     if rank <= min(len(gram) - copies - 2, samples.count // 4, MAX_COUNT_ABOVE_FLOOR // 2):
         return noise_free
@@ -89,7 +96,7 @@ def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
         scores = unweighted.scores(samples.values, slice(rank))
         if has_pure_samples(unweighted, scores):
             return noise_free
-    above_floor = _by_flat_tail(gram, unweighted, samples)
+    above_floor = _analyse_noise_floor(gram, unweighted, samples)
     return above_floor or SpectrumAnalysis(gram, unweighted, unweighted, rank)
 
 
@@ -114,11 +121,11 @@ def leaves_only_noise(n: int, samples: Samples, analysis: SpectrumAnalysis) -> b
     return bool(is_step and not _is_structured(unweighted, n, samples))
 
 
-def _by_flat_tail(
+def _analyse_noise_floor(
     gram: np.ndarray, unweighted: Components, samples: Samples
 ) -> SpectrumAnalysis | None:
     """Count the components above a flat noise floor, equalising the channel noise if needed."""
-    equalised, count = unweighted, _above_flat_tail(unweighted, samples, MIN_GAP)
+    equalised, count = unweighted, _count_above_flat_tail(unweighted, samples, MIN_GAP)
     if unweighted.rank == len(gram):
         min_count = max(_min_factors(gram, samples.count), 1)
         stop = min(count or len(gram), min_count + 4, MAX_COUNT_ABOVE_FLOOR + 1)
@@ -126,11 +133,11 @@ def _by_flat_tail(
             if not _is_identified(len(gram), n_factors):
                 break
             candidate = equalised_components(gram, n_factors, samples)
-            n_above = _above_flat_tail(candidate, samples, MIN_EQUALISED_GAP)
+            n_above = _count_above_flat_tail(candidate, samples, MIN_EQUALISED_GAP)
             if n_above and n_above <= n_factors:
                 equalised, count = candidate, n_above
                 break
-    count = _above_short_range_noise(equalised, count or unweighted.rank, samples)
+    count = _count_above_short_range_noise(equalised, count or unweighted.rank, samples)
     if count == unweighted.rank or _hides_a_source(equalised, count, samples):
         return None
     return SpectrumAnalysis(gram, unweighted, equalised, count, has_flat_tail=True)
@@ -139,6 +146,7 @@ def _by_flat_tail(
 def principal_components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
     variances, directions = np.linalg.eigh(gram * np.outer(weights, weights))
     directions = directions[:, ::-1].copy()
+    # An eigenvector's sign is arbitrary, so the first is made to point towards the samples.
     if directions[:, 0] * weights @ samples.subsample.sum(1) < 0:
         directions[:, 0] *= -1
     return Components(weights, directions, np.maximum(variances[::-1], 0))
@@ -155,8 +163,9 @@ def equalised_components(gram: np.ndarray, n: int, samples: Samples) -> Componen
             variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
+        # The weights stay equal unless the noise levels differ by more than sampling error.
         low, high = np.sqrt([noise.min(), noise.max()])
-        if high / low > FLATNESS * (1 + 5 / np.sqrt(samples.count)):
+        if high / low > MAX_NOISE_SPREAD * (1 + 5 / np.sqrt(samples.count)):
             weights = np.sqrt(np.median(noise) / noise)
     return principal_components(gram, weights, samples)
 
@@ -176,7 +185,7 @@ def marchenko_pastur_edge(n_channels: int, n_samples: float) -> float:
 
 
 def has_pure_samples(unweighted: Components, scores: np.ndarray) -> bool:
-    """Whether the pure-pixel assumption (A2 in the CAMNS paper) holds exactly and non-trivially.
+    """Whether each source has an exactly pure sample, so that those enclose all the others.
 
     Samples that are zero in all channels but one enclose any non-negative data, so they do not
     count.
@@ -204,13 +213,13 @@ def _min_factors(gram: np.ndarray, n_samples: int) -> int:
     return int((variances > MIN_GAP * marchenko_pastur_edge(len(gram), n_samples)).sum())
 
 
-def _above_flat_tail(components: Components, samples: Samples, gap: float) -> int | None:
+def _count_above_flat_tail(components: Components, samples: Samples, gap: float) -> int | None:
     """The number of components before a flat tail, if the variance drops by `gap` there."""
     variances = components.variances[: components.rank]
     for count in range(1, min(len(variances) - 1, MAX_COUNT_ABOVE_FLOOR + 1)):
         tail = variances[count:]
         is_short = len(tail) <= SHORT_TAIL
-        allowed = np.sqrt(FLATNESS) if is_short else FLATNESS
+        allowed = np.sqrt(MAX_NOISE_SPREAD) if is_short else MAX_NOISE_SPREAD
         if tail[0] < allowed * marchenko_pastur_edge(len(tail), samples.count) * np.median(tail):
             if is_short and _is_structured(components, count, samples):
                 return None
@@ -218,7 +227,7 @@ def _above_flat_tail(components: Components, samples: Samples, gap: float) -> in
     return None
 
 
-def _above_short_range_noise(components: Components, count: int, samples: Samples) -> int:
+def _count_above_short_range_noise(components: Components, count: int, samples: Samples) -> int:
     """Reduce a count by the trailing components that are noise, although they are not flat.
 
     Quantisation, compression and filtering give noise of unequal variances, and one spare channel

@@ -15,7 +15,8 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
 EXTRAPOLATION_SAMPLES = 20_000
-# The ridge penalty keeps a source with less than this fraction of the energy at its last value.
+# The ridge penalty, relative to the mean energy of a source. A much weaker source has too little
+# signal to extrapolate from, so its signature repeats its nearest known value.
 RIDGE = 1e-3
 
 

@@ -65,7 +65,7 @@ def channels_of(data: Dataset) -> Channels:
 
 
 def contrasts_of(data: Dataset) -> tuple[str, ...]:
-    """Each channel's contrast, or "" if unknown. It is empty unless the channels differ in it."""
+    """Each channel's contrast, or "" if unknown. For a series or a single contrast, this is ()."""
     contrasts = tuple(scan.contrast or "" for scan in data.acquisition.channels)
     return contrasts if data.axis is None and len(set(contrasts)) > 1 else ()
 

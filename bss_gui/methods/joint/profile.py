@@ -11,9 +11,9 @@ from bss_gui.methods.joint.channels import Channels, channels_of, interpolate_cu
 from bss_gui.methods.sampling.even import spread_positions
 
 PROFILE_SAMPLES, PROFILE_CURVES = 3000, 16
-MAX_DELAY = 0.15  # This is a fraction of the duration of the series.
+MAX_DELAY = 0.15  # The limit on a bolus delay, as a fraction of the duration of the series.
 DELAY_STEPS = 21
-NEGLIGIBLE_RESIDUAL = 0.01
+NEGLIGIBLE_RESIDUAL = 0.01  # No delay is sought if the relative residual is already this small.
 # A delay is accepted only if it lowers the residual by this ratio and to this level, because a
 # tissue that the reference lacks also fits slightly better at some delay.
 MAX_DELAY_RESIDUAL_RATIO, MAX_DELAY_RESIDUAL = 0.7, 0.025

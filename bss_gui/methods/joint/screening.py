@@ -15,7 +15,7 @@ from bss_gui.methods.joint.profile import Profile, align_bolus_arrival, nnls_res
 # channels that all subjects share.
 MIN_COVERAGE = 0.75
 MAX_UNDERSAMPLING = 3  # A subject with this many times fewer frames cannot resolve the curves.
-REFERENCE_CANDIDATES = 10
+REFERENCE_CANDIDATES = 10  # The reference for bolus timing is chosen among this many subjects.
 # These limits keep the running time linear in the number of subjects.
 MAX_COMPARISONS, MAX_PEERS = 25, 40
 # An outlier must exceed both a multiple of the median and an absolute limit, because in a very
@@ -25,13 +25,14 @@ OUTLIER_FACTOR, MIN_OUTLIER_RESIDUAL, MIN_OUTLIER_NOISE = 3, 0.03, 0.07
 MIN_CONTRAST_RESIDUAL = 0.1
 MAX_CONTRASTS = 6  # Data with more channels is assumed to be a series or a spectrum.
 # A channel swap is tested against this many subjects, and must lower the residual by this factor.
-SWAP_PEERS, SWAP_GAIN = 4, 4
-LESION_RANK = 2
-# This fraction of a lesion's residual norm lies in its first `LESION_RANK` components.
-LESION_FRACTION = 0.95
-MAX_GAIN_SUBJECTS = 10
+SWAP_PEERS, MIN_SWAP_IMPROVEMENT = 4, 4
+# A lesion adds one or two tissues, so this many principal components contain at least this fraction
+# of the norm of its residual.
+LESION_RANK, LESION_FRACTION = 2, 0.95
+MAX_GAIN_SUBJECTS = 10  # The need to equalise gains is judged from this many subjects.
 MIN_TISSUE_ENERGY = 0.02  # Clusters with a smaller fraction of the energy are ignored.
-# This is in radians. With few channels, different tissues come within 0.003 by chance.
+# Two subjects share a tissue if their curves are within this many radians. It is strict because,
+# with few channels, different tissues come within 0.003 by chance.
 SAME_TISSUE_ANGLE = 0.001
 # Equalisation must lower the residual between subjects by this ratio and to this level.
 MAX_EQUALISED_RATIO, MAX_EQUALISED_RESIDUAL = 0.75, 0.15
@@ -40,6 +41,8 @@ PROGRESS_LABEL = "Comparing the subjects"
 
 @dataclass(frozen=True, eq=False)
 class Screening:
+    """Which subjects of a study can be fitted together, and on which channels."""
+
     typical: int  # The index of an inlier that has the usual channels.
     shared: list[int]  # The indices of its channels that every inlier covers.
     reasons: list[str]  # Why each subject is an outlier, or "" for an inlier.
@@ -183,7 +186,8 @@ def _swapped_channels(
 
     best = min(combinations(range(len(curves)), 2), key=residual_with)
     unswapped_residual = _median_residual(curves, peers[:SWAP_PEERS])
-    return best if SWAP_GAIN * residual_with(best) < min(residual, unswapped_residual) else None
+    is_better = MIN_SWAP_IMPROVEMENT * residual_with(best) < min(residual, unswapped_residual)
+    return best if is_better else None
 
 
 def _residual_norm(curves: np.ndarray, basis: np.ndarray) -> float:

@@ -32,7 +32,8 @@ from bss_gui.methods.mcca.selection import Trial, choose, is_near_chance, is_unr
 from bss_gui.methods.mcca.settings import KernelMccaSettings
 from bss_gui.methods.models.kernel import KernelModel
 
-# A good model of a spiral mixture can lose 0.06 of the variance, and a harmonic loses 0.3.
+# The limit on `lost_variance`. A good model of a spiral mixture can lose 0.06 of the variance, and
+# one that takes a harmonic (such as the square of a source) for a source loses 0.3.
 MAX_LOST_VARIANCE = 0.07
 MAX_ROUGHNESS_INCREASE = 0.7  # In units of one source's variance. See `roughness_increase`.
 
@@ -41,12 +42,12 @@ MAX_ROUGHNESS_INCREASE = 0.7  # In units of one source's variance. See `roughnes
 class ModelSearch:
     """Collects the candidates, and the components of each kernel space that was diagonalised."""
 
-    cleaned: Mixtures  # Linear models are fitted to these.
-    raw: Mixtures  # Nonlinear models are fitted to these.
+    cleaned: Mixtures  # For linear models, with drift and bursts removed.
+    raw: Mixtures  # For nonlinear models, which detrending would invalidate.
     settings: KernelMccaSettings
     rng: np.random.Generator
     candidates: list[Trial] = field(default_factory=list)
-    components: dict[int, KernelComponents] = field(default_factory=dict)
+    components: dict[int, KernelComponents] = field(default_factory=dict)  # By model family.
 
     def __post_init__(self) -> None:
         self.mixtures = self.raw.first(KERNEL_SAMPLES)
@@ -55,7 +56,7 @@ class ModelSearch:
 
     def run(self) -> None:
         """Fit every family of models that suits the data and the settings."""
-        if self.settings.variant == "paper":
+        if self.settings.variant == "paper":  # The published method has only this one candidate.
             self._add_components(KERNEL, self._space(KERNEL))
             return
         rows = self._add_linear()
@@ -131,6 +132,8 @@ class ModelSearch:
         else:
             # Candidates compete by their dependence. A set that was searched for low dependence
             # would win unfairly, even from a space that is too coarse to represent the sources.
+            # So components are taken in order of their linear part, or else of their
+            # autocorrelation.
             linearity = (rotation[:, : self.n] ** 2).sum(1)
             priorities = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
             picked = pick_greedily(rotation, space.z, priorities, self.n)
@@ -161,14 +164,16 @@ class ModelSearch:
         model, sources = convention.standardise(model, self.mixtures)
         pair_scores = self.test.scores(sources)
         max_dependence = np.inf if initial is None else self.test.scores(initial).sum()
-        if not pair_scores.sum() <= max_dependence:
+        if not pair_scores.sum() <= max_dependence:  # This also drops a model that scores NaN.
             return
-        folds = self.n <= MAX_NONLINEAR_SOURCES and (
+        is_non_invertible = self.n <= MAX_NONLINEAR_SOURCES and (
             lost_variance(sources, self.mixtures.white) > MAX_LOST_VARIANCE
             or roughness_increase(sources, self.mixtures) > MAX_ROUGHNESS_INCREASE
         )
         refined = initial is not None
-        self.candidates.append(Trial(family, model, pair_scores, folds, space, refined=refined))
+        self.candidates.append(
+            Trial(family, model, pair_scores, is_non_invertible, space, refined=refined)
+        )
 
 
 def _components(

@@ -1,4 +1,4 @@
-"""Quality checks on an MCCA result, including notes on what the fit left out."""
+"""Quality checks on multi-set canonical correlation analysis (MCCA), and notes on excluded data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,14 +15,14 @@ from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.features import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.picking import MAX_NONLINEAR_SOURCES
-from bss_gui.methods.mcca.selection import DEPENDENT, Trial
+from bss_gui.methods.mcca.selection import HIGH_DEPENDENCE, Trial
 from bss_gui.methods.mcca.training_data import TrainingData
 from bss_gui.methods.sampling.blocks import BlockLayout, semivariances
 
 MIN_RELIABLE_SAMPLES = 2000  # With fewer, sampling error alone looks like dependence.
 # A correct linear separation of a few sources leaves less dependence than a correct nonlinear one,
 # or than the many components of a real recording, so it is held to a lower limit.
-LINEAR_DEPENDENT, FEW_SOURCES = 0.65, 3
+MAX_LINEAR_DEPENDENCE, FEW_SOURCES = 0.65, 3
 N_GROUPS = 16  # The blocks are split into this many groups to estimate sampling variance.
 MANY_SOURCES = 8  # Among this many sources of a recording, some are always alike.
 # Two sources have different envelopes if the log ratio of their powers has this standard deviation
@@ -31,6 +31,9 @@ MIN_ENVELOPE_DIFFERENCE = 1.0
 # Two autocorrelations differ if their squared difference is this many times its sampling variance.
 MIN_SEPARABILITY = 12.0
 SUGGESTED_HIGH_PASS = 1.0  # Hertz.
+MIN_RATE_FOR_HIGH_PASS = 20.0  # Hertz. At a lower sample rate, that filter would remove signal too.
+MIN_KEPT_VARIANCE = 0.9  # If the sources keep less of the variance, the user is told in a note.
+MAX_LISTED = 4  # A finding names this many pairs, channels or bursts, and counts the rest.
 
 
 def source_count(
@@ -48,13 +51,13 @@ def source_count(
         yield Check(topic, "warning", finding, advice, surplus, {"n_sources": above_noise})
     elif n < rank:
         kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
-        finding = f"The {n} sources keep {kept:.1%} of the variance of the {rank} channels."
+        finding = f"The {n} sources keep {kept:.1%} of the variance of the channels."
         if estimated and n == above_noise:
             finding += " The rest is noise."
         elif estimated and not data.is_signal:
             finding += " Further sources would be faint or not reproducible."
         advice = "If a source is missing, ask for more."
-        yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
+        yield Check(topic, "good" if kept > MIN_KEPT_VARIANCE else "note", finding, advice)
 
 
 def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatability:
@@ -91,7 +94,7 @@ def independence(
     n, n_samples = sources.shape
     if n < 2 or n_samples < MIN_RELIABLE_SAMPLES:
         return
-    limit = LINEAR_DEPENDENT if is_linear and n <= FEW_SOURCES else DEPENDENT
+    limit = MAX_LINEAR_DEPENDENCE if is_linear and n <= FEW_SOURCES else HIGH_DEPENDENCE
     scores = dependence_test(n, mixtures, rng).scores(sources)
     pair_names, involved_sources = _describe_pairs(scores > limit)
     if pair_names:
@@ -99,14 +102,16 @@ def independence(
             f"{pair_names} still vary together, although this method assumes independent sources. "
             "They may share a cause, as the parts of a heartbeat do, or still be mixed."
         )
-        advice = "Try kernel MCCA, and compare its candidates. For maps of tissue, use CAMNS."
+        other = "kernel MCCA, and compare its candidates" if is_linear else "linear MCCA"
+        advice = f"Try {other}. For maps of tissue, use CAMNS."
         yield Check("Independence", "warning", finding, advice, involved_sources)
 
 
 def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool) -> Iterator[Check]:
     """Check that the sources' spectra differ, which second-order separation requires.
 
-    A refined model can also separate sources by differences in their power envelopes.
+    A model that was `refined` by maximum likelihood can also separate sources whose power varies
+    differently from block to block.
     """
     n_blocks = sources.shape[1] // layout.block_size
     if len(sources) < 2 or n_blocks < 4:
@@ -121,7 +126,9 @@ def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool)
             f"{pair_names} have nearly the same frequency spectrum. This method tells sources "
             "apart by their rhythm or texture, so these may still be mixed."
         )
-        advice = "Fit on more data or try other lags. If they look like noise, ask for fewer."
+        advice = (
+            "Fit on more data or try other lags. If they look like noise, ask for fewer sources."
+        )
         yield Check("Spectra", "warning", finding, advice, involved_sources)
     else:
         yield Check(
@@ -147,13 +154,13 @@ def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np
 def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iterator[Check]:
     """Report which candidate was selected, and what that implies about the mixing."""
     chosen = candidates[index]
-    if candidates[0].family != LINEAR:
+    if candidates[0].family != LINEAR:  # Only the "paper" variant fits no linear candidate.
         finding = (
-            "This is the published method alone. It can mistake a harmonic, such as the square of "
-            "a source, for another source."
+            "Only the published form of kernel MCCA was fitted, and no other model. It can "
+            "mistake a harmonic, such as the square of a source, for another source."
         )
         advice = "Pick the components by hand, or set Model to the best of all candidates."
-        level: Level = "warning" if chosen.folds else "note"
+        level: Level = "warning" if chosen.is_non_invertible else "note"
         yield Check("Model", level, finding, advice, remedy={"variant": "best"})
     elif chosen.model.n_sources > MAX_NONLINEAR_SOURCES:
         finding = (
@@ -196,7 +203,7 @@ def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterat
     if constant:
         finding = (
             "These channels are constant or mostly missing, and were not used: "
-            f"{truncated_list(constant, 4)}."
+            f"{truncated_list(constant, MAX_LISTED)}."
         )
         yield Check("Constant channels", "note", finding, "Check that they were recorded.")
     varying, rank = data.n_channels - len(constant), mixtures.rank
@@ -209,7 +216,7 @@ def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterat
 
 
 def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Iterator[Check]:
-    """Notes on the drift and bursts that were removed before a linear model was fitted."""
+    """Notes on the drift and bursts (brief, strong artefacts) that a linear fit left out."""
     if model.mixing is None:
         return
     if training.drift:
@@ -217,7 +224,7 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
             f"Slow drift makes up to {training.drift:.0%} of a channel's power. The model was "
             "fitted to a copy without the drift, and applied to the recording as it is."
         )
-        if (data.sample_rate or 0) > 20 * SUGGESTED_HIGH_PASS:
+        if (data.sample_rate or 0) > MIN_RATE_FOR_HIGH_PASS:
             advice = "To take the drift out of the sources too, set a high-pass filter."
             yield Check("Drift", "note", finding, advice, remedy={"high_pass": SUGGESTED_HIGH_PASS})
         else:
@@ -226,7 +233,8 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
         starts = [_format_position(data, start) for start in training.burst_starts]
         finding = (
             f"The fit left out {counted(len(training.burst_starts), 'burst')} with far more power "
-            f"than the rest of the recording, soon after {truncated_list(starts, 4)}."
+            "than the rest of the recording, in the data starting at "
+            f"{truncated_list(starts, MAX_LISTED)}."
         )
         yield Check("Bursts", "note", finding, "The sources are not reliable there.")
 
@@ -240,5 +248,5 @@ def _describe_pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
     """A list in words of the pairs marked in a boolean (n, n) array, and the sources involved."""
     pairs = np.argwhere(np.triu(marked, 1))
     names = [f"{source_name(i)} and {source_name(j)}" for i, j in pairs.tolist()]
-    more = f" (and {len(names) - 4} more)" if len(names) > 4 else ""
-    return "; ".join(names[:4]) + more, tuple(np.unique(pairs).tolist())
+    more = f" (and {len(names) - MAX_LISTED} more)" if len(names) > MAX_LISTED else ""
+    return "; ".join(names[:MAX_LISTED]) + more, tuple(np.unique(pairs).tolist())

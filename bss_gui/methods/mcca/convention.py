@@ -16,10 +16,11 @@ from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses
 from bss_gui.methods.models.affine import AffineMap, AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
-SLOPE_BINS = 16
+SLOPE_BINS = 16  # A rescaling curve's slope is estimated in this many ranges of a source's values.
+MIN_END_BIN_SAMPLES = 8
 MAX_SLOPE_RATIO = 2.5  # A rescaling curve's slope stays within this factor of its median.
 CURVE_KNOTS = 129
-RANKED_SAMPLES = 32_768
+RANKED_SAMPLES = 32_768  # The sources' order is decided on this many samples.
 # Oscillations and noise stay below this excess kurtosis, and heartbeats exceed it.
 MIN_SPIKY_KURTOSIS = 2.0
 MAX_NOISE_AUTOCORRELATION = 0.3  # A source with a lower autocorrelation is sorted as noise.
@@ -38,7 +39,7 @@ def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
 
 def standardise(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.ndarray]:
     """The model with the convention applied, and its sources at the sampled mixtures."""
-    sources = model.from_white(mixtures.white)
+    sources = model.apply_whitened(mixtures.white)
     means, deviations = sources.mean(1), sources.std(1) + 1e-300
     sources = (sources - means[:, None]) / deviations[:, None]
     correlations = mixtures.loadings @ (mixtures.white @ sources.T)
@@ -86,7 +87,9 @@ def rescale_by_arc_length(model: KernelModel, u: np.ndarray) -> KernelModel:
     cofactors, determinants = cofactors_of(model.jacobians(u))
     # A speed is |du/ds| for a source s: the length of one column of the inverse Jacobian.
     speeds = np.linalg.norm(cofactors, axis=1) / (np.abs(determinants) + 1e-12)
-    tables = [_arc_length_table(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
+    tables = [
+        _arc_length_table(*pair) for pair in zip(model.apply_whitened(u), speeds, strict=True)
+    ]
     return replace(model, lookup_tables=np.array(tables))
 
 
@@ -95,8 +98,8 @@ def _arc_length_table(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     order = np.argsort(source)
     # The bins are narrower towards the ends, where spiky sources have most of their variance.
     fractions = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, SLOPE_BINS + 1)[1:-1])) / 2
-    edges = np.unique(np.clip(fractions * len(order), 8, len(order) - 8).astype(int))
-    bins = np.split(order, edges)
+    edges = np.clip(fractions * len(order), MIN_END_BIN_SAMPLES, len(order) - MIN_END_BIN_SAMPLES)
+    bins = np.split(order, np.unique(edges.astype(int)))
     centres, medians = (
         np.array([np.median(row[indices]) for indices in bins]) for row in (source, speeds)
     )

@@ -11,8 +11,9 @@ from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, w
 from bss_gui.methods.scoring import matched_correlations
 
 COUNTED_SAMPLES = 32_768
-MIN_GAP = 4.0  # The amplitude ratio between the weakest source and the noise.
-MAX_FLOOR_SPREAD = 2.5  # The amplitude ratio between the top of a noise floor and its median.
+# A noise floor is a run of weak principal components of about equal amplitude.
+MIN_GAP = 4.0  # The weakest source has at least this many times the amplitude of the floor's top.
+MAX_FLOOR_SPREAD = 2.5  # The floor's top has at most this many times the amplitude of its median.
 MIN_FLOOR_COMPONENTS = 3  # Two weak components of equal size may well be sources.
 MAX_FLOOR_AUTOCORRELATION_SPREAD = 0.15  # The noise of all sensors has about the same spectrum.
 MAX_NOISE_KURTOSIS = 1.0  # A component with a higher excess kurtosis is never noise.
@@ -28,7 +29,10 @@ STRONG_MAP_VARIANCE = 0.03  # Omitting a component with more of the variance wou
 MIN_MAP_CORRELATION = 0.95  # This is strict because the halves are interleaved, and so very alike.
 # Reproducibility is averaged over this many different divisions of the blocks into halves.
 N_SPLITS = 3
-MAX_UNEXPLAINED = 0.01  # The fraction of structure that a polynomial of other components may miss.
+# Components are functions of others if a polynomial leaves less of their autocovariance than this.
+MAX_UNEXPLAINED = 0.01
+# The polynomial's degree for each number of variables, which keeps it below 100 terms.
+POLYNOMIAL_DEGREES = {2: 8, 3: 6, 4: 4}
 PROGRESS_LABEL = "Counting the sources"
 
 
@@ -79,7 +83,7 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
     if min_count == max_count or len(mixtures.blocks) < 2:
         return max_count
     blocks = mixtures.blocks
-    # Splitting by rank in the grid makes the halves independent of the seed.
+    # The blocks are shuffled. Ranking them by position makes the halves independent of the seed.
     block_ranks = blocks.positions[:, 0].argsort().argsort()
     # Each of the lowest bits of a block's rank defines one division into interleaved halves.
     bits = block_ranks >> np.arange(N_SPLITS)[:, None] & 1
@@ -104,13 +108,13 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
 def count_without_nonlinear_terms(mixtures: Mixtures, n: int) -> int:
     """Reduce n if the later components are only nonlinear functions of the leading ones."""
     mixtures = mixtures.first(COUNTED_SAMPLES)
-    return next((k for k in range(2, min(n, 5)) if _are_polynomials_of_leading(mixtures, k, n)), n)
+    counts = (k for k in POLYNOMIAL_DEGREES if k < n)
+    return next((k for k in counts if _are_polynomials_of_leading(mixtures, k, n)), n)
 
 
 def _are_polynomials_of_leading(mixtures: Mixtures, k: int, n: int) -> bool:
     """Whether components k to n are polynomial functions of the first k."""
-    # The degree falls with k, so that the number of polynomial terms stays below 100.
-    degree = {2: 8, 3: 6, 4: 4}[k]
+    degree = POLYNOMIAL_DEGREES[k]
     leading, trailing = np.arcsinh(mixtures.white[:k]), mixtures.white[k:n]
     functions = legendre_products(leading / np.abs(leading).max(1, keepdims=True), degree)
     # With fewer than 20 samples for each term, the polynomials could explain anything.

@@ -11,10 +11,9 @@ from bss_gui.methods.arrays import subsample
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.sampling.blocks import lagged_pair, semivariances
 
-# The test uses at most `PAIRS` pairs of samples, which lie `LAG` samples apart.
-PAIRS = 8000
-MIN_PAIRS = 1000
+# The test compares pairs of samples that lie this many samples or pixels apart.
 LAG = 4
+MIN_PAIRS, MAX_PAIRS = 1000, 8000
 # The noise that breaks ties before ranking, in standard deviations of the signal.
 DITHER = 0.1
 # The highest total degree of the polynomials that are correlated.
@@ -60,18 +59,20 @@ def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Dep
     pairs = np.hstack(by_offset)
     expected_steps = np.repeat(steps, [offset_pairs.shape[1] for offset_pairs in by_offset])
     true_neighbours = positions[pairs[1]] - positions[pairs[0]] == expected_steps
-    # Samples that were copied into gaps make all sources constant at once, as if dependent.
+    # Gaps in a block are filled with copies of a nearby sample. Pairs that include a copy are left
+    # out, because they make all the sources constant at once, which looks like dependence.
     if np.count_nonzero(true_neighbours) >= MIN_PAIRS:
         pairs = pairs[:, true_neighbours]
-    pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
+    pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:MAX_PAIRS])]
     return DependenceTest(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
 
 
 def roughness_increase(sources: np.ndarray, mixtures: Mixtures) -> float:
-    """How much variance the model turned from structured signal into white noise, in sources.
+    """How much variance the model turned from structured signal into white noise.
 
-    White noise is independent, so a model can cheat by flattening the subject and amplifying the
-    noise of the background.
+    The unit is the variance of one source, and `sources` (n, samples) must be standardised.
+    White noise is independent, so a model can lower its dependence score by flattening the subject
+    and amplifying the noise of the background.
     """
     layout = mixtures.layout
     after, before = (
@@ -89,7 +90,7 @@ def lost_variance(sources: np.ndarray, white: np.ndarray) -> float:
     """
     from scipy.spatial import KDTree
 
-    # Without compression, the gaps between the few largest samples would dominate.
+    # The arcsinh compresses the tails, where the wide gaps between samples would dominate.
     sources, white = (np.arcsinh(subsample(rows, 2000)) for rows in (sources, white))
     distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
     excess = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0) - distances[:, 0] ** 2

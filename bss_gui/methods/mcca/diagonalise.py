@@ -12,6 +12,7 @@ from bss_gui.methods.sampling.blocks import BlockLayout, lagged_pair
 
 # The limit on Jacobi sweeps, each of which rotates every pair of components once.
 SWEEPS = 30
+ANGLE_TOLERANCE = 1e-5  # Radians. The sweeps stop once every rotation is smaller.
 KERNEL_SWEEPS = 5  # Kernel spaces are larger, and further sweeps change little.
 
 
@@ -69,7 +70,7 @@ def joint_diagonaliser(matrices: np.ndarray, sweeps: int = SWEEPS) -> np.ndarray
             # The matrices are symmetric, so their columns are rotated as the rows of the transpose.
             stack = _rotate_rows(_rotate_rows(stack, p, q, angles).T.copy(), p, q, angles)
             largest_angle = max(largest_angle, np.abs(angles).max(initial=0))
-        if largest_angle < 1e-5:
+        if largest_angle < ANGLE_TOLERANCE:
             break
     return rotation
 

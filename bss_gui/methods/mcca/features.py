@@ -11,8 +11,9 @@ from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings
 from bss_gui.methods.models.kernel import Kernel, KernelModel, gaussian_kernel, polynomial_kernel
 
-# The families of candidate models, in order of increasing flexibility. The last three use kernel
-# spaces of increasing resolution.
+# The families of candidate models, in order of increasing flexibility. A post-nonlinear model is a
+# linear mixing followed by a distortion of each channel. The last three use kernel spaces of
+# increasing resolution.
 FAMILIES = LINEAR, POST_NONLINEAR, KERNEL, NARROW, FINE = range(5)
 
 # Nonlinear models are fitted to about this many samples, which bounds time and memory.
@@ -23,8 +24,9 @@ CENTRE_POOL = 3000
 KPCA_LANDMARKS = 300
 # The number of basis functions for each channel of a post-nonlinear model.
 KNOTS = 12
-# Directions with less of the largest variance are dropped. A cut-off of 1e-3 loses accuracy.
+# Directions below this fraction of the largest variance are dropped. 1e-3 would lose accuracy.
 POWER_CUT_OFF = 1e-8
+BLOCK_SAMPLES = 2048  # Features are computed for this many samples at a time, to stay in the cache.
 
 
 class Resolution(NamedTuple):
@@ -55,7 +57,7 @@ class FeatureSpace:
     transform: np.ndarray
     shift: np.ndarray
     z: np.ndarray  # (d, samples), float32
-    spectrum: np.ndarray
+    spectrum: np.ndarray  # The relative singular values of the nonlinear features, for display.
 
     @property
     def n(self) -> int:
@@ -146,7 +148,7 @@ def _farthest_points(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.ndarray:
-    """The leading eigenvectors E of equation 22, as rows."""
+    """Kernel PCA: the leading eigenvectors of the centred Gram matrix, as rows (equation 22)."""
     gram = kernel.values(landmarks.T)
     gram -= gram.mean(0)
     gram -= gram.mean(1, keepdims=True)
@@ -159,26 +161,30 @@ def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None
     n, n_samples = u.shape
     features = np.empty((n + len(kernel.offsets), n_samples))
     features[:n] = u
-    for start in range(0, n_samples, 2048):
-        features[n:, start : start + 2048] = kernel.values(u[:, start : start + 2048])
+    for start in range(0, n_samples, BLOCK_SAMPLES):
+        block = slice(start, start + BLOCK_SAMPLES)
+        features[n:, block] = kernel.values(u[:, block])
     mean = features.mean(1)
     features -= mean[:, None]
     covariance = features @ features.T / n_samples
 
     identity = np.eye(len(features))
-    linear = _white_rows(identity[:n], covariance, 1e-12)[0]
+    linear = _whitening_rows(identity[:n], covariance, 1e-12)[0]
     nonlinear = identity[n:] if basis is None else basis @ identity[n:]
     nonlinear = nonlinear - nonlinear @ covariance @ linear.T @ linear
-    nonlinear, spectrum = _white_rows(nonlinear, covariance, POWER_CUT_OFF)
+    nonlinear, spectrum = _whitening_rows(nonlinear, covariance, POWER_CUT_OFF)
     transform = np.vstack([linear, nonlinear])
     z = (transform @ features).astype(np.float32)
     return FeatureSpace(mixtures, kernel, transform, -transform @ mean, z, spectrum)
 
 
-def _white_rows(
+def _whitening_rows(
     rows: np.ndarray, covariance: np.ndarray, cut_off: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """White combinations of the rows, and the relative singular values of all their directions."""
+    """Combinations of `rows` that give uncorrelated features of unit variance.
+
+    Also returns the relative singular values, including those of the directions that were dropped.
+    """
     eigenvalues, eigenvectors = np.linalg.eigh(rows @ covariance @ rows.T)
     eigenvalues, eigenvectors = eigenvalues[::-1], eigenvectors.T[::-1]
     # Features that are linear on this data leave only rounding error, which must not set the scale.

@@ -1,4 +1,4 @@
-"""Fit linear or kernel MCCA to a dataset.
+"""Fit linear or kernel multi-set canonical correlation analysis (MCCA) to a dataset.
 
 Yu, Huang and Gao, "Nonlinear blind source separation using kernel multi-set canonical
 correlation analysis", IJCNIS 2(1), 2010. Equation numbers in this package are that paper's.
@@ -26,9 +26,10 @@ from bss_gui.methods.mcca.training_data import TrainingData, draw_training_data
 from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, measure_reproducibility
 from bss_gui.methods.method import Problem
 
-SAMPLES_PER_SOURCE = 20
+MIN_SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
-# With more of a channel's power in drift, smooth drifts look like functions of each other.
+# Above this fraction of drift in a channel's power, the count is not reduced for nonlinear terms,
+# because any two smooth drifts look like functions of each other.
 MAX_DRIFT_FRACTION = 0.5
 
 
@@ -62,7 +63,7 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
         data, training.cleaned, n, n_above_noise, estimated=not n_sources
     )
     refined = bool(result.candidate and result.candidate.refined)
-    model_checks = _checks(data, training, result.model, rng, refined=refined)
+    model_checks = _model_checks(data, training, result.model, rng, refined=refined)
     disturbance_checks = checks.drift_and_bursts(data, training, result.model)
     return replace(
         result,
@@ -87,7 +88,8 @@ def assess(
         summary="a given model",
         spectrum=training.cleaned.spectrum,
         foreground=training.screening.foreground,
-        checks=_checks(data, training, model, rng, refined=True),
+        # How a given model was fitted is unknown, so it gets the more lenient test of its spectra.
+        checks=_model_checks(data, training, model, rng, refined=True),
     )
     if candidate is None:
         return result
@@ -137,6 +139,7 @@ def _kernel_fit(
         candidates=tuple(trial.candidate for trial in trials),
         chosen=index,
         candidate_key=chosen.candidate.key,
+        # The simpler families have no kernel components, so those of the first space are shown.
         components=search.components.get(max(chosen.family, KERNEL)),
     )
     return result, refits
@@ -164,14 +167,14 @@ def _check_count(n: int, training: TrainingData) -> None:
             f"{n} sources need {n} channels that are not constant and not copies or sums of "
             f"others, and there are {rank}. Ask for at most {rank}."
         )
-    if training.n_usable < SAMPLES_PER_SOURCE * n:
+    if training.n_usable < MIN_SAMPLES_PER_SOURCE * n:
         raise BssError(
-            f"{n} sources need at least {SAMPLES_PER_SOURCE * n:,} samples to fit on, and there "
-            f"are {training.n_usable:,}. Ask for fewer sources, or use more data."
+            f"{n} sources need at least {MIN_SAMPLES_PER_SOURCE * n:,} samples to fit on, and "
+            f"there are {training.n_usable:,}. Ask for fewer sources, or use more data."
         )
 
 
-def _checks(
+def _model_checks(
     data: Dataset, training: TrainingData, model: Model, rng: np.random.Generator, *, refined: bool
 ) -> tuple[Check, ...]:
     mixtures = training.mixtures_for(model).first(CHECKED_SAMPLES)

@@ -75,7 +75,7 @@ class Likelihood:
         return cell_powers + (POWER_FLOOR + self.pooling * cell_powers.mean(1, keepdims=True))
 
     def _precisions(self, powers: np.ndarray) -> np.ndarray:
-        """Twice the value's derivative by the square of each coefficient."""
+        """Twice the objective's derivative with respect to the square of each DCT coefficient."""
         fractions = self.cell_weights / (powers * self.bands.sum(0))
         fractions += self.pooling * fractions.mean(1, keepdims=True)
         return (fractions.reshape(-1, fractions.shape[2]) @ self.bands.T).reshape(len(powers), -1)
@@ -88,6 +88,7 @@ def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
 
 
 def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likelihood:
+    """The objective for nonlinear maps, whose Jacobian differs from sample to sample."""
     coefficients, bands, weights = _cells(space.z, space.n, space.mixtures.layout)
     # Neighbours have similar Jacobians, so a weighted subsample can represent them all.
     cumulative_weights = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
@@ -108,7 +109,7 @@ def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cofactors = next_rows[:, [1, 2, 0]] * previous_rows[:, [2, 0, 1]]
         cofactors -= next_rows[:, [2, 0, 1]] * previous_rows[:, [1, 2, 0]]
     else:
-        # The small diagonal term keeps an exactly singular matrix invertible.
+        # The small, arbitrary diagonal term keeps an exactly singular matrix invertible.
         stack = jacobians.transpose(2, 0, 1) + np.pi * 1e-9 * np.eye(len(jacobians))
         cofactors = (np.linalg.inv(stack).T * np.linalg.det(stack)).astype(jacobians.dtype)
     return cofactors, (jacobians[0] * cofactors[0]).sum(0)
@@ -148,6 +149,7 @@ def _signal_bands(length: int) -> np.ndarray:
     edges = [0]
     while edges[-1] < length:
         edges.append(edges[-1] + max(4, edges[-1] // 4))
+    # The last edges are dropped, so that an incomplete band joins the one before it.
     return np.searchsorted(edges[1:-2], np.arange(length), side="right")
 
 

@@ -10,7 +10,7 @@ from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.models.affine import AffineMap
 from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, semivariances
 
-MAX_COMPONENTS = 2 * MAX_SOURCES
+MAX_COMPONENTS = 2 * MAX_SOURCES  # Those beyond the sources are needed to find the noise floor.
 # The correlation matrix is summed in parts of this many multiplications, to report progress.
 PRODUCTS_AT_ONCE = 1 << 31
 # A singular value below this fraction of the largest may be float32 rounding error.

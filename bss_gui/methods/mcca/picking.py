@@ -21,7 +21,8 @@ from bss_gui.methods.mcca.dependence import (
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import cofactors_of
 
-# The lost variance comes from nearest neighbours, which are too far apart in more dimensions.
+# Nonlinear models are tested by `lost_variance`, whose nearest neighbours are too far apart in more
+# dimensions than this.
 MAX_NONLINEAR_SOURCES = 6
 # This many of the most autocorrelated components are always among the candidates.
 SLOWEST_COMPARED = 12
@@ -29,7 +30,7 @@ JACOBIAN_SAMPLES = 1500
 # The weights are in units of the dependence score. They were chosen on simulated mixtures.
 LOST_VARIANCE_WEIGHT = 10.0
 FOLDED_FRACTION_WEIGHT = 4.0
-MIN_INNOVATION = 1e-5  # Below this, an autocorrelation differs from 1 only by rounding error.
+MIN_INNOVATION = 1e-5  # An autocorrelation that is closer to 1 differs from it only by rounding.
 
 Indices = frozenset[int]
 # A component is a function of others if they explain more than this fraction of its variance.
@@ -53,6 +54,7 @@ def pick_sources(
         rng: Draws the samples on which the sets are scored.
     """
     n = space.n
+    # The first n features are linear, so this is the linear fraction of each component's variance.
     linearity = (rotation[:, :n] ** 2).sum(1)
     most_linear = pick_greedily(rotation, space.z, linearity, n)
     if n > MAX_NONLINEAR_SOURCES:

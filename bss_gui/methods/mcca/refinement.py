@@ -15,10 +15,10 @@ from bss_gui.methods.mcca.features import FeatureSpace, channel_bases
 from bss_gui.methods.mcca.likelihood import Likelihood, kernel_likelihood, linear_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
 
-# Pooling the cells' powers smooths away poor local minima. The last rounds use the exact objective.
+# `Likelihood.pooling` smooths away poor local minima. The last rounds use the exact objective.
 POOLING_BY_ROUND = (0.02, 0.02, 0.0, 0.0)
 # The limit on L-BFGS iterations in each round.
-STEPS = 20
+MAX_ITERATIONS = 20
 # With more sources than this, refinement skips its first rounds to save time.
 MANY_SOURCES = 24
 MIN_REFINED_SAMPLES = 24_576
@@ -97,11 +97,11 @@ def refine(likelihood: Likelihood, form: Form, *, skip_pooling: bool = False) ->
     rounds = POOLING_BY_ROUND[2:] if skip_pooling else POOLING_BY_ROUND
     for done, pooling in enumerate(rounds):
         report_step = partial(report_progress, done / len(rounds), "Refining the sources")
-        parameters = _descend(replace(likelihood, pooling=pooling), form, parameters, report_step)
+        parameters = _minimise(replace(likelihood, pooling=pooling), form, parameters, report_step)
     return _normalise_rows(form.rows(parameters))[0]
 
 
-def _descend(
+def _minimise(
     likelihood: Likelihood, form: Form, start: np.ndarray, report_step: Callable[[], None]
 ) -> np.ndarray:
     """Run one round of L-BFGS, in coordinates where the Hessian is nearly the identity."""
@@ -133,7 +133,7 @@ def _descend(
         gradient = form.gradient(parameters, gradient)
         return value, np.einsum("ijk,ij->ik", preconditioners, gradient).ravel()
 
-    options = {"maxiter": STEPS, "maxfun": 2 * STEPS, "ftol": 1e-6, "gtol": 1e-4}
+    options = {"maxiter": MAX_ITERATIONS, "maxfun": 2 * MAX_ITERATIONS, "ftol": 1e-6, "gtol": 1e-4}
     origin = np.zeros(start.size)
     minimum = minimize(value_and_gradient, origin, jac=True, method="L-BFGS-B", options=options)
     return parameters_at(minimum.x)

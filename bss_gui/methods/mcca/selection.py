@@ -32,17 +32,19 @@ KEYS_AND_NAMES = {
     FINE: ("slow-fine", "Slow features, fine kernel"),
 }
 
-DEPENDENT = 1.1  # Two sources with a higher dependence score are not separated.
-INDEPENDENT = 0.5  # Two sources with a lower score are separated.
+HIGH_DEPENDENCE = 1.1  # Two sources with a higher dependence score are not separated.
+LOW_DEPENDENCE = 0.5  # Two sources with a lower score are separated.
 # Between those levels, a nonlinear model may keep at most this fraction of linear MCCA's score.
 MAX_REMAINING_FRACTION = 0.3
 CHANCE_LEVEL = 0.15  # Below this score, no more flexible model could be clearly better.
 LINEAR_MARGIN = 0.2  # Refinement must lower the score of linear MCCA by this much.
-MAX_RATIO_TO_LINEAR = 0.65  # A nonlinear model's score, relative to the best linear one.
+# A nonlinear model must score less than this fraction of the best linear model's score.
+MAX_RATIO_TO_LINEAR = 0.65
 # Tissue maps compete for space and so are truly dependent. A nonlinear model can lower that
 # dependence by distorting them, so images need a larger margin.
 MAX_RATIO_TO_LINEAR_ON_IMAGES = 0.5
-MAX_RATIO_TO_SIMPLER = 0.8  # A nonlinear model's score, relative to a less flexible nonlinear one.
+# To replace a less flexible nonlinear model, it must score less than this fraction of that one's.
+MAX_RATIO_TO_SIMPLER = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Trial:
     family: int  # One of `FAMILIES`.
     model: AffineModel | KernelModel
     pair_scores: np.ndarray  # (n, n): the dependence of each pair of sources. Lower is better.
-    folds: bool = False  # The model is not invertible: different mixtures give the same sources.
+    is_non_invertible: bool = False  # Different mixtures give the same sources.
     space: FeatureSpace | None = None  # The feature space of a nonlinear model.
     overfits: bool = False  # It does not beat the linear model on held-out samples.
     refined: bool = False  # It was refined by maximum likelihood.
@@ -63,13 +65,16 @@ class Trial:
 
     @property
     def pair_dependence(self) -> float:
-        """The dependence on the scale of one pair, so that numbers of sources can be compared."""
+        """The dependence on the scale of one pair, so that one limit suits any number of sources.
+
+        It is the worst pair's score, unless many pairs are each somewhat dependent.
+        """
         n_pairs = math.comb(self.model.n_sources, 2)
         return max(float(self.pair_scores.max()), self.dependence / math.sqrt(n_pairs))
 
     @property
     def is_rejected(self) -> bool:
-        return self.folds or self.overfits
+        return self.is_non_invertible or self.overfits
 
     @property
     def name(self) -> str:
@@ -78,7 +83,7 @@ class Trial:
     @property
     def candidate(self) -> Candidate:
         reason = ""
-        if self.folds:
+        if self.is_non_invertible:
             reason = "It gives the same sources for different mixtures."
         elif self.overfits:
             reason = "It is no better than a linear model on samples that it was not fitted to."
@@ -104,7 +109,9 @@ def choose(candidates: Sequence[Trial]) -> int:
     # If the true sources are dependent, a nonlinear model that removes only part of the dependence
     # distorts them. Tissue maps are always dependent.
     remaining = MAX_REMAINING_FRACTION * candidates[0].pair_dependence
-    max_dependence = INDEPENDENT if on_images else min(max(remaining, INDEPENDENT), DEPENDENT)
+    max_dependence = (
+        LOW_DEPENDENCE if on_images else min(max(remaining, LOW_DEPENDENCE), HIGH_DEPENDENCE)
+    )
     eligible = [
         i
         for i, trial in enumerate(candidates)
@@ -130,4 +137,4 @@ def is_near_chance(candidates: Sequence[Trial]) -> bool:
 def is_unresolved(candidates: Sequence[Trial]) -> bool:
     """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
     best = candidates[choose(candidates)]
-    return candidates[0].pair_dependence > DEPENDENT and best.pair_dependence > INDEPENDENT
+    return candidates[0].pair_dependence > HIGH_DEPENDENCE and best.pair_dependence > LOW_DEPENDENCE

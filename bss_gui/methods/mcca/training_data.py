@@ -1,5 +1,7 @@
 """The training data of MCCA: whitened blocks of samples, with and without drift and bursts.
 
+A burst is a brief, strong artefact that belongs to none of the sources, as when electrodes move.
+
 Neither dropping blocks nor subtracting each block's trend changes a linear mixing. So a linear
 model that was fitted to such a cleaned copy of a recording also applies to the original.
 """
@@ -23,9 +25,10 @@ MIN_SAMPLES = 256
 # The length of a detrended segment. Blinks and heartbeats are faster, and drift is slower.
 TREND_SECONDS = 1.0
 MAX_BLOCKS_PER_TREND = 16
-MIN_BLOCKS = 12  # Fewer do not show what is typical of the recording.
+MIN_BLOCKS = 12  # Fewer blocks do not show what is typical of the recording.
 TYPICAL_QUANTILE = 0.75  # This quantile of block power is typical, so a quarter can be bursts.
 BURST_POWER, GROSS_BURST_POWER = 6.0, 1000.0  # Relative to the typical power.
+# An event is a block of high power that may be either a burst or the activity of a source.
 MAX_EVENT_COMPONENTS = 8  # With more components, an event can have its own source at little cost.
 MIN_RECURRENCES = 6  # An event that occurs in this many blocks is a source, as blinks are.
 MIN_EVENT_AUTOCORRELATION = 0.5  # An event with a lower autocorrelation is noise.
@@ -36,12 +39,14 @@ TREND_DEGREE = 2
 MIN_DRIFT_RATIO = 4.0
 # A direction is slow if the block means have this much of the detrended power.
 MIN_SLOW_POWER = 0.2
+# A detrended component is a fast source, and not noise or leftover drift, above this.
+MIN_FAST_AUTOCORRELATION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     screening: ScreeningResult
-    n_usable: int
+    n_usable: int  # The number of foreground samples, of which the mixtures may be a subset.
     cleaned: Mixtures  # For linear models: drift and bursts are removed.
     # For nonlinear models, which detrending would invalidate. Only gross bursts are removed.
     raw: Mixtures
@@ -58,7 +63,7 @@ def draw_training_data(
     problem: Problem, lags: tuple[int, ...] | None, rng: np.random.Generator
 ) -> TrainingData:
     data, screening = problem.data, screen_problem(problem, signed=True)
-    n_usable = _usable_samples(screening)
+    n_usable = _count_usable_samples(screening)
     layout = block_layout(data.grid, lags, n_usable)
     segments = _trend_layout(layout, data.sample_rate, n_usable) if data.is_signal else layout
     blocks = sample_blocks(data, segments, screening, rng)
@@ -69,14 +74,14 @@ def draw_training_data(
     without_bursts = blocks.picked(~bursts) if bursts.any() else blocks
     drift = _drift_fraction(without_bursts)
     detrended = _detrend(without_bursts) if drift else without_bursts
-    raw = cleaned = whitened(detrended.cut_to(layout))
+    raw = cleaned = whitened(detrended.split_into(layout))
     if detrended is not blocks:
-        raw = whitened(blocks.picked(~gross_bursts).cut_to(layout))
+        raw = whitened(blocks.picked(~gross_bursts).split_into(layout))
     burst_starts = tuple(sorted(blocks.positions[bursts, 0].tolist()))
     return TrainingData(screening, n_usable, cleaned, raw, drift, segments.block_size, burst_starts)
 
 
-def _usable_samples(screening: ScreeningResult) -> int:
+def _count_usable_samples(screening: ScreeningResult) -> int:
     count = int(np.count_nonzero(screening.foreground))
     if len(screening.channels) == 0:
         raise BssError(
@@ -100,11 +105,12 @@ def _trend_layout(layout: BlockLayout, rate: float | None, n_usable: int) -> Blo
 
 
 def _find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    """Two boolean arrays (blocks,): the bursts, and the gross ones that no nonlinearity explains.
+    """Two boolean arrays (blocks,): the bursts, and the gross bursts among them.
 
-    A block of high power is a burst if the power is high in many directions at once. Any other such
-    block is an "event". A rare event is also a burst if it is noise, or if it belongs to none of
-    the sources and there are too few channels to give it a source of its own.
+    A gross burst is noise or extremely strong, so nonlinear mixing cannot have caused it.
+    An event is a burst if its power is high in many directions at once. A rare event is also a
+    burst if it is noise, or if it belongs to none of the sources and there are too few channels to
+    give it a source of its own.
     """
     bursts, gross_bursts = np.zeros((2, len(blocks)), bool)
     if len(blocks) < MIN_BLOCKS:
@@ -174,6 +180,7 @@ def _has_channels_for_slow_sources(blocks: Blocks) -> bool:
     # What quadratic detrending leaves of a slow source lies almost wholly in the next two degrees.
     basis = polynomial_basis(blocks.values.shape[2], TREND_DEGREE + 2)
     residual_trend_power = ((detrended.white.reshape(n, len(blocks), -1) @ basis) ** 2).sum((1, 2))
-    structure = autocovariances(detrended.white, detrended.layout)
-    is_fast = structure - residual_trend_power / detrended.white.shape[1] > 0.3
+    autocorrelations = autocovariances(detrended.white, detrended.layout)
+    autocorrelations -= residual_trend_power / detrended.white.shape[1]
+    is_fast = autocorrelations > MIN_FAST_AUTOCORRELATION
     return bool(n_slow + is_fast[: count_above_noise(detrended)].sum() <= n)

@@ -13,11 +13,7 @@ from bss_gui.methods.assessment.reproducibility import compare_refits, summarise
 from bss_gui.methods.mcca import convention
 from bss_gui.methods.mcca.dependence import dependence_test, ranks
 from bss_gui.methods.mcca.diagonalise import diagonalise_space, linear_rotation
-from bss_gui.methods.mcca.features import (
-    KERNEL_SAMPLES,
-    FeatureSpace,
-    space_of,
-)
+from bss_gui.methods.mcca.features import KERNEL_SAMPLES, FeatureSpace, space_of
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures, whitened
 from bss_gui.methods.mcca.refinement import FreeForm, post_nonlinear_rows, refine, refined_rows
@@ -92,8 +88,8 @@ def _refit(
 ) -> KernelModel:
     """Refit in another space. The model's sources pick the solution, since there may be several."""
     white = space.mixtures.white
-    sources = model.sums(white)
-    if model.kernel.kind == "additive":
+    sources = model.weighted_sums(white)
+    if model.kernel.kind == "additive":  # Only post-nonlinear models use this kernel.
         rotated, rows = post_nonlinear_rows(space, sources, rng)
         return space.model(rows if refined else rotated)
     if refined:

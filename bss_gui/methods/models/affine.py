@@ -1,4 +1,7 @@
-"""The affine model of ICA and linear MCCA: sources are weighted sums of the centred channels."""
+"""The affine model, whose sources are weighted sums of the centred channels.
+
+Independent component analysis and linear multi-set canonical correlation analysis both return it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 
-CACHED_VALUES = 1 << 16
+CACHED_VALUES = 1 << 16  # An array of this many values stays in the CPU cache.
+MIN_BLOCK_COLUMNS = 256  # In shorter blocks, the overhead of each call would dominate.
 RIDGE = 1e-6  # With more channels than sources, the modelled channel correlations are singular.
 
 
@@ -32,6 +36,8 @@ class AffineMap:
 
 @dataclass(frozen=True, eq=False)
 class AffineModel:
+    """An implementation of `core.model.Model`, which documents the members."""
+
     tag: ClassVar[str] = "affine"
     gives_abundances: ClassVar[bool] = False
     gives_memberships: ClassVar[bool] = False
@@ -69,19 +75,21 @@ class AffineModel:
         return AffineModel(replace(self.unmixing, matrix=np.linalg.pinv(mixing)), mixing)
 
     def _impute_missing(self, samples: np.ndarray) -> np.ndarray:
-        """Impute missing values by regression on the other channels, for uncorrelated sources.
+        """Impute missing values by regression on the other channels.
 
-        Otherwise a gap in one electrode would zero the sources, and leave the other channels
-        uncleaned.
+        Otherwise a gap in one electrode would zero all the sources there. The sources are taken to
+        be uncorrelated and of unit variance, so the channels' covariance follows from the
+        signatures.
         """
         used = self.unmixing.matrix.any(0)
         if (known := np.isfinite(samples)).all():
             return samples
         gaps = np.flatnonzero(~known[used].all(0) & known[used].any(0))
         samples, mean = samples.copy(), self.unmixing.mean[:, None]
-        sizes = np.linalg.norm(self.signatures, axis=1, keepdims=True).clip(1e-300)
-        loadings = self.signatures / sizes
+        deviations = np.linalg.norm(self.signatures, axis=1, keepdims=True).clip(1e-300)
+        loadings = self.signatures / deviations
         correlations = loadings @ loadings.T + RIDGE * np.eye(len(loadings))
+        # Samples that lack the same channels share one regression.
         _, patterns, counts = np.unique(
             np.packbits(known[:, gaps], 0), axis=1, return_inverse=True, return_counts=True
         )
@@ -90,8 +98,8 @@ class AffineModel:
             weights = np.linalg.solve(
                 correlations[present][:, present], correlations[present][:, missing]
             )
-            scores = (samples[np.ix_(present, columns)] - mean[present]) / sizes[present]
-            samples[np.ix_(missing, columns)] = mean[missing] + sizes[missing] * (
+            scores = (samples[np.ix_(present, columns)] - mean[present]) / deviations[present]
+            samples[np.ix_(missing, columns)] = mean[missing] + deviations[missing] * (
                 weights.T @ scores
             )
         return samples
@@ -99,5 +107,5 @@ class AffineModel:
 
 def cache_sized_slices(count: int, rows: int) -> list[slice]:
     """Slices of `count` columns, short enough that `rows` rows of each fit in the CPU cache."""
-    size = max(CACHED_VALUES // rows, 256)
+    size = max(CACHED_VALUES // rows, MIN_BLOCK_COLUMNS)
     return [slice(start, start + size) for start in range(0, count, size)]

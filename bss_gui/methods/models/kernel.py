@@ -1,4 +1,7 @@
-"""The nonlinear model of kernel MCCA, and the kernel functions that it is built from."""
+"""The nonlinear model of kernel multi-set canonical correlation analysis, and its kernels.
+
+Throughout, `u` (n, k) is k samples of the n whitened principal components of the mixtures.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +15,15 @@ from bss_gui.methods.models.affine import AffineMap, cache_sized_slices
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """Feature j is a nonlinear function of `directions[j] @ u + offsets[j]`."""
+    """A set of nonlinear features. With x = `directions[j] @ u + offsets[j]`, feature j is:
 
-    kind: str  # "gaussian", "polynomial" or "additive"
+    - exp(x − `parameter` |u|² / 2) for the kind "gaussian";
+    - x to the power of `parameter` for "polynomial";
+    - √(1 + x²), a smoothed absolute value, for "additive". Each x then depends on one channel, so
+      a weighted sum of the features is an additive model of the channels.
+    """
+
+    kind: str
     directions: np.ndarray  # (features, n)
     offsets: np.ndarray
     parameter: float = 0.0  # The Gaussian's 1 / width², or the polynomial's degree.
@@ -27,12 +36,11 @@ class Kernel:
             return np.exp(x.clip(-60, 0, out=x), out=x)
         if self.kind == "polynomial":
             return x ** int(self.parameter)
-        # The additive kernel is the multiquadric √(1 + x²), a smoothed absolute value.
         x *= x
         x += 1
         return np.sqrt(x, out=x)
 
-    def slopes(self, u: np.ndarray) -> np.ndarray:
+    def derivatives(self, u: np.ndarray) -> np.ndarray:
         """The derivatives of the features along each mixture, as (n, features, k)."""
         directions = self.directions.T[:, :, None]
         if self.kind == "gaussian":
@@ -65,7 +73,8 @@ def polynomial_kernel(centres: np.ndarray, width: float, degree: int) -> Kernel:
 class KernelModel:
     """Each source is a weighted sum of the whitened mixtures and their kernel features.
 
-    The sum may then pass through a monotonic lookup table, which fixes the source's scale.
+    Independence determines a source only up to a monotonic transformation, so the sum may then
+    pass through a lookup table that chooses one. `core.model.Model` documents the shared members.
     """
 
     tag: ClassVar[str] = "kernel"
@@ -91,28 +100,30 @@ class KernelModel:
         return None
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
+        """A sample with a missing value gets the sources of the mean mixture."""
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
+        # The factor of 4 leaves room in the cache for the temporary copies of each block.
         for block in cache_sized_slices(samples.shape[1], 4 * self.n_channels):
-            sources[:, block] = self.from_white(self.whitening(samples[:, block].astype(float)))
+            sources[:, block] = self.apply_whitened(self.whitening(samples[:, block].astype(float)))
         return sources
 
-    def sums(self, u: np.ndarray) -> np.ndarray:
+    def weighted_sums(self, u: np.ndarray) -> np.ndarray:
         """The sources before their lookup tables, for whitened mixtures `u` (n, k)."""
         sums = self.weights[:, : len(u)] @ u + self.offsets[:, None]
         for block in cache_sized_slices(u.shape[1], self.weights.shape[1]):
             sums[:, block] += self.weights[:, len(u) :] @ self.kernel.values(u[:, block])
         return sums
 
-    def from_white(self, u: np.ndarray) -> np.ndarray:
-        sums = self.sums(u)
+    def apply_whitened(self, u: np.ndarray) -> np.ndarray:
+        sums = self.weighted_sums(u)
         if self.lookup_tables is not None:
             for row, table in zip(sums, self.lookup_tables, strict=True):
                 row[:] = np.interp(row, *table)
         return sums
 
     def jacobians(self, u: np.ndarray) -> np.ndarray:
-        """The derivatives (sources, n, k) of `sums` with respect to the whitened mixtures."""
-        nonlinear = self.weights[:, len(u) :] @ self.kernel.slopes(u)
+        """The derivatives (sources, n, k) of `weighted_sums` with respect to `u`."""
+        nonlinear = self.weights[:, len(u) :] @ self.kernel.derivatives(u)
         return nonlinear.transpose(1, 0, 2) + self.weights[:, : len(u), None]
 
     def rebuild(self, sources: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 MAX_SOURCES_BY_SUBSETS = 6
 # Beyond this, too few samples share an active set for caching to help.
 MAX_SOURCES_BY_PIVOTING = 13
-PIVOTING_ROUNDS = 7
+PIVOTING_ROUNDS = 7  # Samples that are still unsolved after this many go to SciPy.
 # The size of the temporary arrays, which is chosen so that they stay in the processor's cache.
 BLOCK_VALUES = 1 << 18
 # The source index of each row of a layer, and the matrix that maps the previous layer to it.
@@ -26,8 +26,8 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     n = len(covariance)
     if n <= MAX_SOURCES_BY_SUBSETS:
         layers = _subset_layers(covariance)
-        width = max((len(rows) for rows, _ in layers), default=1)
-        block_size = BLOCK_VALUES // (2 * width)
+        largest_layer = max((len(rows) for rows, _ in layers), default=1)
+        block_size = BLOCK_VALUES // (2 * largest_layer)
         return partial(_solve_in_blocks, partial(_solve_by_subsets, layers), block_size)
     return partial(_solve_in_blocks, _Pivoting(covariance), 4 * BLOCK_VALUES // n**2)
 
@@ -70,7 +70,8 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
 
     A layer has a row for each member of each subset. With a subset constrained to be non-negative,
     its member i is the positive part of what it would be if only the other members were
-    constrained. That value is a linear regression on the other members' shifts.
+    constrained. That value is a linear regression on the other members' shifts, where a shift is
+    the unconstrained value minus the constrained one.
     """
     layers = []
     for rows, others, columns in _subset_indices(covariance.shape[-1]):
@@ -86,7 +87,11 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
 
 @cache
 def _subset_indices(n: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each layer: the members, their subsets' other members, and those in the layer before."""
+    """For each layer, three index arrays that have a row for each member of each subset.
+
+    They give the member's source, the other sources of its subset, and the rows that those others
+    have in the previous layer.
+    """
     previous: dict[tuple[tuple[int, ...], int], int] = {((i,), i): i for i in range(n)}
     indices = []
     for size in range(2, n + 1):
@@ -116,8 +121,8 @@ class _Pivoting:
         self._correlation = covariance / np.outer(self._scale, self._scale)
         self._rounds = PIVOTING_ROUNDS if n <= MAX_SOURCES_BY_PIVOTING else 0
         # One inverse is cached for each active set, and computed when it is first needed.
-        self._is_known = np.zeros(1 << n if self._rounds else 0, bool)
-        self._inverses = np.empty((len(self._is_known), n, n))
+        self._is_cached = np.zeros(1 << n if self._rounds else 0, bool)
+        self._inverses = np.empty((len(self._is_cached), n, n))
 
     def __call__(self, unconstrained: np.ndarray) -> np.ndarray:
         solved = unconstrained.T / self._scale
@@ -140,13 +145,13 @@ class _Pivoting:
         """The Lagrange multipliers (k, n) that bring the sources in the active set to zero."""
         bits = 1 << np.arange(len(self._scale))
         keys = active @ bits
-        if len(uncached_keys := np.unique(keys[~self._is_known[keys]])):
+        if len(uncached_keys := np.unique(keys[~self._is_cached[keys]])):
             members = uncached_keys[:, None] & bits > 0
             pairs = members[:, :, None] & members[:, None, :]
             matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
             self._inverses[uncached_keys] = -np.linalg.inv(matrices) * pairs
             # This is set last, because other threads share the cache.
-            self._is_known[uncached_keys] = True
+            self._is_cached[uncached_keys] = True
         return (self._inverses.take(keys, axis=0) @ unconstrained[:, :, None])[:, :, 0]
 
 

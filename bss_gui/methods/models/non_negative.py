@@ -9,14 +9,19 @@ import numpy as np
 
 from bss_gui.methods.models.nnls import projector
 
-# Relative to the largest. It prevents overflow when the user drags one corner onto another.
+# Singular values of the signatures are raised to this fraction of the largest. That prevents
+# overflow when the user edits one signature until it equals another.
 SMALLEST_SINGULAR_VALUE = 1e-7
 # Samples with missing values are solved in batches of about this many matrix entries.
 GAP_VALUES = 1 << 20
+# Saturated values keep this small weight, so that they settle what the other channels cannot.
+SATURATED_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class NonNegativeModel:
+    """An implementation of `core.model.Model`, which documents the shared members."""
+
     tag: ClassVar[str] = "non-negative"
     gives_abundances: ClassVar[bool] = True
     gives_memberships: ClassVar[bool] = False
@@ -24,7 +29,7 @@ class NonNegativeModel:
     mixing: np.ndarray  # (channels, n)
     # (channels,): the inverse of each channel's noise level, if those differ.
     weights: np.ndarray | None = None
-    saturation_level: float | None = None  # A sample with exactly this value is saturated.
+    saturation_level: float | None = None  # A value that equals this exactly is saturated.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mixing", np.array(self.mixing, float))
@@ -95,12 +100,12 @@ class NonNegativeModel:
         present = np.flatnonzero(finite.any(0))
         samples, weights = samples[:, present], finite[:, present].astype(float)
         if self.saturation_level is not None:
-            # A small weight lets saturated values settle what the other channels cannot.
-            weights[samples == samples.dtype.type(self.saturation_level)] = 1e-3
+            weights[samples == samples.dtype.type(self.saturation_level)] = SATURATED_WEIGHT
         if self.weights is not None:
             weights *= self.weights[rows, None] ** 2
         mixing = self.mixing[rows]
         weighted = weights.T[:, None, :] * mixing.T
+        # The small ridge keeps a sample solvable if it has fewer valid channels than sources.
         grams = weighted @ mixing + 1e-8 * (np.vdot(mixing, mixing) or 1) * np.eye(self.n_sources)
         finite_samples = np.nan_to_num(samples.T[:, :, None], posinf=0, neginf=0)
         abundances[:, present] = np.linalg.solve(grams, weighted @ finite_samples)[..., 0].T

@@ -1,9 +1,12 @@
-"""The two plots of a non-negative model: the paper's α-space, and its dual, the pixel scatter.
+"""The two plots of a non-negative model: α-space, and its dual, the pixel scatter.
 
-A point of α-space is an image, and a point of the scatter is a pixel or a signature. Both are rows
-of n barycentric coordinates, which add up to 1. In α-space they weight the n reference sources,
-each scaled to a mean of 1 (the paper leaves this choice of C and d free). In the scatter they are
+The CAMNS paper (see `camns/paper.py`) writes every affine combination of the source images as
+Cα + d, for a basis C and an origin d. So a point of α-space is an image, whereas a point of the
+scatter is a pixel or a signature. Both are rows of n barycentric coordinates, which add up to 1.
+In α-space they weight the n reference sources, each scaled to a mean of 1. In the scatter they are
 the fractions of a pixel's signal that the reference signatures explain.
+
+A "vertex" is a source in α-space, and a "corner" is a signature in the scatter.
 """
 
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ from bss_gui.methods.sampling.even import mean_curve, spread_positions
 
 MAX_PIXELS = 40_000
 MAX_VALUES = 1_000_000
-SHADING_PIXELS = 2_500
+SHADING_PIXELS = 2_500  # The plot's background is shaded by the signs of this many pixels.
 TOLERANCE = 2e-4  # Relative to an image's mean, so that rounding error does not count as negative.
 # A corner with a larger coordinate means that the simplex is nearly degenerate.
 MAX_COORDINATE = 12
@@ -49,7 +52,7 @@ class AlphaSpace:
     signatures: np.ndarray  # (channels, n): the reference, scaled so that its sources have mean 1.
     unmixing: np.ndarray  # (n, channels)
     pixels: np.ndarray  # (n, k): the reference sources at `positions`, negative values included.
-    positions: np.ndarray
+    positions: np.ndarray  # (k,): flat positions in the grid.
     non_negative: bool  # Whether edited signatures are clipped at zero.
 
     @classmethod

@@ -1,7 +1,7 @@
 """The noise-tolerant α-space polytope, as level sets of an image's mean negative part.
 
-The paper's polytope is the set of images Cα + d that have no negative pixel. With noise that set is
-tiny or empty, so this module uses
+The polytope of the CAMNS paper is the set of images Cα + d (see `alpha_space.py`) that have no
+negative pixel. With noise that set is tiny or empty, so this module uses
 
     g(α) = mean over pixels of max(0, −(Cα + d)),
 
@@ -22,10 +22,11 @@ from bss_gui.methods.polytope.projection import Projection
 OUTER_LEVELS = (0.01, 0.03, 0.06)
 N_EDGE_RAYS, N_RANDOM_RAYS = 120, 160
 MAX_REACH = 4  # Rays end at this multiple of the distance to the simplex, which is out of view.
-MAX_EXTENT = 1.9  # In multiples of the distance from the centre to a corner.
+MAX_EXTENT = 1.9  # The picture ends at this multiple of the distance from the centre to a corner.
 BISECTIONS = 11
 SAMPLED_PIXELS = 1500
-LOWEST_PIXELS = 150  # For each source. Without noise these few pixels are the polytope's faces.
+# This many of each source's lowest pixels are always sampled, since they define the faces.
+LOWEST_PIXELS = 150
 
 
 @dataclass(frozen=True, eq=False)

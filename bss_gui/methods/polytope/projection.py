@@ -7,7 +7,8 @@ import numpy as np
 TETRAHEDRON = (
     np.array([[0, 3, 0], [6**0.5, -1, -(2**0.5)], [0, -1, 8**0.5], [-(6**0.5), -1, -(2**0.5)]]) / 3
 )
-INITIAL_ROTATION = (0.25, 0.45)  # This shows all four corners on the outline, with one edge behind.
+# In radians. This view shows all four corners on the outline, with one edge behind.
+INITIAL_ROTATION = (0.25, 0.45)
 
 
 @dataclass(frozen=True, eq=False)

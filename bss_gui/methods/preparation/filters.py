@@ -12,8 +12,7 @@ from bss_gui.core.progress import report_progress, tracked
 
 BUTTERWORTH_ORDER = 4
 NOTCH_QUALITY = 30  # The Q factor, which is the centre frequency divided by the bandwidth.
-# This is a fraction of the sample rate. Lower cut-offs are lost to rounding errors in the filter
-# coefficients.
+# A cut-off below this fraction of the sample rate is lost to rounding in the filter coefficients.
 MIN_CUT_OFF = 1e-6
 # The signal is padded for this long, so that the filter's transient decays before it starts.
 SETTLING_TIME_CONSTANTS = 5
@@ -55,7 +54,8 @@ def discontinuities(data: Dataset) -> tuple[int, ...]:
     """The first sample after each pause or cut in a recording, in increasing order."""
     events = [event for event in data.events if event.is_boundary and data.sample_rate]
     times = (time for event in events for time in (event.onset, event.onset + event.duration))
-    # EEGLAB puts a boundary halfway between two samples, and other programs put it on the later.
+    # EEGLAB puts a boundary halfway between two samples, and other programs on the later one.
+    # Subtracting a quarter before rounding up gives that later sample in both cases.
     samples = {math.ceil(data.sample_axis.sample_at(time) - 0.25) for time in times}
     return tuple(sorted(sample for sample in samples if 0 < sample < data.n_samples))
 

@@ -11,6 +11,7 @@ MIN_FRAMES_FOR_SHARED_NOISE = 5
 GAUSSIAN_MAD, SECOND_DIFFERENCE_MAD = 0.6745, 1.652
 # The range of pure noise is under this many standard deviations, even over thousands of frames.
 MAX_NOISE_RANGE = 8.0
+MIN_CURVES_PER_FRAME = 10  # With fewer, the last principal component underestimates the noise.
 
 
 def temporal_noise(curves: np.ndarray) -> np.ndarray:
@@ -23,7 +24,8 @@ def temporal_noise(curves: np.ndarray) -> np.ndarray:
 def changes_clearly(curves: np.ndarray, noise: float) -> np.ndarray:
     """Whether each curve in (channels, n) spans more than noise can, whatever its shape.
 
-    `noise` is that of one voxel, or 0 if it is unknown. A smooth curve is tested against its own.
+    `noise` is the standard deviation in one voxel, or 0 if it is unknown. If a curve's second
+    differences show less noise than that, as in the mean of a region, they are used instead.
     """
     level = np.full(curves.shape[1], noise or np.inf)
     if len(curves) >= MIN_FRAMES_FOR_SHARED_NOISE:
@@ -39,7 +41,8 @@ def shared_noise(curves: np.ndarray) -> float:
 
     The result is 0 if there are too few frames or curves.
     """
-    if len(curves) < MIN_FRAMES_FOR_SHARED_NOISE or curves.shape[1] < 10 * len(curves):
+    n_frames, n_curves = curves.shape
+    if n_frames < MIN_FRAMES_FOR_SHARED_NOISE or n_curves < MIN_CURVES_PER_FRAME * n_frames:
         return 0.0
     last_component = np.linalg.eigh(curves @ curves.T)[1][:, 0]
     return float(np.median(np.abs(last_component @ curves))) / GAUSSIAN_MAD
@@ -49,6 +52,7 @@ def count_baseline_frames(curve: np.ndarray) -> int:
     """Count the frames before a finite curve starts to rise or fall."""
     change = _scale_to_unit_peak(curve - curve[0])
     noise = temporal_noise(change)
+    # The threshold is 4 standard deviations, kept between a tenth and half of the largest change.
     enhanced = np.flatnonzero(change > np.clip(4 * noise, 0.1, 0.5))
     before_enhancement = change[: enhanced[0]] if len(enhanced) else change
     # The rise begins before it is clear of the noise, so go back to the last frame at rest.

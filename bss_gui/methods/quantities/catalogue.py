@@ -19,7 +19,8 @@ from bss_gui.methods.quantities.models.variable_flip_angle import VariableFlipAn
 from bss_gui.methods.quantities.models.variable_tr import VariableTrModel
 from bss_gui.methods.quantities.signal_model import SignalModel
 
-# The first model that suits a scan is its default, so those that need no AIF come first.
+# The first model that suits a scan is its default, so those that need no arterial input function
+# come first.
 _MODELS: tuple[SignalModel, ...] = (
     T2Model(),
     InversionRecoveryModel(),
@@ -52,10 +53,10 @@ _AXIS_PLURALS = {
     "flip_angle": "flip angles",
     "b_value": "b-values",
 }
-# The range in which the largest value of an axis lies in any real scan, followed by the likely unit
-# below it and above it. A time in ms that is 1,000 times too large comes from a field that should
-# hold seconds, as in a BIDS sidecar.
+# A time is also 1,000 times too large if a file has ms where it should have seconds, as in BIDS.
 _TOO_LARGE = "µs, or in ms where the file should have seconds"
+# The range in which the largest value of an axis lies in any real scan (in ms, degrees or s/mm²),
+# followed by the likely unit of values below that range and above it.
 _AXIS_RANGES = {
     "echo_time": (1, 5000, "seconds", _TOO_LARGE),
     "inversion_time": (20, 60_000, "seconds", _TOO_LARGE),

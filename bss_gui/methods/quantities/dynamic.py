@@ -1,4 +1,7 @@
-"""What the models of a dynamic contrast series share: the baseline, the noise and the AIF text."""
+"""What the models of a dynamic contrast series share: the baseline, noise and descriptions.
+
+AIF is the arterial input function, which is the contrast agent's concentration in the blood.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -50,7 +53,7 @@ class DynamicModel(SignalModel):
     def calibrate(
         self, context: FitContext, curves: np.ndarray, voxels: VoxelParameters
     ) -> FitContext:
-        if len(curves) < MIN_FRAMES_FOR_NOISE:
+        if len(curves) < MIN_FRAMES_FOR_NOISE:  # A longer curve gives its own estimate.
             context = replace(context, noise=shared_noise(curves))
         max_count = len(curves) - 2
         count = context.constants.baseline_frames or min(

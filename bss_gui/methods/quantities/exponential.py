@@ -19,6 +19,7 @@ from bss_gui.methods.quantities.rate_table import RateFit, RateTable, log_rates
 from bss_gui.methods.quantities.signal_model import FitContext, SignalModel
 
 T1 = Quantity("t1", "T1", "ms")
+LOG_100 = 4.6  # An exponential falls to 1% in this many time constants.
 MIN_R_SQUARED = 0.5  # A fit that explains less than half of a curve does not describe it.
 # Pure noise exceeds this many standard deviations in 1% of the voxels of a magnitude image.
 NOISE_CEILING_SDS = 3.0
@@ -50,7 +51,7 @@ def decay_rates(offsets: np.ndarray) -> np.ndarray:
 
     The slowest loses 5% over the whole scan, and the fastest has 1% left at the second offset.
     """
-    return log_rates(0.05 / offsets[-1], 4.6 / offsets[offsets > 0][0])
+    return log_rates(0.05 / offsets[-1], LOG_100 / offsets[offsets > 0][0])
 
 
 def recovery_rates(times: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ def recovery_rates(times: np.ndarray) -> np.ndarray:
 
     The slowest recovers by a third at the last time, and the fastest by 99% at the first.
     """
-    return log_rates(0.4 / times[-1], 1 / max(times[0] / 4.6, times[-1] / 1000))
+    return log_rates(0.4 / times[-1], 1 / max(times[0] / LOG_100, times[-1] / 1000))
 
 
 def validated_estimates(

@@ -56,7 +56,7 @@ def parker_blood(seconds: np.ndarray) -> np.ndarray:
     """Parker's population AIF in whole blood, in mM, for a bolus that arrives at time 0.
 
     It is the sum of two Gaussians, for the first and second pass, and an exponential wash-out that
-    a sigmoid switches on.
+    a sigmoid switches on. The coefficients are the published ones (`PARKER_REFERENCE`), in minutes.
     """
     minutes = np.maximum(seconds, 0) / 60
     passes = sum(

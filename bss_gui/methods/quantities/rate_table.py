@@ -55,8 +55,8 @@ class RateTable:
     """A tabulated model. `rates` comes from `log_rates`, or has one entry for a linear model."""
 
     def __init__(self, rates: np.ndarray, functions: BasisFunctions, variants: int = 1) -> None:
-        self.rates, self.variants, self._last = rates, variants, len(rates) - 1
-        self._log_step = np.log(rates[1] / rates[0]) if self._last else 0.0
+        self.rates, self.variants, self._last_index = rates, variants, len(rates) - 1
+        self._log_step = np.log(rates[1] / rates[0]) if self._last_index else 0.0
         self._subspace = _subspace(functions, variants)
         g: np.ndarray = np.empty((variants, len(rates), self._subspace.shape[1]))
         f = np.zeros((variants, self._subspace.shape[1]))
@@ -64,7 +64,7 @@ class RateTable:
             g[variant] = variant_g @ self._subspace
             if variant_f is not None:
                 f[variant] = variant_f @ self._subspace
-        d = np.gradient(g, axis=1, edge_order=2) if self._last else np.zeros_like(g)
+        d = np.gradient(g, axis=1, edge_order=2) if self._last_index else np.zeros_like(g)
         self._f_norm = np.linalg.norm(f, axis=1) + TINY
         # g and d are (variants, rates, rank), and f is (variants, rank), in the subspace's basis.
         self._g, self._d, self._f = g, d, f / self._f_norm[:, None]
@@ -121,7 +121,7 @@ class RateTable:
         return noise * fit.index_error * self._log_step
 
     def on_bound(self, fit: RateFit) -> np.ndarray:
-        return (fit.index <= 0) | (fit.index >= self._last)
+        return (fit.index <= 0) | (fit.index >= self._last_index)
 
     def curves(self, fit: RateFit) -> np.ndarray:
         """The fitted curves, (channels, n)."""
@@ -179,7 +179,7 @@ class RateTable:
             The best fit within one entry, where the linearisation is accurate, and the index that
             a longer step would reach. The two indices are equal once a curve has converged.
         """
-        k = np.rint(index).astype(np.intp).clip(0, self._last)
+        k = np.rint(index).astype(np.intp).clip(0, self._last_index)
         yg, yd = (np.einsum("nr,nr->n", y, table[v, k]) for table in (self._g, self._d))
         gg, gd, dd, gf, df = self._inner_products[:, v, k]
         # Non-negative least squares in two variables uses both terms, g alone or f alone.
@@ -197,8 +197,8 @@ class RateTable:
         # `slope` and `curvature` describe the residual as a parabola in the weight of d.
         slope = yd - a * gd - b * df
         full_step = (a > 0) * slope / (a * curvature + TINY)
-        new_index = (k + full_step.clip(-1, 1)).clip(0, self._last)
-        target = (k + full_step.clip(-COARSE_STRIDE, COARSE_STRIDE)).clip(0, self._last)
+        new_index = (k + full_step.clip(-1, 1)).clip(0, self._last_index)
+        target = (k + full_step.clip(-COARSE_STRIDE, COARSE_STRIDE)).clip(0, self._last_index)
         # The step adds this multiple of d to the curve, so a, b and the residual are updated.
         d_weight = a * (new_index - k)
         rss = yy - a * yg - b * yf - d_weight * (2 * slope - d_weight * curvature)
@@ -222,6 +222,7 @@ def _subspace(functions: BasisFunctions, variants: int) -> np.ndarray:
         return np.eye(channels)
     rows = []
     for g, f in map(functions, range(variants)):
+        # Neighbouring rates give nearly the same curve, so a subset of them spans the rest.
         rows += [*g[:: 2 * COARSE_STRIDE if variants > 1 else 3], *([] if f is None else [f])]
     unit_rows = np.array(rows) / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY)
     _, singular_values, vectors = np.linalg.svd(unit_rows, full_matrices=False)

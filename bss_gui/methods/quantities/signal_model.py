@@ -20,13 +20,16 @@ from bss_gui.methods.quantities.estimates import Fitter, VoxelParameters
 from bss_gui.methods.quantities.input_function import InputFunction
 
 AifOrigin = Literal["sources", "parker", "region", "curve"]
-"""Where the arterial input function (AIF) comes from."""
+"""Where the arterial input function (AIF) comes from: the voxels of a separated source, Parker's
+population average, a region that the user drew, or a curve that the user gave.
+"""
 
 REVISION = 3
-"""Which maps the models make. Revision 2 added R2, S0 and the time to peak from bolus arrival.
-Revision 3 stopped the smoothing of uptake curves from blunting a sharp bolus.
+"""The version of the signal models. A measurement records it, so that a later release recomputes
+the same maps.
 
-A measurement records this, so that it keeps its maps when a later release opens it.
+Revision 2 added R2, S0 and the time to peak from bolus arrival. Revision 3 stopped the smoothing of
+uptake curves from blunting a sharp bolus.
 """
 
 Cite = Callable[[str], int]
@@ -135,7 +138,7 @@ class SignalModel(Protocol):
         return
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
-        """The fields of `Constants` that affect the fit, and "artery" and "b1" if they do."""
+        """The keywords that affect the fit: fields of `Constants`, "artery" (the AIF) and "b1"."""
         return set()
 
     def checks(self, context: FitContext) -> list[Check]:

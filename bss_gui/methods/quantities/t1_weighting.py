@@ -1,6 +1,7 @@
 """The signal equations of T1-weighted sequences, and which of them a scan needs.
 
-With a contrast agent, R1 = 1 / T10 + r1 C. Times are in ms, r1 is in 1/mM/s and C is in mM.
+With a contrast agent, R1 = 1 / T10 + r1 C, where T10 is the T1 before the agent arrives. Times are
+in ms, the relaxivity r1 is in 1/mM/s and C is in mM. E1 is exp(-TR R1), and E10 is E1 at C = 0.
 """
 
 from typing import Any
@@ -13,8 +14,8 @@ from bss_gui.methods.quantities.constants import SATURATION, SPOILED, Constants
 from bss_gui.methods.quantities.estimates import VoxelParameters
 from bss_gui.methods.quantities.signal_model import FitOptions
 
-# Scanners write the delay after any preparation pulse as the inversion time. A shorter one than
-# this belongs to a pulse that inverts only fat, and a longer one to a true inversion recovery.
+# Scanners write the delay after any preparation pulse as the inversion time. A delay below this
+# range (ms) belongs to a pulse that inverts only fat, and one above it to an inversion recovery.
 MIN_SATURATION_DELAY, MAX_SATURATION_DELAY = 40.0, 300.0
 # In ms. A gradient echo with a longer TR has no T1 weighting, so it is the time for a whole volume.
 MAX_GRADIENT_ECHO_TR = 1000.0

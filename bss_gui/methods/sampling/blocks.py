@@ -1,4 +1,7 @@
-"""The blocks that MCCA is fitted to: tiles without gaps, whose samples are paired at fixed lags."""
+"""Blocks: segments of a signal or tiles of an image, without gaps.
+
+Multi-set canonical correlation analysis is fitted to them, and pairs their samples at fixed lags.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,11 +17,14 @@ from bss_gui.methods.sampling.tiling import Tiling, as_planes
 
 SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
-SIGNAL_BLOCK = 256
+SIGNAL_BLOCK_LENGTH = 256
 TILE_SIDE = 8
 MAX_IMAGE_LAG = 64
-MAX_SAMPLES = 1 << 17
+# Blocks are drawn up to this many values over all channels, within these limits on the samples.
 MAX_VALUES = 1 << 22
+MIN_SAMPLES, MAX_SAMPLES = 1 << 13, 1 << 17
+# An outlier lies beyond the central 99% of its channel by this many times the width of that range.
+OUTLIER_MARGIN = 8
 # More outliers in one block are an event, such as a blink, and belong to a source.
 MAX_LONE_OUTLIERS = 3
 
@@ -42,7 +48,7 @@ class BlockLayout:
         return self.block[1] == 1
 
     def offsets(self, lags: tuple[int, ...] | None = None) -> list[Offset]:
-        """Each lag as a shift along the columns, rows, diagonals and slices, where it fits."""
+        """Each lag as a shift along columns, rows, diagonals and slices, if it fits in a block."""
         steps = [(0, 0, 1), (0, 1, 0), (0, 1, 1), (0, 1, -1), (1, 0, 0)]
         shifts = [(k * s, k * r, k * c) for k in lags or self.lags for s, r, c in steps]
         return [shift for shift in shifts if (np.abs(shift) < self.block).all()]
@@ -72,7 +78,7 @@ class Blocks:
         middle = len(self) // 2
         return self.picked(slice(middle)), self.picked(slice(middle, None))
 
-    def cut_to(self, layout: BlockLayout) -> "Blocks":
+    def split_into(self, layout: BlockLayout) -> "Blocks":
         """Split the long blocks of a signal into the shorter blocks of `layout`."""
         positions = self.positions.reshape(-1, layout.block_size)
         values = self.values.reshape(-1, *positions.shape)
@@ -84,9 +90,10 @@ def sample_blocks(
 ) -> Blocks:
     """Draw random blocks from the screened foreground, and zero the unusable channels."""
     report_progress(0, "Sampling")
-    budget = min(MAX_SAMPLES, max(MAX_VALUES // data.n_channels, 8192))
+    budget = min(MAX_SAMPLES, max(MAX_VALUES // data.n_channels, MIN_SAMPLES))
     tiling = Tiling(screening.foreground.reshape(layout.grid), layout.block, overlap=True)
     # Keep the fullest blocks that contain 90% of the usable samples. The rest lie mostly on edges.
+    # A block that is three quarters full is always eligible.
     ranked = np.sort(tiling.counts)[::-1]
     min_samples = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
     positions, is_usable = tiling.draw(
@@ -114,7 +121,7 @@ def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: 
     if rows == 1:
         max_lag = n_usable // 4
         lags = lags or SIGNAL_LAGS
-        block = (1, 1, min(max(min(SIGNAL_BLOCK, max_lag), 4 * max(lags)), n_usable))
+        block = (1, 1, min(max(min(SIGNAL_BLOCK_LENGTH, max_lag), 4 * max(lags)), n_usable))
     else:
         max_lag = min(max(rows, columns) // 2, MAX_IMAGE_LAG)
         lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= max_lag)
@@ -131,7 +138,7 @@ def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Mark isolated outliers, such as hot pixels, that would dominate the whitening."""
     probe = subsample(np.flatnonzero(usable), 4096)
     low, high = np.quantile(values.take(probe, axis=1), [0.005, 0.995], axis=1)
-    margin = np.where(high > low, 8 * (high - low), np.inf)
+    margin = np.where(high > low, OUTLIER_MARGIN * (high - low), np.inf)
     is_out_of_range = (values < (low - margin)[:, None]) | (values > (high + margin)[:, None])
     outliers = usable & is_out_of_range.any(0).reshape(usable.shape)
     return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MAX_LONE_OUTLIERS)

@@ -31,6 +31,7 @@ def without_border(data: Dataset, border: Border) -> Dataset:
     if not border:
         return data
     box = box_within(border, data.grid)
+    # Calibration factors that are given for each slice are cropped along with the slices.
     slopes, intercepts = (
         factors if factors is None or factors.shape[1] == 1 else factors[:, box[0]]
         for factors in (data.slopes, data.intercepts)

@@ -1,4 +1,8 @@
-"""Screening a dataset: finding the foreground, the usable channels and the missing samples."""
+"""Screening a dataset: finding the foreground, the usable channels and the missing samples.
+
+"Air" is the dark background of an image, and a sample's "level" is the magnitude of its first
+principal component. The "probe" is a small random sample (channels, k) on which air is detected.
+"""
 
 from dataclasses import dataclass
 
@@ -23,6 +27,8 @@ MIN_AIR_ANGLE, MIN_FAINT_AIR_ANGLE = 15.0, 10.0
 MAX_AIR_STEPS = 6.0  # Air extends at most this many RMS neighbour differences above its median.
 MIN_AIR_FRACTION = 0.02  # An image with less air than this is treated as having none.
 MAX_AIR_LEVEL, FAINT_AIR_LEVEL = 0.3, 0.04  # Relative to the brightest samples.
+MIN_AIR_CONTIGUITY = 0.6  # At least this fraction of the air's pixels have air as their neighbour.
+MIN_PROBED_PAIRS = 100  # Fewer pairs of neighbours cannot show whether there is air.
 BRIGHTNESS_VALUES = 1 << 18
 
 
@@ -146,12 +152,14 @@ def _air_threshold(
     the same curve as its neighbours, and is kept.
     """
     usable = np.isfinite(probe).all(0) & np.isfinite(neighbour_samples).all(0) & probe.any(0)
-    if usable.sum() < 100:
+    if usable.sum() < MIN_PROBED_PAIRS:
         return 0.0
     probe, neighbour_samples = probe[:, usable], neighbour_samples[:, usable]
     level, next_level = np.abs(direction @ probe), np.abs(direction @ neighbour_samples)
     # Taking the darker of two neighbours excludes hot pixels.
     bright_level = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
+    # If the dark peak merges with the tissue, a narrower margin or the noise level may still end
+    # it.
     threshold = _dark_peak_end(level, bright_level, AIR_MARGIN) or max(
         _dark_peak_end(level, bright_level, 0.8 * AIR_MARGIN),
         _noise_floor(probe, neighbour_samples, direction, bright_level),
@@ -162,7 +170,7 @@ def _air_threshold(
         air_end = np.median(level[is_dark_pair]) + MAX_AIR_STEPS * rms_difference
         threshold = min(threshold, float(air_end))
     air = level <= threshold
-    if air.mean() < MIN_AIR_FRACTION or (next_level[air] <= threshold).mean() < 0.6:
+    if air.mean() < MIN_AIR_FRACTION or (next_level[air] <= threshold).mean() < MIN_AIR_CONTIGUITY:
         return 0.0
     air_samples, air_neighbours = probe[:, air], neighbour_samples[:, air]
     is_faint = threshold < FAINT_AIR_LEVEL * bright_level
@@ -207,21 +215,25 @@ def _noise_floor(
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
     mean = RAYLEIGH_MEAN * np.abs(direction).sum() if is_magnitude else 0
     floor = noise * (mean + AIR_MARGIN)
+    # There is no air if even the darkest samples exceed the noise, or the brightest hardly do.
     if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright_level < 1.5 * floor:
         return 0.0
     return float(min(floor, MAX_AIR_LEVEL * bright_level))
 
 
 def has_one_gain(data: Dataset) -> bool:
-    """A series has one receiver gain, whereas the scanner sets a new one for each contrast."""
+    """Whether all the channels share one receiver gain, as the images of a series do.
+
+    For separately acquired contrasts, such as T1w and FLAIR, the scanner sets a new gain each time.
+    """
     return data.axis is not None or bool(data.acquisition.is_series)
 
 
 def brightness_of(data: Dataset, one_gain: bool) -> np.ndarray:
     """Each channel's trimmed mean in the foreground, which follows the gain but not a lesion.
 
-    The user's mask is ignored, because it may cover a tumour in one subject and the whole head in
-    another.
+    With `one_gain`, every channel gets the trimmed mean of all of them. The user's mask is ignored,
+    because it may cover a tumour in one subject and the whole head in another.
     """
     count = max(BRIGHTNESS_VALUES // data.n_channels, 1000)
     positions = spread_positions(screen_data(data, None).foreground, data.n_samples, count)

@@ -1,4 +1,7 @@
-"""Drawing the samples for a CAMNS, NMF or ICA fit, without hot, dead or saturated ones."""
+"""Drawing the samples for a CAMNS, NMF or ICA fit, without hot, dead or saturated ones.
+
+A hot sample has a spike that its neighbours lack. A dead one has dropped to zero in some channel.
+"""
 
 import math
 from dataclasses import dataclass
@@ -16,9 +19,14 @@ from bss_gui.methods.sampling.foreground import ScreeningResult, screen_data
 from bss_gui.methods.sampling.spikes import is_stuck, spike_heights
 from bss_gui.methods.sampling.tiles import Tiles, draw_tiles
 
+# A fit draws about `FITTED_VALUES` values over all channels, within the two limits on the samples.
+# With very many channels, `MAX_VALUES` overrides the lower limit.
 FITTED_VALUES, MAX_VALUES = 1_200_000, 2_400_000
-FITTED_SAMPLES = (12_000, 100_000)  # The lower and upper limits.
+FITTED_SAMPLES = (12_000, 100_000)
 MIN_SAMPLES = 10
+COVARIANCE_SAMPLES = 6000  # Outliers are judged by the covariance of about this many samples.
+# An outlier's distance is at least this many times the 97th percentile of all the distances.
+MIN_OUTLIER_RATIO = 1.8
 MIN_SPIKE_HEIGHT = 0.03  # Relative to a bright sample. Smaller spikes do not disturb the fit.
 # Zeros in a larger fraction of the samples are real values, and not dead samples.
 MAX_DEAD_FRACTION = 0.002
@@ -135,7 +143,8 @@ def draw_from(
     values = measured if noise_weights is None else measured * weights[:, None]
     norms = column_norms(values)
     bright_norm = np.quantile(norms, 0.995)
-    # Scaling a sample keeps it in the cone, and stops a very bright one from dominating the fit.
+    # No sample is left with more than 3 times the bright norm, so that none dominates the fit.
+    # Scaling a sample does not change the proportions of the sources in it.
     gains = 1 / np.maximum(norms / 3, bright_norm)
     values = _bin_channels(values) * gains
     report_progress(0.6, "Screening the samples")
@@ -196,6 +205,7 @@ def _find_saturation_level(measured: np.ndarray) -> float | None:
     peaks = measured.max(0)
     maximum = peaks.max()
     at_maximum = measured[:, peaks == maximum]
+    # A pile-up is more samples at the maximum than within 0.2% below it, or at the next value.
     next_level = min(0.998 * maximum, peaks.max(initial=0, where=peaks < maximum))
     n_just_below = np.count_nonzero(peaks >= next_level) - at_maximum.shape[1]
     # If every sample reaches this value exactly once, each was normalised to its own peak.
@@ -216,7 +226,7 @@ def _find_hot_samples(
     weights: np.ndarray,
 ) -> np.ndarray:
     """Boolean (k,): the samples that are Mahalanobis outliers because of a spike."""
-    bulk = values[:, :: max(len(positions) // 6000, 1)]
+    bulk = values[:, :: max(len(positions) // COVARIANCE_SAMPLES, 1)]
     whitener = np.eye(len(bulk))
     # The covariance is estimated robustly, by repeatedly leaving out the most distant 3%.
     for _ in range(3):
@@ -225,7 +235,7 @@ def _find_hot_samples(
     distances = column_norms(whitener @ values)
     # A dead value in a dark pixel is an outlier only in its direction, so that is tested too.
     norms = column_norms(values)
-    is_extreme = gains < gains.max()
+    is_extreme = gains < gains.max()  # These samples were so bright that they were scaled down.
     suspects = np.flatnonzero(is_extreme | _is_outlier(distances) | _is_outlier(distances / norms))
     heights = spike_heights(data, positions[suspects])[screening.channels]
     heights = _bin_channels(heights * weights[:, None])
@@ -236,6 +246,7 @@ def _find_hot_samples(
         is_spike |= is_extreme[suspects]
     is_spike &= np.linalg.norm(heights, axis=0) * gains[suspects] > MIN_SPIKE_HEIGHT
     hot = np.zeros(len(positions), bool)
+    # The spike is the cause if removing it takes away most of the distance.
     hot[suspects] = is_spike & (repaired_distances < distances[suspects] / 3)
     hot[suspects] |= is_stuck(values[:, suspects], heights)
     if np.count_nonzero(values == 0) < MAX_DEAD_FRACTION * len(positions):
@@ -244,7 +255,8 @@ def _find_hot_samples(
 
 
 def _is_outlier(distances: np.ndarray) -> np.ndarray:
-    return distances > 1.8 * np.quantile(distances[:: len(distances) // 10_000 + 1], 0.97)
+    sampled = distances[:: len(distances) // 10_000 + 1]
+    return distances > MIN_OUTLIER_RATIO * np.quantile(sampled, 0.97)
 
 
 def _whitener(rows: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.arrays import subsample
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.tiling import as_planes
 
@@ -13,7 +14,9 @@ from bss_gui.methods.sampling.tiling import as_planes
 MIN_SPIKE_RATIO = 3.0
 # Only this fraction of each map, its brightest samples, is tested for spikes.
 TESTED_FRACTION = 0.03
-TESTED_VALUES = 1 << 14
+# A tested sample must also have this many times the abundance of each of its neighbours.
+MIN_ABUNDANCE_RATIO = 1.5
+BATCH_VALUES = 1 << 14  # Samples are tested in batches of about this many values over all channels.
 PROGRESS_LABEL = "Looking for hot samples"
 
 
@@ -32,7 +35,8 @@ def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
 def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
     """Each value's difference (channels, k) from its neighbours' median if it is a spike, else 0.
 
-    The largest value in a small jump that all channels share is not a spike.
+    A spike lies outside the range of its neighbours by more than the width of that range. A jump
+    that several channels share is probably a small real feature, unless it is extreme.
     """
     adjacent = neighbours(data.grid, positions)
     surroundings = data.samples(adjacent.ravel(), float).reshape(data.n_channels, *adjacent.shape)
@@ -48,7 +52,7 @@ def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
     second_largest, largest = np.sort(np.abs(heights), axis=0)[-2:]
     is_largest = np.abs(heights) == largest
     is_dead = is_largest & (values == 0) & (largest > 2 * second_largest)
-    # A jump in one channel is a spike there. A jump in several must be extreme to be one.
+    # The jump counts as being in one channel if it is 3 times as large there as in any other.
     is_spike &= np.where(largest > 3 * second_largest, is_largest, is_extreme)
     return heights * (is_dead | is_spike)
 
@@ -68,20 +72,19 @@ def repair_spikes(
 
     Only spikes that no mixture of the sources explains are replaced, so small real features remain.
     """
-    stride = data.n_samples // 6000 | 1
     for done, row in enumerate(maps):
         report_progress(done / len(maps), PROGRESS_LABEL)
-        positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - TESTED_FRACTION))
+        positions = np.flatnonzero(row > np.quantile(subsample(row), 1 - TESTED_FRACTION))
         heights = row[positions]
         for adjacent in neighbours(data.grid, positions):
-            heights = np.minimum(heights, row[positions] - 1.5 * row[adjacent])
+            heights = np.minimum(heights, row[positions] - MIN_ABUNDANCE_RATIO * row[adjacent])
         positions = positions[heights > 0][np.argsort(-heights[heights > 0], kind="stable")]
-        size = max(TESTED_VALUES // data.n_channels, 16)
+        size = max(BATCH_VALUES // data.n_channels, 16)
         for start in range(0, len(positions), size):
             report_progress((done + start / len(positions)) / len(maps), PROGRESS_LABEL)
             corrupted, repaired = _corrupted_samples(model, data, positions[start : start + size])
             if not len(corrupted):
-                break
+                break  # The highest peaks come first, so the rest are unlikely to be spikes.
             maps[:, corrupted] = solve(repaired)
 
 
@@ -93,6 +96,7 @@ def _corrupted_samples(
     positions, heights = positions[heights.any(0)], heights[:, heights.any(0)]
     measured = data.samples(positions, float)
     before, after = (_residual_norms(model, values) for values in (measured, measured - heights))
+    # A spike that the sources explain leaves little residual, or as much after its removal.
     is_corrupted = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
     is_corrupted |= is_stuck(measured, heights)
     return positions[is_corrupted], (measured - heights)[:, is_corrupted]

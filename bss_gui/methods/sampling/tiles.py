@@ -9,14 +9,17 @@ import numpy as np
 from bss_gui.methods.arrays import subsample
 from bss_gui.methods.sampling.tiling import Tiling, as_planes, bounding_box
 
+# The side of a tile in pixels. Small tiles spread a sample widely, and large ones are used if the
+# whole region is drawn, because smoothing stops at their edges.
 SMALL_SIDE, LARGE_SIDE = 8, 32
-# Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
+# Smoothing correlates the noise of neighbours, so split-half refits keep blocks of this side whole.
 BLOCK_SIDE = 4
-MAX_SQUARES = 6000  # Enough to measure noise to about one per cent.
+MAX_SQUARES = 6000  # This many 2 × 2 squares measure the noise to about one per cent.
 # Compression, interpolation and filtering correlate noise over fewer pixels than this.
 LAG = 3
-MIN_PAIRS, MAX_PAIRS = 1000, 30_000  # They measure an autocorrelation to 0.03 and 0.006.
-KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
+# With this many pairs of pixels, a correlation has a standard error of 0.03 and of 0.006.
+MIN_PAIRS, MAX_PAIRS = 1000, 30_000
+SMOOTHING_KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Tiles:
     positions: np.ndarray  # Flat positions in the grid, in the order of `inside`'s true cells.
 
     def keeping(self, keep: np.ndarray) -> "Tiles":
+        """The tiles with only the positions that the boolean `keep` (k,) marks."""
         inside = self.inside.copy()
         inside[self.inside] = keep
         return Tiles(inside, self.positions[keep])
@@ -43,7 +47,7 @@ class Tiles:
 
     def smoothed(self, rows: np.ndarray) -> np.ndarray:
         """The rows blurred by about one pixel, by normalised convolution within the sample."""
-        return self._convolve(rows, KERNEL) / self._coverage
+        return self._convolve(rows, SMOOTHING_KERNEL) / self._coverage
 
     def blurred(self, rows: np.ndarray, sigma: float) -> np.ndarray:
         """The rows blurred by a Gaussian of `sigma` pixels, within the sample."""
@@ -54,7 +58,7 @@ class Tiles:
     @cached_property
     def noise_gain(self) -> np.ndarray:
         """The factor by which smoothing changes the amplitude of white noise, at each position."""
-        return np.sqrt(self._convolve(self._ones, KERNEL**2)[0]) / self._coverage
+        return np.sqrt(self._convolve(self._ones, SMOOTHING_KERNEL**2)[0]) / self._coverage
 
     def detail(self, rows: np.ndarray) -> np.ndarray:
         """The finest diagonal Haar wavelet band (r, j), in which white noise keeps its variance."""
@@ -88,7 +92,7 @@ class Tiles:
 
     @cached_property
     def _cells(self) -> np.ndarray:
-        """The column of each cell of `inside`, or -1 where none was drawn."""
+        """For each element of `inside`, its index in `positions`, or -1 if it was not drawn."""
         cells = np.full(self.inside.shape, -1, np.int32)
         cells[self.inside] = np.arange(len(self.positions))
         return cells
@@ -114,7 +118,7 @@ class Tiles:
 
     @cached_property
     def _coverage(self) -> np.ndarray:
-        return self._convolve(self._ones, KERNEL)[0]
+        return self._convolve(self._ones, SMOOTHING_KERNEL)[0]
 
     def _convolve(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Convolve each tile with a separable kernel, taking unsampled pixels as zero."""

@@ -25,7 +25,10 @@ def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
 
 
 class Tiling:
-    """Tiles that cover a boolean region from its bounding box, so that padding changes nothing.
+    """Tiles that cover a boolean region.
+
+    They start at the corner of its bounding box, so blank borders around an image do not change
+    which samples are drawn.
 
     Args:
         region: A boolean array on the grid.
@@ -63,7 +66,8 @@ class Tiling:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw a stratified sample of `count` of the tiles that contain at least `min_samples`.
 
-        The tiles that contain the flat positions `including` are added to the sample.
+        The tiles that contain the flat positions `including`, which must be in the region, are
+        added to the sample.
 
         Returns:
             The flat positions in the grid, and whether each is in the region. Both are shaped
@@ -98,8 +102,8 @@ def _window_sums(counts: np.ndarray, starts: np.ndarray, length: int, axis: int)
     if n_whole:
         windows = np.lib.stride_tricks.sliding_window_view(counts, length, 0)
         # Unless the windows overlap, a slice selects them without a copy.
-        is_even = starts[-1] == length * (len(starts) - 1)
-        windows = windows[::length] if is_even else windows[starts[:n_whole]]
+        is_contiguous = starts[-1] == length * (len(starts) - 1)
+        windows = windows[::length] if is_contiguous else windows[starts[:n_whole]]
         # This sums a short last axis several times faster than `sum` does.
         sums[:n_whole] = np.einsum("...k->...", windows)
     sums[n_whole:] = counts[starts[-1] :].sum(0)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.methods.assessment.spectrum import (
-    FLATNESS,
     MAX_COUNT_IN_TISSUE,
+    MAX_NOISE_SPREAD,
     Components,
     SpectrumAnalysis,
     channel_weights,
@@ -57,7 +57,7 @@ def signal_subspace(samples: Samples, analysis: SpectrumAnalysis, min_size: int)
         size = min(size, max(min_size, MAX_COUNT_IN_TISSUE) + EXTRA_COMPONENTS)
     leading = slice(max(size, min_size))
     (second_component,) = analysis.equalised.scores(samples.values, slice(1, 2))
-    has_structure = spatial_structure(second_component, samples) ** 2 > FLATNESS
+    has_structure = spatial_structure(second_component, samples) ** 2 > MAX_NOISE_SPREAD
     smoothed = samples.tiles.smoothed(samples.values) if has_structure else samples.values
     weights = channel_weights(samples, analysis)
     principal = principal_components(smoothed @ smoothed.T / samples.count, weights, samples)

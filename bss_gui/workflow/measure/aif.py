@@ -44,7 +44,11 @@ _NO_CONCENTRATION = (
 def with_aif(
     setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result | None, arrival: int
 ) -> MeasureSetup:
-    """Add the AIF to a setup. `arrival` is the index of the first frame that shows the bolus."""
+    """Add the AIF to a setup.
+
+    `frames` is the prepared data, `result` is a separation of it if there is one, and `arrival` is
+    the index of the first fitted frame that shows the bolus.
+    """
     request = setup.request
     if request.aif_origin == "curve":
         return replace(setup, aif=_checked_given_aif(setup, contrast))
@@ -94,7 +98,7 @@ def _with_measured_aif(
         constants = replace(constants, baseline_frames=count)
         setup = replace(setup, constants=constants)
     b1 = setup.median_parameters(np.flatnonzero(voxels)).b1
-    # Slices that share one saturation pulse each have their own delay.
+    # The saturation delay can differ between slices, so the one with most of the voxels is used.
     in_slice = setup.in_slice(int(np.bincount(np.nonzero(voxels)[0]).argmax()))
     blood = contrast.blood_concentration(curve[:, None], in_slice.constants, b1)[:, 0]
     if not np.isfinite(blood).all():
@@ -145,6 +149,7 @@ def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
     """Compare a whole-blood curve's peak with that of Parker's AIF at the same frame interval."""
     interval, dose = np.median(np.diff(setup.axis_values)), setup.constants.dose
     # Slow frames can miss the peak, so the least favourable of ten frame timings is expected.
+    # The 60 frames of each timing start at the bolus arrival, or are centred on its peak.
     timings = interval * (np.arange(60) + np.linspace(0, 1, 10)[:, None])
     sampled = parker_blood(timings + max(PARKER_PEAK_TIME - 30 * interval, 0))
     expected = sampled.max(1).min() * dose / PARKER_DOSE

@@ -47,6 +47,7 @@ def find_arterial_voxels(
             # curve that is both high and early.
             score = weight * max(blood[first_pass].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
             has_first_pass = blood.max() > MIN_PEAK_TO_TAIL * np.median(blood[-3:])
+            # A bolus rises at least twice as far above the baseline as the curve falls below it.
             if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
                 best_positions, best_score = positions, score
     return None if best_positions is None else _as_mask(best_positions, frames)
@@ -97,6 +98,7 @@ def _candidates(
     if not len(usable):
         return
     strengths = abundances[positions[usable]]
+    # The fourth strongest voxel stands for the highest abundance, so that an outlier cannot set it.
     pool_size = np.count_nonzero(strengths >= POOL_THRESHOLD * strengths[:MIN_VOXELS][-1])
     core = usable[: max(int(POOL_CORE_FRACTION * pool_size), MIN_VOXELS)]
     yield positions[core], blood[:, core].mean(1), 1.0

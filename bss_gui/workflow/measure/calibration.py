@@ -1,4 +1,7 @@
-"""Turn a request into a `MeasureSetup`: the channels, the mask and the constants of a scan."""
+"""Turn a request into a `MeasureSetup`: the channels, the mask and the constants of a scan.
+
+`frames` is the prepared data, which has only the kept channels, after any corrections.
+"""
 
 from dataclasses import replace
 
@@ -76,6 +79,7 @@ def _with_parameter_tables(
     fields = {name: name for name in (setup.axis_kind, *SEQUENCE_PARAMETERS) if name in in_use}
     if "saturation_delay" in fields:
         is_spin_echo = acquisition.constant("sequence") == "spin echo"
+        # A spin echo without a preparation pulse recovers for one TR after each excitation.
         has_pulse = acquisition.constant("inversion_time") or not is_spin_echo
         fields["saturation_delay"] = "inversion_time" if has_pulse else "repetition_time"
     tables = {}
@@ -103,6 +107,7 @@ def with_foreground_mask(setup: MeasureSetup, frames: Dataset) -> MeasureSetup:
     positions = spread_positions(~mask, frames.n_samples, BACKGROUND_SAMPLE_VOXELS)
     background = frames.samples(positions, float)[setup.rows]
     background = np.abs(background[:, np.isfinite(background).all(0)])
+    # Artefacts can only raise the background, so the darkest channel gives the best estimate.
     noise = float(np.median(background, axis=1).min()) / RAYLEIGH_MEDIAN if background.size else 0.0
     if noise:
         # The automatic mask follows the mean signal, so it misses tissue that is bright in only a

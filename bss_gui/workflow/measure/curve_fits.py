@@ -23,7 +23,7 @@ class Number:
 
     value: float | None
     error: float | None = None
-    blank: str = ""
+    blank: str = ""  # Why `value` is None.
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ def _bootstrap_errors(
         return {}
     with np.errstate(all="ignore"):
         fitted = estimates.curves()
-    degrees_of_freedom = max(len(curve) - min(count_parameters(measurement), 5), 1)
+    degrees_of_freedom = max(len(curve) - count_parameters(measurement), 1)
     noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(degrees_of_freedom)
     if not measurement.setup.model.is_parametric and estimates.residual_noise is not None:
         noise = estimates.residual_noise[0]  # A smoothed curve still contains part of the noise.

@@ -1,4 +1,8 @@
-"""Put the keywords of `quantify` into a request, reading any AIF, T1 map or B1 map they name."""
+"""Put the keywords of `quantify` into a request, reading any files that they name.
+
+Those are an arterial input function (AIF) as `artery`, a pre-contrast T1 map as `t10`, and a map of
+the relative flip angle as `b1`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -27,8 +31,10 @@ from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
 from bss_gui.workflow.regions.region import Region
 
 _CHOSEN_SOURCE = re.compile(r"source[ :]?(\d+)", re.IGNORECASE)
-MIN_MEDIAN_T1 = 20  # No tissue has so short a T1 in ms, so a lower median must be in seconds.
-MAX_MEDIAN_T1 = 10_000
+# In ms. No tissue has a T1 outside this range, so such a map must be in another unit.
+MIN_MEDIAN_T1, MAX_MEDIAN_T1 = 20, 10_000
+# A B1 map is a ratio with a median in this range, or in percent if its median is far higher.
+MIN_MEDIAN_B1, MAX_MEDIAN_B1, MIN_PERCENT_B1 = 0.4, 2, 10
 
 
 def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any]) -> MeasureRequest:
@@ -56,7 +62,7 @@ def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any])
 
 
 def _aif_fields(given: Any, data: Dataset, request: MeasureRequest) -> dict[str, Any]:
-    """The request's fields for an arterial input function (AIF).
+    """The request's fields for an AIF.
 
     `given` is "sources", "parker", one source as in "source:2", a region, a mask, a plasma curve,
     or a mask or curve file.
@@ -144,6 +150,7 @@ def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarra
         b1: A B1 map on that grid, which is applied to a variable flip angle scan.
     """
     if paths := named_paths(given):
+        # Files that cannot be read as a single map may be a scan to measure T1 from.
         try:
             given = _read_map(paths, data, "T1")
         except BssError:
@@ -192,9 +199,9 @@ def b1_map(given: Any, data: Dataset) -> np.ndarray:
     """A relative B1 map on the data's grid, from an array or file of ratios or percentages."""
     paths = named_paths(given)
     values = _positive_map(_read_map(paths, data, "B1") if paths else given, data, "B1")
-    if np.nanmedian(values) > 10:  # The map is in percent.
+    if np.nanmedian(values) > MIN_PERCENT_B1:
         values /= 100
-    if not 0.4 < np.nanmedian(values) < 2:
+    if not MIN_MEDIAN_B1 < np.nanmedian(values) < MAX_MEDIAN_B1:
         raise BssError(
             "The B1 map must be the actual flip angle divided by the nominal one: about 1, or 100 "
             "in percent. Rescale it."

@@ -37,7 +37,9 @@ def check_request(request: MeasureRequest, data: Dataset) -> None:
     in_use = model.keywords_in_use(options_for(request, data.acquisition))
     for role, values in {"T1": request.t10_map, "B1": request.b1_map}.items():
         if values is not None and values.shape != data.grid:
-            raise BssError(f"The {role} map is {values.shape}, but one channel is {data.grid}.")
+            raise BssError(
+                f"The {role} map is shaped {values.shape}, but one channel is {data.grid}."
+            )
     if request.b1_map is not None and "b1" not in in_use:
         raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
     if model.contrast and not model.contrast.is_absolute and request.aif_origin == "parker":
@@ -111,6 +113,7 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
     for positions in _chunks(setup, inputs.data, f"Measuring {measurement.label}"):
         estimates = measurement.fit_voxels(positions)
         for name, values in maps.items():
+            # The map of R² is named after the main quantity, as in "t2_quality".
             key = name if name in estimates.values else QUALITY
             values.reshape(-1)[positions] = estimates.valid_values(key)
             counts[name] += np.bincount(estimates.reasons[key], minlength=len(counts[name]))

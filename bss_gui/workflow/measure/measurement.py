@@ -69,7 +69,7 @@ class MeasureSetup:
     bolus_sign: int = 0
     checks: tuple[Check, ...] = ()
     parameter_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
-    revision: int = 1
+    revision: int = 1  # Projects that were saved before this field existed have revision 1.
 
     @property
     def model(self) -> SignalModel:
@@ -142,7 +142,7 @@ class MeasureSetup:
     def median_parameters(self, positions: np.ndarray) -> VoxelParameters:
         """The medians of the T1 and B1 maps at flat positions, for fitting one mean curve.
 
-        The noise is left unknown, because a mean curve has less than a single voxel.
+        The noise is left unknown, because a mean curve is less noisy than a single voxel.
         """
 
         def median(values: np.ndarray | None) -> np.ndarray | None:
@@ -247,7 +247,7 @@ class Measurement:
 
     @property
     def warnings(self) -> str:
-        """The findings of all the checks, for tables that are read apart from the program."""
+        """The findings of all the checks as one text, which exported tables carry with them."""
         return " ".join(check.finding for check in self.checks)
 
     def in_slice(self, index: int) -> "Measurement":
@@ -283,7 +283,10 @@ class Measurement:
         return estimates
 
     def _explain_poor_fits(self, estimates: Estimates, curves: np.ndarray) -> None:
-        """A fitter tests a change against its own residual, so it reports a misfit as no change."""
+        """Give `POOR_FIT` as the reason for blank curves that clearly do change.
+
+        A fitter takes its residual for noise, so it reports a large misfit as `NO_CHANGE`.
+        """
         is_unchanged = estimates.reasons[self.fitter.quantities[0].name] == Blank.NO_CHANGE
         if self.setup.model.is_parametric and is_unchanged.any():
             is_unchanged[is_unchanged] = changes_clearly(curves[:, is_unchanged], self.setup.noise)

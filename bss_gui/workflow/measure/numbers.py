@@ -41,6 +41,11 @@ CONTAMINATIONS = np.linspace(0, 0.5, 26)
 MAX_RSS_RATIO, MIN_RELATIVE_CHANGE = 0.6, 0.1
 MIN_R_SQUARED = 0.8  # The mean curve of a region or source has little noise, so it should fit well.
 MAX_SLICE_DIFFERENCE = 0.02  # Slices whose parameters differ by less can share one signature.
+# A source is the artery if it gives this fraction of the signal in the voxels of the arterial input
+# function (AIF), and has this fraction of their enhancement. The second test is needed because an
+# artery without a source of its own is assigned to a tissue's, which enhances far less.
+MIN_ARTERIAL_SHARE, MIN_ARTERIAL_ENHANCEMENT = 0.5, 0.6
+
 SLICES_WARNING = "the slices have different acquisition parameters, but share one signature"
 MIXTURE_WARNING = "its signature looks like a mixture, so the tissue may have no pure voxel"
 
@@ -199,9 +204,9 @@ def _arterial_source(result: Result, measurement: Measurement) -> int | None:
         return None
     shares = shares_of(result.sources[:, voxels].sum(1, keepdims=True), result.mixing)[:, 0]
     source = int(shares.argmax())
-    # An artery without a source of its own is assigned to a tissue's, which enhances far less.
     source_range, blood_range = (
         (np.nanmax(curve) - np.nanmin(curve)) / (np.nanmean(np.abs(curve)) + TINY)
         for curve in (result.mixing[:, source], mean_curve(result.prepared, voxels))
     )
-    return source if shares[source] > 0.5 and source_range > 0.6 * blood_range else None
+    enhances_like_blood = source_range > MIN_ARTERIAL_ENHANCEMENT * blood_range
+    return source if shares[source] > MIN_ARTERIAL_SHARE and enhances_like_blood else None

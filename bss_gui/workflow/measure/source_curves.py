@@ -12,8 +12,9 @@ from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.curves import channel_positions, signal_title
 
 Scale = Literal["data", "change", "peak"]
-# A source's purest voxels are at most this many, or the best 2% of a sample of this size.
-MAX_PUREST_VOXELS, SAMPLE_VOXELS = 200, 10_000
+MAX_PUREST_VOXELS = 200
+# If the fit did not record a source's purest voxels, they are the best 2% of a sample of this size.
+SAMPLE_VOXELS = 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,7 @@ def _write_together(measurement: Measurement, output: Output, folder: Path) -> l
     (scratch := folder / "numbered").mkdir()
     output.writer()(maps, titles, measurement.data, scratch, units=units)
     for file in sorted(scratch.iterdir()):
+        # The second part of a name is the map's number, or a word for a file that all maps share.
         _, part, *rest = file.stem.split("_")
         if part.isdigit():
             name = "_".join([PREFIX + quantities[int(part) - 1].name, *rest])

@@ -36,7 +36,7 @@ NONLINEARITIES = {
 }
 MAX_MIXTURES = 64
 SATURATION_GAIN = 2.0  # The loudest sample of each mixture is driven to tanh(2) = 0.96.
-PRODUCT_WEIGHT = 0.5
+PRODUCT_WEIGHT = 0.5  # Each mixture gains this multiple of the product of two sources.
 # The best conditioned of this many random matrices is used. A single draw is often so close to
 # singular that noise hides a source, and the score then says more about the draw than the method.
 MATRIX_DRAWS = 20
@@ -163,7 +163,8 @@ def _noise_free_mixtures(
     if nonlinearity == "spiral":
         return _spiral(rows, count, rng)
     draws = rng.uniform(MIN_WEIGHT, 1, (MATRIX_DRAWS, count, len(rows)))
-    draws /= draws.sum(2, keepdims=True)  # Unit row sums are the CAMNS paper's assumption A3.
+    # The CAMNS paper assumes that the weights of each mixture sum to 1.
+    draws /= draws.sum(2, keepdims=True)
     linear = min(draws, key=np.linalg.cond) @ rows
     if nonlinearity == "saturation":
         return np.tanh(SATURATION_GAIN * linear / np.abs(linear).max(1, keepdims=True))

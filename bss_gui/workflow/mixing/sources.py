@@ -30,8 +30,8 @@ SOUNDS = ("melody", "siren", "bass", "bell", "wind")
 DEFAULT_PICTURES = ("astronaut", "camera", "coffee")
 DEFAULT_SOUNDS = ("melody", "siren")
 
-PICTURE_SIDE = 256
-MAX_PICTURE_SIDE = 1024
+# In pixels: the side of a built-in picture, and the longest side to which a user's is reduced.
+PICTURE_SIDE, MAX_PICTURE_SIDE = 256, 1024
 SOUND_RATE, SOUND_SECONDS = 8000.0, 3
 MAX_SOUND_SAMPLES = 2_000_000
 
@@ -148,7 +148,7 @@ def _synthesise(name: str) -> np.ndarray:
         case "bell":
             partials = np.sin(2 * np.pi * np.outer([1040, 1570, 2110], seconds))
             return np.exp(-5 * (seconds % 0.6)) * ([1, 0.5, 0.25] @ partials)
-        case _:
+        case _:  # This is "wind".
             band = butter(2, (120, 220), "bandpass", fs=SOUND_RATE, output="sos")
             noise = sosfilt(band, np.random.default_rng(0).standard_normal(len(seconds)))
             return noise * (1 + 0.7 * np.sin(2 * np.pi * 0.55 * seconds))

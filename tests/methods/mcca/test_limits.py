@@ -94,6 +94,21 @@ def test_a_nonlinear_model_of_few_samples_is_warned_of(rng):
     assert "Samples" in topics(result, "warning")
 
 
+def test_a_nonlinear_result_is_not_told_to_try_kernel_mcca(rng):
+    phase = (np.arange(6000) % 97 - 48) / 6
+    parts_of_a_beat = np.exp(-(phase**2)) * np.array([np.ones(6000), phase])
+    mixtures = rng.normal(linear(parts_of_a_beat), 0.01)
+    result = separate(mixtures, "kernel-mcca", variant="paper", n_sources=2)
+    advice = next(check.advice for check in result.checks if check.topic == "Independence")
+    assert "kernel MCCA" not in advice
+
+
+def test_the_rank_is_not_reported_as_the_number_of_channels(rng):
+    result = separate(linear(resonators(rng, 3), 5), "mcca", n_sources=2)
+    finding = next(check.finding for check in result.checks if check.topic == "Number of sources")
+    assert "3 channels" not in finding
+
+
 def test_similar_sources_among_many_are_called_usual(rng):
     twins = [resonators(rng, 1, LENGTH)[0] for _ in range(4)]
     tones = np.sin(np.outer([0.3, 0.7, 1.1, 1.9], np.arange(LENGTH)))

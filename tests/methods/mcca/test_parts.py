@@ -37,7 +37,7 @@ def test_slopes_are_the_derivatives_of_the_features(rng, kernel):
     u = rng.standard_normal((2, 5))
     steps = 1e-6 * np.eye(2)[:, :, None]
     expected = [(kernel.values(u + step) - kernel.values(u - step)) / 2e-6 for step in steps]
-    assert kernel.slopes(u) == pytest.approx(np.array(expected), abs=1e-6)
+    assert kernel.derivatives(u) == pytest.approx(np.array(expected), abs=1e-6)
 
 
 @pytest.mark.parametrize("n", [2, 3, 5])

@@ -46,7 +46,7 @@ def test_a_burst_is_left_out_and_located(rng, sources, channels, spoilt):
     mixtures[spoilt, 1100:1160] = rng.normal(mixtures[spoilt, 1100:1160], 100)
     result = separate(Dataset(mixtures, sample_rate=250), "mcca")
     assert worst(sources, result) > 0.98
-    assert "after 4.1 s" in next(c.finding for c in result.checks if c.topic == "Bursts")
+    assert "at 4.1 s" in next(c.finding for c in result.checks if c.topic == "Bursts")
 
 
 def test_a_slow_source_is_no_drift(rng, sources):

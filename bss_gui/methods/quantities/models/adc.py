@@ -23,6 +23,9 @@ from bss_gui.methods.quantities.signal_model import Cite, FitContext
 
 # The b-values that a scanner states for the directions of one shell differ by up to this fraction.
 SHELL_WIDTH = 0.03
+# Each direction is raised to at least this fraction of its shell's mean. Otherwise one that noise
+# or rounding took to 0 would make the geometric mean 0.
+MIN_DIRECTION_FRACTION = 0.05
 
 
 class AdcModel(ExponentialModel):
@@ -61,8 +64,7 @@ class Shells:
         if len(self.b_values) == len(curves):
             return curves
         arithmetic = self._weights @ curves
-        # Without a lower limit, one direction that noise or rounding took to 0 would zero a shell.
-        lower_limit = np.maximum(0.05 * arithmetic[self._shell_of], TINY)
+        lower_limit = np.maximum(MIN_DIRECTION_FRACTION * arithmetic[self._shell_of], TINY)
         return np.exp(self._weights @ np.log(np.maximum(curves, lower_limit))) * (arithmetic > 0)
 
     def expand_to_channels(self, estimates: Estimates, curves: np.ndarray) -> None:

@@ -59,14 +59,15 @@ MAX_FRAME_INTERVAL = 7.5  # Seconds. Frames that are further apart miss the firs
 # The delays that are tried, in seconds. Some are negative because the AIF may be measured in a
 # vessel that the bolus reaches after the tissue.
 DELAYS = np.arange(-12, 32.1, 0.5)
-DELAY_STRIDE = 8
+DELAY_STRIDE = 8  # The search starts with every 8th delay.
 # A delay for the whole scan is used only if it reduces the residual by this fraction, and is at
 # least this many seconds. Shorter ones arise from interpolating the AIF between the frames.
 MIN_DELAY_IMPROVEMENT, MIN_DELAY = 0.02, 1.0
+MAX_DELAY_RESIDUAL = 0.5  # Curves with more of their variance unexplained do not count towards it.
+MAX_FRAMES_FOR_DELAY = 200  # Longer series are subsampled to find it, which is faster.
 # The range of the highest tissue concentration as a fraction of the AIF's peak. Outside it, the two
 # are in different units.
 MIN_PEAK_RATIO, MAX_PEAK_RATIO = 1.2e-3, 5.0
-MAX_FRAMES_FOR_DELAY = 200  # Longer series are subsampled to find that delay, which is faster.
 
 
 class DceModel(PerfusionModel):
@@ -249,7 +250,7 @@ class DceFitter:
     def common_delay(self, curves: np.ndarray) -> float:
         """The median delay of the well-fitted curves, or 0 if no delay fits about as well."""
         fit = self._table.fit_best_variant(curves, DELAY_STRIDE)
-        well_fitted = fit.rss < 0.5 * total_sum_of_squares(curves)
+        well_fitted = fit.rss < MAX_DELAY_RESIDUAL * total_sum_of_squares(curves)
         if not well_fitted.any():
             return 0.0
         median_variant = int(np.median(fit.variant[well_fitted]))
@@ -302,7 +303,7 @@ def _aif_text(context: FitContext, cite: Cite) -> str:
     text = aif_text(context, "strongest voxels of the arterial source")
     if context.aif_origin == "curve":
         return text
-    if not context.aif_voxel_count:
+    if not context.aif_voxel_count:  # Parker's curve was chosen, or replaced a measured one.
         text = (
             f"Parker's population curve [{cite(PARKER_REFERENCE)}] for {constants.dose:.3g} "
             "mmol/kg, shifted to the arrival of the bolus"

@@ -1,9 +1,9 @@
 """Dynamic susceptibility contrast (DSC) perfusion: C = CBF (Ca ∗ R).
 
-Ca is the arterial input function (AIF). The residue function R is parametric, with transit times
-that follow a gamma distribution, and each curve has its own delay. A model-free deconvolution would
-have to smooth R, which underestimates fast flow by a third, and it mistakes noise for the peak of R
-where flow is slow.
+CBF and CBV are cerebral blood flow and volume, and Ca is the arterial input function (AIF). The
+residue function R is parametric, with transit times that follow a gamma distribution, and each
+curve has its own delay. A model-free deconvolution would have to smooth R, which underestimates
+fast flow by a third, and it mistakes noise for the peak of R where flow is slow.
 """
 
 from typing import Any
@@ -37,7 +37,7 @@ REFERENCE = (
 MIN_MTT, MAX_MTT = 0.5, 60.0  # The mean transit time, in seconds.
 TIME_STEP = 0.25  # Seconds, both within the convolution and between the delays that are tried.
 DELAYS = np.arange(-8, 20.1, TIME_STEP)
-DELAY_STRIDE = 8
+DELAY_STRIDE = 8  # The search starts with every 8th delay.
 # The shape parameters that are tried, from an exponential residue function to nearly a boxcar.
 TRANSIT_SHAPES = (1.0, 1.5, 2.5, 5.0, 12.0, 50.0)
 
@@ -131,6 +131,7 @@ class DscFitter:
         spline = interpolate.CubicSpline(aif.seconds, aif.plasma)
         arterial = spline(fine_times.clip(*aif.seconds[[0, -1]])) * (fine_times >= aif.seconds[0])
         lags = fine_times - fine_times[0] + TIME_STEP / 2
+        # The residue function is the fraction of the transit times that exceed each lag.
         residues = special.gammaincc(transit_shape, transit_shape * np.outer(rates, lags))
         length = fft.next_fast_len(2 * len(fine_times))
         spectra = fft.rfft(residues, length) * fft.rfft(arterial, length)
@@ -147,7 +148,8 @@ class DscFitter:
     def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         table = self.table
         fit, tss = table.fit_best_variant(curves, DELAY_STRIDE), total_sum_of_squares(curves)
-        mtt, noise = 1 / table.rate(fit), np.sqrt(fit.rss / (len(curves) - 3))
+        degrees_of_freedom = len(curves) - 3  # The flow, the transit time and the delay are fitted.
+        mtt, noise = 1 / table.rate(fit), np.sqrt(fit.rss / degrees_of_freedom)
         # The amplitude is the flow in ml/ml/s, and the central volume theorem gives the volume.
         # The factors convert to 100 ml of tissue, and the flow to minutes.
         values = {"cbv": 100 * fit.a * mtt, "cbf": 6000 * fit.a, "mtt": mtt}

@@ -2,7 +2,8 @@
 
 Magnitude images lose the sign of the signal, so every position of the zero crossing is tried. The
 inversion factor a / b is 2 after a perfect inversion and 1 after a saturation. It exceeds 2 only in
-a Look-Locker scan, such as MOLLI, whose readouts lower the final signal b.
+a Look-Locker scan, whose readouts lower the final signal b. MOLLI (modified Look-Locker inversion
+recovery) is the cardiac form, with one image in each heartbeat.
 """
 
 import numpy as np
@@ -40,7 +41,10 @@ TIE_SDS = 3.0  # Two fits that differ by fewer standard deviations of the noise 
 MIN_LOOK_LOCKER_FACTOR, MIN_MOLLI_FACTOR = 2.1, 2.01
 # In ms. MOLLI's inversions are staggered by less than this, and heartbeats are further apart.
 MAX_STAGGER = 250.0
-MAX_HEARTBEAT_VARIATION = 0.3
+MAX_HEARTBEAT_VARIATION = 0.3  # Heartbeats differ by less than this fraction of their median.
+# The inversion factor can show a Look-Locker scan only with this many different inversion times,
+# and in curves with at least this R².
+MIN_LOOK_LOCKER_TIMES, MIN_LOOK_LOCKER_R_SQUARED = 5, 0.9
 
 
 class InversionRecoveryModel(T1Model):
@@ -124,10 +128,11 @@ def _is_look_locker(times: np.ndarray, curves: np.ndarray) -> bool:
 
     The median is tested, because flowing blood and fat stay at or below 2 even in MOLLI.
     """
-    if len(set(times)) < 5:
+    if len(set(times)) < MIN_LOOK_LOCKER_TIMES:
         return False
     estimates = InversionRecoveryFitter(times, look_locker=True).fit(curves, VoxelParameters())
-    well_fitted = (estimates.reasons["t1"] == 0) & (estimates.values[QUALITY] > 0.9)
+    well_fitted = estimates.reasons["t1"] == 0
+    well_fitted &= estimates.values[QUALITY] > MIN_LOOK_LOCKER_R_SQUARED
     threshold = MIN_MOLLI_FACTOR if _follows_heartbeat(times) else MIN_LOOK_LOCKER_FACTOR
     factors = estimates.values["inversion_factor"][well_fitted]
     return len(factors) > 0 and bool(np.median(factors) > threshold)

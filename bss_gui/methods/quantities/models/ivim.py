@@ -35,7 +35,8 @@ MAX_PERFUSION_B_VALUE = 200  # s/mm². Above this, almost no signal from perfusi
 # The perfusion fraction can be 0, so a standard error this small is accepted whatever its value.
 F_TOLERANCE = 0.05
 MAX_ITERATIONS = 12
-TISSUE, PERFUSION, LOG_D, LOG_D_STAR = range(4)
+CONVERGENCE_TOLERANCE = 1e-3  # A fit stops when its residual changes by less than this fraction.
+TISSUE, PERFUSION, LOG_D, LOG_D_STAR = range(4)  # The rows of `p`.
 
 
 class IvimModel(ExponentialModel):
@@ -132,7 +133,7 @@ class IvimFitter:
             p[:, active[better]] = trial[:, better]
             rss[active[better]] -= reduction[better]
             damping[active] *= np.where(better, 0.1, 10)
-            active = active[np.abs(reduction) > 1e-3 * rss[active]]
+            active = active[np.abs(reduction) > CONVERGENCE_TOLERANCE * rss[active]]
         return p, np.maximum(rss, 0)
 
     def _predict(self, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -39,8 +39,10 @@ MIN_TAIL_EXCESS = 0.25
 # From 180° to 78°, in equal steps of the fraction of the magnetisation that is not refocused.
 REFOCUSING_ANGLES = 2 * np.arccos(np.sqrt(np.linspace(0, 0.6, 33)))
 MIN_ECHOES_FOR_TRAIN = 4
-# A sum of exponentials has a convex logarithm, so a first echo that is lower than that allows by
-# this fraction shows stimulated echoes. It corresponds to a refocusing angle of about 170°.
+VARIANT_STRIDE = 8  # The search for a floor or an angle starts with every 8th one.
+# The logarithm of any sum of exponentials is convex. So if the first echo lies this fraction below
+# the line through the next two, the train has stimulated echoes. A refocusing angle of about 170°
+# gives this much.
 MIN_FIRST_ECHO_DEFICIT = 0.02
 # In ms. Closer echoes of an unknown sequence are gradient echoes, which fat can make alternate.
 MIN_SPIN_ECHO_SPACING = 4.0
@@ -91,6 +93,7 @@ class T2Model(ExponentialModel):
 
     def fitter(self, context: FitContext) -> "T2Fitter":
         fitter_class = EchoTrainFitter if context.constants.stimulated_echoes else T2Fitter
+        # A measurement that was saved before revision 2 has no R2 or S0 map.
         return fitter_class(context.axis, self.title(context), t2_only=context.revision < 2)
 
     def methods_text(self, context: FitContext, cite: Cite) -> str:
@@ -107,7 +110,7 @@ class T2Model(ExponentialModel):
 
 
 class T2Fitter:
-    """Fits a mono-exponential decay. The table's variants are the noise floors."""
+    """Fits a mono-exponential decay. The variants of its `RateTable` are the noise floors."""
 
     _floors = NOISE_FLOORS
     _parameter_count = 2
@@ -120,6 +123,7 @@ class T2Fitter:
                 Quantity("s0", "S0", "a.u.", is_amplitude=True),
             )
         self._first_echo, self._times = echo_times[0], echo_times - echo_times[0]
+        # Each parameter beyond the two of a plain decay needs one more echo.
         if len(set(echo_times)) < MIN_ECHOES_FOR_FLOOR + self._parameter_count - 2:
             self._floors = self._floors[:1]
         rates, floors = decay_rates(self._times), self._floors
@@ -155,8 +159,8 @@ class T2Fitter:
         return self._table.fit(curves)
 
     def _fit_with_floor(self, curves: np.ndarray, variants: np.ndarray) -> RateFit:
-        """`variants` are those of the fits without a floor."""
-        return self._table.fit_best_variant(curves, stride=8)
+        """Search the floors. A subclass starts from `variants`, those of the fits without one."""
+        return self._table.fit_best_variant(curves, VARIANT_STRIDE)
 
     def _refit_with_floor(self, curves: np.ndarray, fit: RateFit) -> None:
         """Update `fit` in place for the curves that a noise floor fits significantly better."""
@@ -182,6 +186,10 @@ class EchoTrainFitter(T2Fitter):
     _floors = TRAIN_NOISE_FLOORS
     _parameter_count = 3
 
+    def __init__(self, echo_times: np.ndarray, label: str, t2_only: bool = False) -> None:
+        super().__init__(echo_times, label, t2_only)
+        self.quantities += (Quantity("refocusing_angle", "Refocusing angle", "°"),)
+
     def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         estimates = super().fit(curves, voxels)
         # The echoes hardly depend on the angle near 180°, so the table's steps are wide there.
@@ -200,7 +208,6 @@ class EchoTrainFitter(T2Fitter):
         self._first_echo_gains = trains[..., 0] * np.exp(self._first_echo * rates)
         decays = trains / trains[..., :1]
         self._by_angle = RateTable(rates, lambda angle: (decays[angle], None), len(decays))
-        self.quantities += (Quantity("refocusing_angle", "Refocusing angle", "°"),)
         return decays
 
     def _amplitudes(self, fit: RateFit) -> dict[str, np.ndarray]:
@@ -212,7 +219,7 @@ class EchoTrainFitter(T2Fitter):
         }
 
     def _fit_without_floor(self, curves: np.ndarray) -> RateFit:
-        fit = self._by_angle.fit_best_variant(curves, stride=8)
+        fit = self._by_angle.fit_best_variant(curves, VARIANT_STRIDE)
         fit.variant *= len(self._floors)
         return fit
 

@@ -1,4 +1,4 @@
-"""Semi-quantitative parameters of an enhancement curve, which need no AIF or tissue model.
+"""Semi-quantitative parameters of an enhancement curve, which need no kinetic model.
 
 They are read from the first clear peak, so that a later and higher plateau does not change them.
 A bolus that darkens the image has a negative peak and upslope. The noise is first reduced by an
@@ -58,6 +58,7 @@ class UptakeModel(DynamicModel):
         context, enhancing = super().calibrate(context, curves, voxels), most_enhancing(curves)
         baseline = enhancing[: context.constants.baseline_frames].mean(0)
         mean_sign = _signs(enhancing - baseline).mean()
+        # A mean sign beyond 0.5 says that over three quarters of the curves agree.
         is_known = abs(mean_sign) > 0.5 and enhancing.shape[1] >= MIN_CURVES_FOR_SIGN
         return replace(context, bolus_sign=int(np.sign(mean_sign)) if is_known else 0)
 
@@ -73,7 +74,10 @@ class UptakeModel(DynamicModel):
 
 
 class UptakeFitter:
-    """If the sign of the bolus is known, a change in the other direction is not enhancement."""
+    """Reads the parameters off each curve.
+
+    If the sign of the bolus is known, a change in the other direction is not enhancement.
+    """
 
     def __init__(self, context: FitContext) -> None:
         self._seconds, self._bolus_sign = context.axis, context.bolus_sign
@@ -83,7 +87,7 @@ class UptakeFitter:
         unit = "mM" if self._is_concentration else "%"
         # As in OSIPI's lexicon, the time to peak (TTP) counts from the arrival of the bolus.
         peak_times = [Quantity("time_to_peak", "Time of peak", "s")]
-        if context.revision >= 2:
+        if context.revision >= 2:  # Measurements that were saved earlier lack this map.
             peak_times.insert(0, Quantity("ttp", "Time to peak", "s", is_derived=True))
         self.quantities = (
             Quantity("peak", "Peak", unit),
@@ -103,7 +107,7 @@ class UptakeFitter:
         enhancement *= sign
         smoothed = _smoothed(enhancement)
         is_smoothed = enhancement.max(0) < MIN_UNSMOOTHED_CNR * noise
-        if self._revision >= 3:
+        if self._revision >= 3:  # Measurements that were saved earlier smoothed every frame.
             is_smoothed = is_smoothed & (np.abs(smoothed - enhancement) < MAX_SMOOTHING_SDS * noise)
         denoised = np.where(is_smoothed, smoothed, enhancement)
 
