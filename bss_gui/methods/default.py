@@ -19,7 +19,7 @@ PROBED_CHANNELS = 64
 PROBED_SAMPLES = 4096
 N_SEGMENTS, MAX_SEGMENT_LENGTH, MIN_SEGMENT_LENGTH = 8, 2048, 32
 # The fraction of the first principal component's energy that is negative is one half in a symmetric
-# signal. Above the first limit CAMNS would refuse it, and below the second it is only noise.
+# signal. Above the first limit CAMNS would refuse it, and below the second it is one-sided.
 SIGNED_FRACTION, ONE_SIDED_FRACTION = 0.25, 0.03
 NEAR_ZERO = 0.1  # A value below this fraction of its channel's peak counts as zero.
 MIN_ZERO_FRACTION = 0.1  # Non-negative sources are all near zero in this fraction of the samples.

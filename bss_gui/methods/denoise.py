@@ -48,7 +48,6 @@ def _denoised(block: np.ndarray) -> np.ndarray:
 
     if block.size < 2 or not block.any():
         return block
-    # A sample of a signal has half as many neighbours as a pixel, so its weight is doubled.
     weight = STRENGTH * (2 if 1 in block.shape else 1)
     smooth = denoise_tv_chambolle(block.squeeze(), weight, eps=1e-3, max_num_iter=30)
     removed = block - smooth.reshape(block.shape)

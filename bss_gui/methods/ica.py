@@ -96,8 +96,6 @@ def _run_fastica(
         if steps < BATCH_ITERATIONS:
             break
     signatures = samples.on_all_channels(axes * scales @ rotation.T)
-    # ICA leaves sign and order open. Each largest weight is made positive, and the strongest source
-    # comes first.
     signatures *= np.sign(signatures[np.abs(signatures).argmax(0), range(n)])
     signatures = signatures[:, np.argsort(-np.linalg.norm(signatures, axis=0))]
     unmixing = np.linalg.pinv(signatures) * signatures.any(1)

@@ -72,7 +72,6 @@ def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset
     """
     n = len(maps)
     basis, to_white = np.linalg.qr(model.weighted)
-    # An odd stride avoids sampling the same few columns of an image of even width.
     stride = data.n_samples // COVARIANCE_SAMPLES | 1
     positions = np.flatnonzero(maps[0, ::stride]) * stride
     white = to_white @ maps[:, positions]

@@ -14,7 +14,6 @@ from bss_gui.core.model import Model
 from bss_gui.core.progress import progress_stage
 from bss_gui.methods.maps import solve_maps
 
-# Several methods share these sentences for the methods paragraph of a report.
 STANDARDISED = "Each source was scaled to zero mean and unit variance on the fitted samples."
 PEAK_OF_ONE = "Each signature was scaled to a peak of 1."
 NON_NEGATIVE_LEAST_SQUARES = "The sources were then solved by non-negative least squares."

@@ -42,10 +42,7 @@ def matched_correlations(
 def correlation_score(
     truth: np.ndarray, found: np.ndarray, mask: np.ndarray | None = None
 ) -> float:
-    """The mean absolute correlation of the true sources with their matches, as in the CAMNS paper.
-
-    A true source without a match counts as 0.
-    """
+    """The mean absolute correlation of the true sources with their matches, as in CAMNS."""
     known = np.isfinite(truth).all(0)  # Reference maps are NaN outside their field of view.
     if not known.all():
         mask = known if mask is None else known & mask

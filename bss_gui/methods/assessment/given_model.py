@@ -53,7 +53,6 @@ def absence_checks(is_absent: np.ndarray) -> tuple[Check, ...]:
 def undetermined_sources(checks: Iterable[Check], n: int) -> tuple[int, ...]:
     """The sources that a fit could not determine, which stays true when its model is reused."""
     warnings = [check for check in checks if check.level == "warning" and check.topic in FIT_TOPICS]
-    # A warning that names no source concerns all of them.
     return tuple(sorted({i for check in warnings for i in check.sources or range(n)}))
 
 

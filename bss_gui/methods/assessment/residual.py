@@ -73,14 +73,11 @@ def residual_checks(
     return [variance, residual]
 
 
-def pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -> float:
-    """The energy of the residual's first principal component, or 0 if that is only noise.
-
-    `residual` is (channels, k), and `errors` (k,) is the sum of squares of each of its columns.
-    """
-    stride = len(errors) // 4000 + 1
+def pattern_energy(residual: np.ndarray, squared_norms: np.ndarray, samples: Samples) -> float:
+    """The energy of the residual's first principal component, or 0 if that is only noise."""
+    stride = len(squared_norms) // 4000 + 1
     sampled = residual[:, ::stride]
-    scores = first_component(sampled, sampled[:, np.argmax(errors[::stride])], 10) @ residual
+    scores = first_component(sampled, sampled[:, np.argmax(squared_norms[::stride])], 10) @ residual
     is_noise = spatial_structure(scores, samples) <= MAX_NOISE_STRUCTURE
     return 0.0 if is_noise else float(scores @ scores)
 
@@ -141,7 +138,6 @@ def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarra
     values = values * weights[:, None]
     coordinates = np.array(np.unravel_index(positions, data.grid), float)
     coordinates -= coordinates.mean(1, keepdims=True)
-    # The signal is represented by its first three principal components.
     scores = np.linalg.eigh(values @ values.T)[1][:, -3:].T @ values
     regressors = (scores[:, None] * coordinates).reshape(-1, len(positions))
     fitted = np.linalg.lstsq(regressors.T, residual.T)[0].T @ regressors

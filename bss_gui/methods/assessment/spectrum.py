@@ -86,7 +86,6 @@ def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
     rank, sizes = unweighted.rank, np.sqrt(np.diag(gram))
     noise_free = SpectrumAnalysis(gram, unweighted, unweighted, rank, is_noise_free=True)
     # Duplicate channels lower the rank of noisy data too, and so does subtracting a baseline.
-    # So the data counts as noise-free only if at least two more dimensions are empty.
     copies = np.triu(gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0).sum()
     if rank <= min(len(gram) - copies - 2, samples.count // 4, MAX_COUNT_ABOVE_FLOOR // 2):
         return noise_free
@@ -163,7 +162,6 @@ def equalised_components(gram: np.ndarray, n: int, samples: Samples) -> Componen
             variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
-        # The weights stay equal unless the noise levels differ by more than sampling error.
         low, high = np.sqrt([noise.min(), noise.max()])
         if high / low > MAX_NOISE_SPREAD * (1 + 5 / np.sqrt(samples.count)):
             weights = np.sqrt(np.median(noise) / noise)

@@ -52,7 +52,6 @@ def sample_subject(data: Dataset, foreground: np.ndarray, count: int, seed: int 
     n_patches = max(budget // math.prod(shape), 1)
     tiling, endmembers = Tiling(foreground, shape), np.empty(0, int)
     if np.count_nonzero(tiling.counts) > n_patches and not data.is_signal:
-        # At most a third of the patches go to endmembers, so that the sample stays representative.
         endmembers = _endmember_positions(data, foreground)[: n_patches // 3]
     rng = np.random.default_rng(seed)
     positions, inside = tiling.draw(n_patches - len(endmembers), rng, including=endmembers)

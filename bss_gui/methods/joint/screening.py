@@ -41,8 +41,6 @@ PROGRESS_LABEL = "Comparing the subjects"
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    """Which subjects of a study can be fitted together, and on which channels."""
-
     typical: int  # The index of an inlier that has the usual channels.
     shared: list[int]  # The indices of its channels that every inlier covers.
     reasons: list[str]  # Why each subject is an outlier, or "" for an inlier.

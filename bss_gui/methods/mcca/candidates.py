@@ -132,8 +132,6 @@ class ModelSearch:
         else:
             # Candidates compete by their dependence. A set that was searched for low dependence
             # would win unfairly, even from a space that is too coarse to represent the sources.
-            # So components are taken in order of their linear part, or else of their
-            # autocorrelation.
             linearity = (rotation[:, : self.n] ** 2).sum(1)
             priorities = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
             picked = pick_greedily(rotation, space.z, priorities, self.n)

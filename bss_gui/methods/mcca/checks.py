@@ -31,7 +31,7 @@ MIN_ENVELOPE_DIFFERENCE = 1.0
 # Two autocorrelations differ if their squared difference is this many times its sampling variance.
 MIN_SEPARABILITY = 12.0
 SUGGESTED_HIGH_PASS = 1.0  # Hertz.
-MIN_RATE_FOR_HIGH_PASS = 20.0  # Hertz. At a lower sample rate, that filter would remove signal too.
+MIN_RATE_FOR_HIGH_PASS = 20.0  # Hertz. That filter is not suggested at a lower sample rate.
 MIN_KEPT_VARIANCE = 0.9  # If the sources keep less of the variance, the user is told in a note.
 MAX_LISTED = 4  # A finding names this many pairs, channels or bursts, and counts the rest.
 

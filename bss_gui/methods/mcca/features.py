@@ -26,7 +26,7 @@ KPCA_LANDMARKS = 300
 KNOTS = 12
 # Directions below this fraction of the largest variance are dropped. 1e-3 would lose accuracy.
 POWER_CUT_OFF = 1e-8
-BLOCK_SAMPLES = 2048  # Features are computed for this many samples at a time, to stay in the cache.
+BLOCK_SAMPLES = 2048  # Features are computed for this many samples at a time.
 
 
 class Resolution(NamedTuple):
@@ -181,10 +181,7 @@ def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None
 def _whitening_rows(
     rows: np.ndarray, covariance: np.ndarray, cut_off: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Combinations of `rows` that give uncorrelated features of unit variance.
-
-    Also returns the relative singular values, including those of the directions that were dropped.
-    """
+    """Combinations of `rows` that whiten the features, and all the relative singular values."""
     eigenvalues, eigenvectors = np.linalg.eigh(rows @ covariance @ rows.T)
     eigenvalues, eigenvectors = eigenvalues[::-1], eigenvectors.T[::-1]
     # Features that are linear on this data leave only rounding error, which must not set the scale.

@@ -149,7 +149,6 @@ def _signal_bands(length: int) -> np.ndarray:
     edges = [0]
     while edges[-1] < length:
         edges.append(edges[-1] + max(4, edges[-1] // 4))
-    # The last edges are dropped, so that an incomplete band joins the one before it.
     return np.searchsorted(edges[1:-2], np.arange(length), side="right")
 
 

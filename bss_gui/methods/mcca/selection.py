@@ -65,10 +65,7 @@ class Trial:
 
     @property
     def pair_dependence(self) -> float:
-        """The dependence on the scale of one pair, so that one limit suits any number of sources.
-
-        It is the worst pair's score, unless many pairs are each somewhat dependent.
-        """
+        """The dependence on the scale of one pair, so that one limit suits any source count."""
         n_pairs = math.comb(self.model.n_sources, 2)
         return max(float(self.pair_scores.max()), self.dependence / math.sqrt(n_pairs))
 

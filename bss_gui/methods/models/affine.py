@@ -1,7 +1,4 @@
-"""The affine model, whose sources are weighted sums of the centred channels.
-
-Independent component analysis and linear multi-set canonical correlation analysis both return it.
-"""
+"""The affine `core.model.Model`, whose sources are weighted sums of the centred channels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 CACHED_VALUES = 1 << 16  # An array of this many values stays in the CPU cache.
-MIN_BLOCK_COLUMNS = 256  # In shorter blocks, the overhead of each call would dominate.
+MIN_BLOCK_COLUMNS = 256
 RIDGE = 1e-6  # With more channels than sources, the modelled channel correlations are singular.
 
 
@@ -36,8 +33,6 @@ class AffineMap:
 
 @dataclass(frozen=True, eq=False)
 class AffineModel:
-    """An implementation of `core.model.Model`, which documents the members."""
-
     tag: ClassVar[str] = "affine"
     gives_abundances: ClassVar[bool] = False
     gives_memberships: ClassVar[bool] = False

@@ -102,7 +102,7 @@ class KernelModel:
     def apply(self, samples: np.ndarray) -> np.ndarray:
         """A sample with a missing value gets the sources of the mean mixture."""
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
-        # The factor of 4 leaves room in the cache for the temporary copies of each block.
+        # The blocks are a quarter of the cache's size, since each is copied several times.
         for block in cache_sized_slices(samples.shape[1], 4 * self.n_channels):
             sources[:, block] = self.apply_whitened(self.whitening(samples[:, block].astype(float)))
         return sources

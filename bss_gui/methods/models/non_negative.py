@@ -1,4 +1,4 @@
-"""The linear mixing model: signatures (endmembers) with non-negative abundances."""
+"""The linear mixing `core.model.Model`: signatures (endmembers) with non-negative abundances."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +20,6 @@ SATURATED_WEIGHT = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class NonNegativeModel:
-    """An implementation of `core.model.Model`, which documents the shared members."""
-
     tag: ClassVar[str] = "non-negative"
     gives_abundances: ClassVar[bool] = True
     gives_memberships: ClassVar[bool] = False

@@ -52,7 +52,6 @@ def count_baseline_frames(curve: np.ndarray) -> int:
     """Count the frames before a finite curve starts to rise or fall."""
     change = _scale_to_unit_peak(curve - curve[0])
     noise = temporal_noise(change)
-    # The threshold is 4 standard deviations, kept between a tenth and half of the largest change.
     enhanced = np.flatnonzero(change > np.clip(4 * noise, 0.1, 0.5))
     before_enhancement = change[: enhanced[0]] if len(enhanced) else change
     # The rise begins before it is clear of the noise, so go back to the last frame at rest.

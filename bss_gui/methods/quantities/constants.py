@@ -37,8 +37,6 @@ _MISTAKEN_UNITS = {
 
 @dataclass(frozen=True)
 class Constants:
-    """A field that is None is still to be read from the files or estimated from the data."""
-
     sequence: str | None = setting(
         None,
         "Sequence",

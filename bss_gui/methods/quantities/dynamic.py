@@ -1,7 +1,4 @@
-"""What the models of a dynamic contrast series share: the baseline, noise and descriptions.
-
-AIF is the arterial input function, which is the contrast agent's concentration in the blood.
-"""
+"""What dynamic contrast models share: the baseline, noise and arterial input function (AIF)."""
 
 from collections.abc import Sequence
 from dataclasses import replace

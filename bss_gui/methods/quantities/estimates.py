@@ -90,10 +90,7 @@ class Estimates:
         self.reasons = {name: np.zeros(len(value), np.uint8) for name, value in values.items()}
 
     def blank(self, is_invalid: np.ndarray | bool, reason: Blank, *names: str) -> None:
-        """Mark the named quantities as invalid in some curves; by default, all except R².
-
-        A name that this fit does not have is ignored.
-        """
+        """Mark the named quantities as invalid in some curves; by default, all except R²."""
         if not np.any(is_invalid):
             return
         for name in names or [name for name in self.values if name != QUALITY]:

@@ -1,7 +1,4 @@
-"""Blocks: segments of a signal or tiles of an image, without gaps.
-
-Multi-set canonical correlation analysis is fitted to them, and pairs their samples at fixed lags.
-"""
+"""Blocks for `methods.mcca`: segments or tiles without gaps, whose samples are paired at lags."""
 
 import math
 from dataclasses import dataclass, replace
@@ -93,7 +90,6 @@ def sample_blocks(
     budget = min(MAX_SAMPLES, max(MAX_VALUES // data.n_channels, MIN_SAMPLES))
     tiling = Tiling(screening.foreground.reshape(layout.grid), layout.block, overlap=True)
     # Keep the fullest blocks that contain 90% of the usable samples. The rest lie mostly on edges.
-    # A block that is three quarters full is always eligible.
     ranked = np.sort(tiling.counts)[::-1]
     min_samples = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
     positions, is_usable = tiling.draw(

@@ -27,10 +27,7 @@ def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.nd
 
 
 def random_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
-    """Like `spread_positions`, but a sorted simple random sample.
-
-    Nearly even spacing could lock on to one phase of a periodic signal.
-    """
+    """Like `spread_positions`, but a sorted simple random sample, which cannot alias a sinusoid."""
     size = total if region is None else int(np.count_nonzero(region))
     ranks = np.sort(np.random.default_rng(0).choice(size, min(count, size), replace=False))
     if region is None:

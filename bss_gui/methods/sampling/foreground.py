@@ -158,8 +158,6 @@ def _air_threshold(
     level, next_level = np.abs(direction @ probe), np.abs(direction @ neighbour_samples)
     # Taking the darker of two neighbours excludes hot pixels.
     bright_level = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
-    # If the dark peak merges with the tissue, a narrower margin or the noise level may still end
-    # it.
     threshold = _dark_peak_end(level, bright_level, AIR_MARGIN) or max(
         _dark_peak_end(level, bright_level, 0.8 * AIR_MARGIN),
         _noise_floor(probe, neighbour_samples, direction, bright_level),
@@ -215,7 +213,6 @@ def _noise_floor(
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
     mean = RAYLEIGH_MEAN * np.abs(direction).sum() if is_magnitude else 0
     floor = noise * (mean + AIR_MARGIN)
-    # There is no air if even the darkest samples exceed the noise, or the brightest hardly do.
     if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright_level < 1.5 * floor:
         return 0.0
     return float(min(floor, MAX_AIR_LEVEL * bright_level))

@@ -246,7 +246,6 @@ def _find_hot_samples(
         is_spike |= is_extreme[suspects]
     is_spike &= np.linalg.norm(heights, axis=0) * gains[suspects] > MIN_SPIKE_HEIGHT
     hot = np.zeros(len(positions), bool)
-    # The spike is the cause if removing it takes away most of the distance.
     hot[suspects] = is_spike & (repaired_distances < distances[suspects] / 3)
     hot[suspects] |= is_stuck(values[:, suspects], heights)
     if np.count_nonzero(values == 0) < MAX_DEAD_FRACTION * len(positions):

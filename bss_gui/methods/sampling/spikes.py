@@ -96,7 +96,6 @@ def _corrupted_samples(
     positions, heights = positions[heights.any(0)], heights[:, heights.any(0)]
     measured = data.samples(positions, float)
     before, after = (_residual_norms(model, values) for values in (measured, measured - heights))
-    # A spike that the sources explain leaves little residual, or as much after its removal.
     is_corrupted = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
     is_corrupted |= is_stuck(measured, heights)
     return positions[is_corrupted], (measured - heights)[:, is_corrupted]

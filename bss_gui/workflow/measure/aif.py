@@ -149,7 +149,6 @@ def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
     """Compare a whole-blood curve's peak with that of Parker's AIF at the same frame interval."""
     interval, dose = np.median(np.diff(setup.axis_values)), setup.constants.dose
     # Slow frames can miss the peak, so the least favourable of ten frame timings is expected.
-    # The 60 frames of each timing start at the bolus arrival, or are centred on its peak.
     timings = interval * (np.arange(60) + np.linspace(0, 1, 10)[:, None])
     sampled = parker_blood(timings + max(PARKER_PEAK_TIME - 30 * interval, 0))
     expected = sampled.max(1).min() * dose / PARKER_DOSE

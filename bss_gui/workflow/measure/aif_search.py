@@ -47,7 +47,6 @@ def find_arterial_voxels(
             # curve that is both high and early.
             score = weight * max(blood[first_pass].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
             has_first_pass = blood.max() > MIN_PEAK_TO_TAIL * np.median(blood[-3:])
-            # A bolus rises at least twice as far above the baseline as the curve falls below it.
             if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
                 best_positions, best_score = positions, score
     return None if best_positions is None else _as_mask(best_positions, frames)

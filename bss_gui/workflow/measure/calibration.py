@@ -107,7 +107,6 @@ def with_foreground_mask(setup: MeasureSetup, frames: Dataset) -> MeasureSetup:
     positions = spread_positions(~mask, frames.n_samples, BACKGROUND_SAMPLE_VOXELS)
     background = frames.samples(positions, float)[setup.rows]
     background = np.abs(background[:, np.isfinite(background).all(0)])
-    # Artefacts can only raise the background, so the darkest channel gives the best estimate.
     noise = float(np.median(background, axis=1).min()) / RAYLEIGH_MEDIAN if background.size else 0.0
     if noise:
         # The automatic mask follows the mean signal, so it misses tissue that is bright in only a

@@ -6,12 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_gui.methods.quantities.estimates import (
-    QUALITY,
-    Blank,
-    Estimates,
-    VoxelParameters,
-)
+from bss_gui.methods.quantities.estimates import QUALITY, Blank, Estimates, VoxelParameters
 from bss_gui.workflow.measure.measurement import Measurement
 
 BOOTSTRAP_SAMPLES = 100

@@ -73,7 +73,6 @@ def fit_summary(measurement: Measurement, fit: CurveFit) -> str:
     """One line with the values of a fit, and the reasons for those that are blank."""
     quantities = measurement.fitter.quantities
     values = [
-        # After a number, a unit such as "1/min" is written as "/min".
         f"{q.label} {format_number(value, 3)} {q.unit.removeprefix('1')}".strip()
         for q in quantities
         if (value := fit.numbers[q.name].value) is not None
@@ -138,7 +137,6 @@ def constants_table(measurement: Measurement) -> Table:
         value_text = constant.shown(value)
         if (table := setup.parameter_tables.get(constant.name)) is not None:
             value_text = f"{table.min():.10g} to {table.max():.10g}"
-        # A plain switch that is off is not listed, but one that could have been automatic is.
         if value is not None and (value is not False or constant.optional):
             rows.append([constant.label, value_text, _origin_of(constant, setup)])
     if setup.axis_kind in setup.parameter_tables:

@@ -123,7 +123,6 @@ class T2Fitter:
                 Quantity("s0", "S0", "a.u.", is_amplitude=True),
             )
         self._first_echo, self._times = echo_times[0], echo_times - echo_times[0]
-        # Each parameter beyond the two of a plain decay needs one more echo.
         if len(set(echo_times)) < MIN_ECHOES_FOR_FLOOR + self._parameter_count - 2:
             self._floors = self._floors[:1]
         rates, floors = decay_rates(self._times), self._floors
@@ -186,10 +185,6 @@ class EchoTrainFitter(T2Fitter):
     _floors = TRAIN_NOISE_FLOORS
     _parameter_count = 3
 
-    def __init__(self, echo_times: np.ndarray, label: str, t2_only: bool = False) -> None:
-        super().__init__(echo_times, label, t2_only)
-        self.quantities += (Quantity("refocusing_angle", "Refocusing angle", "°"),)
-
     def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         estimates = super().fit(curves, voxels)
         # The echoes hardly depend on the angle near 180°, so the table's steps are wide there.
@@ -208,6 +203,7 @@ class EchoTrainFitter(T2Fitter):
         self._first_echo_gains = trains[..., 0] * np.exp(self._first_echo * rates)
         decays = trains / trains[..., :1]
         self._by_angle = RateTable(rates, lambda angle: (decays[angle], None), len(decays))
+        self.quantities += (Quantity("refocusing_angle", "Refocusing angle", "°"),)
         return decays
 
     def _amplitudes(self, fit: RateFit) -> dict[str, np.ndarray]:

@@ -58,7 +58,6 @@ class UptakeModel(DynamicModel):
         context, enhancing = super().calibrate(context, curves, voxels), most_enhancing(curves)
         baseline = enhancing[: context.constants.baseline_frames].mean(0)
         mean_sign = _signs(enhancing - baseline).mean()
-        # A mean sign beyond 0.5 says that over three quarters of the curves agree.
         is_known = abs(mean_sign) > 0.5 and enhancing.shape[1] >= MIN_CURVES_FOR_SIGN
         return replace(context, bolus_sign=int(np.sign(mean_sign)) if is_known else 0)
 
@@ -74,10 +73,7 @@ class UptakeModel(DynamicModel):
 
 
 class UptakeFitter:
-    """Reads the parameters off each curve.
-
-    If the sign of the bolus is known, a change in the other direction is not enhancement.
-    """
+    """If the sign of the bolus is known, a change in the other direction is not enhancement."""
 
     def __init__(self, context: FitContext) -> None:
         self._seconds, self._bolus_sign = context.axis, context.bolus_sign

@@ -102,6 +102,5 @@ class VariableFlipAngleFitter:
         if voxels.b1 is not None:
             in_range = (voxels.b1 >= B1_VALUES[0]) & (voxels.b1 <= B1_VALUES[-1])
             estimates.blank_all(~in_range, Blank.NO_MAP)
-        # Since a flat curve is valid here, what an insignificant one lacks is signal, not change.
         estimates.replace_no_change(True, Blank.NO_SIGNAL)
         return estimates
