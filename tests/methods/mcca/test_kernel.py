@@ -183,7 +183,9 @@ def test_a_model_goes_on_rising_beyond_the_fitted_range(rng):
     beyond = np.abs(model.apply(np.array([[10.0, 20.0], [10.0, 20.0]])))
     assert model.lookup_tables is not None
     assert (beyond[:, 1] > beyond[:, 0]).any()
-    assert not np.allclose(replace(model, lookup_tables=None).apply(mixtures), model.apply(mixtures))
+    assert not np.allclose(
+        replace(model, lookup_tables=None).apply(mixtures), model.apply(mixtures)
+    )
 
 
 def test_progress_rises_and_can_cancel(rng):
