@@ -116,7 +116,7 @@ class AlphaSpace:
         """The channel weights that give the image Cα + d, as bright as the mean channel."""
         return point @ self.unmixing * self._gains.sum() / len(self.signatures)
 
-    def negative_share(self, points: np.ndarray, max_pixels: int = SHADING_PIXELS) -> np.ndarray:
+    def negative_fraction(self, points: np.ndarray, max_pixels: int = SHADING_PIXELS) -> np.ndarray:
         """For each point (p, n) of α-space, the fraction of its pixels that are negative."""
         pixels = self.pixels[:, :: self.pixels.shape[1] // max_pixels + 1].astype(np.float32)
         # Counting packed bits is faster than summing booleans, and blocks limit the memory.

@@ -42,7 +42,7 @@ class Contours:
         # A polytope that is far larger than the simplex is cropped, so that the corners stay apart.
         shape = outline(self.polytope, projection).clip(-MAX_EXTENT, MAX_EXTENT)
         # The factor leaves a margin around the drawing.
-        return 1.12 * np.vstack([projection.places[:, :2], shape])
+        return 1.12 * np.vstack([projection.corner_positions[:, :2], shape])
 
 
 def find_contours(space: AlphaSpace, shown: tuple[int, ...]) -> Contours:
@@ -72,7 +72,7 @@ def find_contours(space: AlphaSpace, shown: tuple[int, ...]) -> Contours:
 
 def outline(points: np.ndarray, projection: Projection) -> np.ndarray:
     """The polygon (k, 2) that a convex set of α-space covers on the screen, from its boundary."""
-    xy, angles = projection.flat(points), np.linspace(0, 2 * np.pi, 360, endpoint=False)
+    xy, angles = projection.to_screen(points), np.linspace(0, 2 * np.pi, 360, endpoint=False)
     if len(projection.shown) == 2:  # An interval is drawn as a band.
         left, right = xy[:, 0].min(), xy[:, 0].max()
         return np.array([[left, -0.4], [right, -0.4], [right, 0.4], [left, 0.4]])

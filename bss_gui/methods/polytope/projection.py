@@ -15,18 +15,18 @@ INITIAL_ROTATION = (0.25, 0.45)
 class Projection:
     """A linear map from barycentric coordinates to the screen."""
 
-    places: np.ndarray  # (n, 3): the x, y and depth of each reference corner.
+    corner_positions: np.ndarray  # (n, 3): the x, y and depth of each corner of the simplex.
     shown: tuple[int, ...]  # The sources that have a corner of their own in the picture.
     solid: bool = False  # The simplex is drawn as a tetrahedron that can be rotated.
 
-    def flat(self, points: np.ndarray) -> np.ndarray:
+    def to_screen(self, points: np.ndarray) -> np.ndarray:
         """The screen positions (..., 2) of barycentric points (..., n)."""
-        return points @ self.places[:, :2]
+        return points @ self.corner_positions[:, :2]
 
-    def lifted(self, screen_points: np.ndarray) -> np.ndarray:
+    def from_screen(self, screen_points: np.ndarray) -> np.ndarray:
         """The barycentric points (p, n) that screen positions (p, 2) represent."""
-        points = np.zeros((len(screen_points), len(self.places)))
-        corners = self.places[list(self.shown)]
+        points = np.zeros((len(screen_points), len(self.corner_positions)))
+        corners = self.corner_positions[list(self.shown)]
         if self.solid:
             coordinates = _innermost_points(corners, screen_points)
         elif len(corners) > 3:
@@ -39,17 +39,17 @@ class Projection:
     def step(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The change in a point that is dragged between two screen positions, at constant depth."""
         if self.solid:
-            return (end - start) @ np.linalg.pinv(self.places[:, :2])
-        before, after = self.lifted(np.array([start, end]))
+            return (end - start) @ np.linalg.pinv(self.corner_positions[:, :2])
+        before, after = self.from_screen(np.array([start, end]))
         return after - before
 
-    def turned(self, sideways: float, downwards: float) -> "Projection":
+    def rotated(self, sideways: float, downwards: float) -> "Projection":
         """The tetrahedron rotated by these angles, in radians."""
         cos_yaw, cos_pitch = np.cos([sideways, downwards])
         sin_yaw, sin_pitch = np.sin([sideways, downwards])
         yaw = np.array([[cos_yaw, 0, -sin_yaw], [0, 1, 0], [sin_yaw, 0, cos_yaw]])
         pitch = np.array([[1, 0, 0], [0, cos_pitch, sin_pitch], [0, -sin_pitch, cos_pitch]])
-        return Projection(self.places @ yaw @ pitch, self.shown, self.solid)
+        return Projection(self.corner_positions @ yaw @ pitch, self.shown, self.solid)
 
 
 def projection_of(n: int, shown: tuple[int, ...] | None = None) -> Projection:
@@ -58,12 +58,12 @@ def projection_of(n: int, shown: tuple[int, ...] | None = None) -> Projection:
     Sources that are not shown project onto the centre.
     """
     if shown is None and n == 4:
-        return Projection(TETRAHEDRON, (0, 1, 2, 3), solid=True).turned(*INITIAL_ROTATION)
+        return Projection(TETRAHEDRON, (0, 1, 2, 3), solid=True).rotated(*INITIAL_ROTATION)
     shown = shown or tuple(range(n))
     angles = (np.pi if n == 2 else np.pi / 2) - 2 * np.pi * np.arange(len(shown)) / len(shown)
-    places = np.zeros((n, 3))
-    places[list(shown), :2] = np.column_stack([np.cos(angles), np.sin(angles)]).round(12)
-    return Projection(places, shown)
+    corner_positions = np.zeros((n, 3))
+    corner_positions[list(shown), :2] = np.column_stack([np.cos(angles), np.sin(angles)]).round(12)
+    return Projection(corner_positions, shown)
 
 
 def _least_norm(corners: np.ndarray, screen_points: np.ndarray) -> np.ndarray:

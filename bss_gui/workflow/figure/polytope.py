@@ -27,7 +27,7 @@ def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
     space = AlphaSpace.of(result.prepared, result.fit)
     projection = projection_of(space.n_sources)
     contours = find_contours(space, projection.shown)
-    axes = _simplex_axes(canvas, area, result, projection.places[:, :2])
+    axes = _simplex_axes(canvas, area, result, projection.corner_positions[:, :2])
     outermost = outline(contours.outer[-1], projection).clip(-MAX_EXTENT, MAX_EXTENT)
     extent = np.vstack([contours.extent(projection), outermost])
     (left, bottom), (right, top) = extent.min(0) - 0.1, extent.max(0) + 0.1
@@ -37,7 +37,7 @@ def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
         axes.fill(x, y, fc=(POLYTOPE_COLOUR, 0.045), ec=(POLYTOPE_COLOUR, 0.3), linewidth=0.3)
     x, y = outline(contours.polytope, projection).T
     axes.fill(x, y, fc=(POLYTOPE_COLOUR, 0.17), ec=POLYTOPE_COLOUR, linewidth=0.8)
-    axes.plot(*projection.flat(space.channels).T, "o", color=canvas.foreground, ms=1.6, mew=0)
+    axes.plot(*projection.to_screen(space.channels).T, "o", color=canvas.foreground, ms=1.6, mew=0)
 
 
 def draw_scatter(canvas: FigureCanvas, area: Rect, result: Result) -> None:
@@ -49,14 +49,14 @@ def draw_scatter(canvas: FigureCanvas, area: Rect, result: Result) -> None:
     projection = projection_of(space.n_sources)
     pixels = space.pixels[:, :: space.pixels.shape[1] // MAX_SCATTER_POINTS + 1]
     fractions = space.scatter(pixels)
-    points = projection.flat(fractions)
+    points = projection.to_screen(fractions)
     if space.n_sources == 2:  # Two sources span only a line, so the vertical axis shows brightness.
         brightness = space.brightness(pixels)
         points[:, 1] = 1.3 * brightness / np.quantile(brightness, 0.995)
     weights = np.nan_to_num(fractions).clip(1e-3, 1) ** 2
     colours = weights @ np.array([rgb(colour) for colour in result.colours]) / 255
     colours /= weights.sum(1, keepdims=True)
-    axes = _simplex_axes(canvas, area, result, projection.places[:, :2])
+    axes = _simplex_axes(canvas, area, result, projection.corner_positions[:, :2])
     style: dict[str, Any] = {"alpha": 0.5, "linewidths": 0, "rasterized": True}
     axes.scatter(points[:, 0], points[:, 1], 1.2, colours.clip(0, 1), **style)
 

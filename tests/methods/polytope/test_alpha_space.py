@@ -74,12 +74,12 @@ def test_with_noise_the_polytope_touches_the_sources_and_the_contours_are_nested
     assert (np.diff(radii, axis=0) > 0).all()
 
 
-def test_negative_share_is_that_of_the_image(rng):
+def test_negative_fraction_is_that_of_the_image(rng):
     _, mixing, data = mixture(rng, 3)
     space, points = space_of(data, mixing), np.array([[0.2, 0.3, 0.5], [1.5, -0.6, 0.1]])
     expected = [np.mean(space.weights(point) @ data.values < 0) for point in points]
     assert expected[0] == 0 < expected[1]
-    np.testing.assert_allclose(space.negative_share(points), expected, atol=1e-3)
+    np.testing.assert_allclose(space.negative_fraction(points), expected, atol=1e-3)
 
 
 def test_moving_a_vertex_or_a_corner_leaves_the_others(rng):
@@ -115,11 +115,13 @@ def test_a_flat_simplex_is_not_held(rng):
 def test_a_spot_lifts_to_a_point_that_is_drawn_there(rng, n, shown):
     projection = projection_of(n, shown)
     spots = rng.uniform(-1.5, 1.5, (50, 2)) * [1, n > 2]
-    points = projection.lifted(spots)
+    points = projection.from_screen(spots)
     np.testing.assert_allclose(points.sum(1), 1)
-    np.testing.assert_allclose(projection.flat(points), spots, atol=1e-6)
+    np.testing.assert_allclose(projection.to_screen(points), spots, atol=1e-6)
     corners = np.eye(n)[list(projection.shown)]
-    np.testing.assert_allclose(projection.lifted(projection.flat(corners)), corners, atol=1e-6)
+    np.testing.assert_allclose(
+        projection.from_screen(projection.to_screen(corners)), corners, atol=1e-6
+    )
 
 
 def test_a_tiny_region_of_a_large_grid_is_sampled_whole():

@@ -63,7 +63,9 @@ class AlphaPane(Pane):
             self._paint_preview(painter, self.slice, self.preview_point)
 
     def _channel_positions(self) -> np.ndarray:
-        return self.to_pixels(self.current_scene.projection.flat(self.current_scene.space.channels))
+        return self.to_pixels(
+            self.current_scene.projection.to_screen(self.current_scene.space.channels)
+        )
 
     def _extent(self) -> np.ndarray:
         projection = self.current_scene.projection
@@ -156,9 +158,9 @@ class AlphaPane(Pane):
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         projection, space = self.current_scene.projection, self.current_scene.space
         if self.channel is not None:
-            yield projection.flat(space.channels[self.channel]), self.theme.foreground
+            yield projection.to_screen(space.channels[self.channel]), self.theme.foreground
         if self.preview_point is not None:
-            yield projection.flat(self.preview_point), self.theme.accent
+            yield projection.to_screen(self.preview_point), self.theme.accent
 
     def _paint_channel_dots(self, painter: QPainter, px: list[list[float]]) -> None:
         painter.setPen(pen(self.theme.background, 0.6, 0.7))

@@ -204,7 +204,7 @@ class PolytopeCanvas(Figure):
             point = scene.space.channels[channel]
             name = scene.result.prepared.channel_names[channel]
         else:
-            point, name = scene.projection.lifted(self.alpha.from_pixels(pos)[None])[0], ""
+            point, name = scene.projection.from_screen(self.alpha.from_pixels(pos)[None])[0], ""
         title = hints.blend_title(scene, point, name)
         self._set_hover(Blend(scene.space.weights(point), title), source)
         self.alpha.preview_point = point
@@ -228,7 +228,7 @@ class PolytopeCanvas(Figure):
             mixing = scene.space.with_curve(scene.mixing, source, target.curve)
         else:
             point = pane.vertices(scene.mixing)[source]
-            start = scene.projection.flat(point)
+            start = scene.projection.to_screen(point)
             end = start + pane.from_pixels(pos) - pane.from_pixels(drag.start)
             mixing = pane.mixing_with_vertex(source, point + scene.projection.step(start, end))
         is_valid = scene.space.is_drawable(mixing)
@@ -239,7 +239,7 @@ class PolytopeCanvas(Figure):
     def _rotate(self, pixels: np.ndarray) -> None:
         scene = self.alpha.current_scene
         self._set_hover(None)
-        rotated = scene.projection.turned(*RADIANS_PER_PIXEL * pixels)
+        rotated = scene.projection.rotated(*RADIANS_PER_PIXEL * pixels)
         self.show_scene(replace(scene, projection=rotated))
 
     def _close_lasso(self) -> None:

@@ -21,7 +21,7 @@ def idle(scene: Scene, lasso: Lasso | None, is_enlarged: bool) -> str:
 
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:
-    fraction = float(scene.space.negative_share(point[None], 2 * MAX_PIXELS)[0])
+    fraction = float(scene.space.negative_fraction(point[None], 2 * MAX_PIXELS)[0])
     noun = scene.point_noun
     negative = f"{_percent(fraction)} of {noun}s" if fraction else f"no {noun}"
     return f"{name or 'Blend'}: {negative} negative"

@@ -82,11 +82,13 @@ class Pane(pg.GraphicsWidget):
         self.loaded_scene = scene
         if scene is not None:
             self.mixing = scene.mixing
-            xy = np.vstack([self._extent(), scene.projection.flat(self.vertices(self.mixing))])
+            xy = np.vstack([self._extent(), scene.projection.to_screen(self.vertices(self.mixing))])
             self._bounds = np.array([np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)])
             # Four sources are drawn as a solid. A bounding circle keeps its scale as it rotates.
             if scene.projection.solid:
-                radii = np.linalg.norm(self.vertices(self.mixing) @ scene.projection.places, axis=1)
+                radii = np.linalg.norm(
+                    self.vertices(self.mixing) @ scene.projection.corner_positions, axis=1
+                )
                 self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*radii, 1]) * 1.05
         self.invalidate()
 
@@ -123,7 +125,7 @@ class Pane(pg.GraphicsWidget):
     def handles(self) -> dict[int, np.ndarray]:
         """Return each source's handle position in pixels, ordered from back to front."""
         projection = self.current_scene.projection
-        xy = self.vertices(self.mixing) @ projection.places
+        xy = self.vertices(self.mixing) @ projection.corner_positions
         px, finite = self.to_pixels(xy[:, :2]), np.isfinite(xy).all(1)
         drawn = [i for i in projection.shown if finite[i]]
         return {i: px[i] for i in sorted(drawn, key=lambda i: xy[i, 2])}
@@ -204,10 +206,10 @@ class Pane(pg.GraphicsWidget):
     def _paint_simplex(self, painter: QPainter) -> None:
         """Draw the edges and, if the user has moved a corner, the original simplex with dashes."""
         projection = self.current_scene.projection
-        xy = self.vertices(self.mixing) @ projection.places
+        xy = self.vertices(self.mixing) @ projection.corner_positions
         scene = self.current_scene
         fitted_mixing = scene.mixing if scene.fitted is None else scene.fitted
-        fitted_xy = self.vertices(fitted_mixing) @ projection.places
+        fitted_xy = self.vertices(fitted_mixing) @ projection.corner_positions
         has_moved = not np.allclose(xy, fitted_xy, atol=0.01)
         count = len(projection.shown)
         fitted_px, current_px = self.to_pixels(fitted_xy[:, :2]), self.to_pixels(xy[:, :2])

@@ -93,7 +93,7 @@ class ScatterPane(Pane):
 
     def _extent(self) -> np.ndarray:
         scene = self.current_scene
-        corners, bright = scene.projection.places[:, :2], scene.pixel_weights[::7] > 0.5
+        corners, bright = scene.projection.corner_positions[:, :2], scene.pixel_weights[::7] > 0.5
         xy = np.vstack([corners, scene.pixel_xy[::7][bright]])
         limits = np.nanquantile(xy, [0.005, 0.995], axis=0)
         return np.vstack([corners, limits.clip(-MAX_EXTENT, MAX_EXTENT)])

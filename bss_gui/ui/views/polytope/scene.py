@@ -98,7 +98,7 @@ class Scene:
         return 0.9 * dim, max(bright, 1e-9)
 
     def _project(self, sources: np.ndarray) -> np.ndarray:
-        xy = self.projection.flat(self.space.scatter(sources))
+        xy = self.projection.to_screen(self.space.scatter(sources))
         if self.is_interval:  # With two sources, the unused vertical axis shows brightness.
             xy[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return xy

@@ -62,7 +62,7 @@ def corner(view, pane, source):
 
 
 def point_at(view, pane, point):
-    return at(view, pane, pane.to_pixels(pane.current_scene.projection.flat(np.array(point))))
+    return at(view, pane, pane.to_pixels(pane.current_scene.projection.to_screen(np.array(point))))
 
 
 def inwards(view, pane, source, share=0.2):
