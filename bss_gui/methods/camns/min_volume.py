@@ -1,6 +1,6 @@
 """The noise-tolerant minimum-volume simplex, for exact linear mixtures with noise.
 
-This extends CAMNS (Chan, Ma, Chi and Wang, 2008; see `paper.py`), whose constraints assume that
+This extends CAMNS (Chan, Ma, Chi and Wang, 2007; see `paper.py`), whose constraints assume that
 there is no noise. Noise scatters samples to both sides of each face, so here the non-negativity
 constraints are soft.
 

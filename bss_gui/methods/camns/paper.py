@@ -1,6 +1,7 @@
-"""The published CAMNS algorithm, in the notation of Chan, Ma, Chi and Wang (2008).
+"""The published CAMNS algorithm, in the notation of Chan, Ma, Chi and Wang (2007).
 
-Their paper is "A convex analysis framework for blind separation of non-negative sources".
+Equation numbers refer to "A convex analysis based criterion for blind separation of non-negative
+sources".
 
 Each source is an image Cα + d, in the affine hull of the channels x. r is a search direction.
 There are M channels, N sources and L pixels. F is the polytope of the α for which Cα + d ≥ 0.
