@@ -154,7 +154,7 @@ class _VertexSearch:
     def __init__(self, points: np.ndarray, mean: np.ndarray) -> None:
         self._points, self._mean = points, mean
         self._box_normals = np.linalg.svd(mean[None])[2][1:]  # They are orthogonal to the mean.
-        self._working = np.zeros(0, int)
+        self._is_working = np.zeros(points.shape[1], bool)
         self._solutions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def add_nearest(self, abundances: np.ndarray, count: int) -> None:
@@ -162,7 +162,7 @@ class _VertexSearch:
         nearest = np.flatnonzero(abundances <= max(abundances[::50].min(), 0))
         if len(nearest) > count:
             nearest = nearest[np.argpartition(abundances[nearest], count)[:count]]
-        self._working = np.union1d(self._working, nearest)
+        self._is_working[nearest] = True
 
     def farthest(self, number: int, direction: np.ndarray) -> np.ndarray:
         """Move the vertex with this number to the point of F farthest along `direction`."""
@@ -175,7 +175,8 @@ class _VertexSearch:
         basis = np.vstack([self._mean, self._box_normals * signs[:, None]])
         bounds = np.append(1, np.full(len(signs), -INITIAL_BOUND))
         for _ in range(MAX_ROUNDS):
-            vertex = _linear_program(direction, basis, bounds, self._points[:, self._working])
+            working_set = self._points.compress(self._is_working, axis=1)
+            vertex = _linear_program(direction, basis, bounds, working_set)
             abundances = vertex @ self._points
             if abundances.min() > -SLACK:
                 self._solutions[number] = vertex, basis
