@@ -149,10 +149,13 @@ def test_an_uncertain_tissue_is_named_and_one_that_a_subject_lacks_is_not():
     fit = bss_gui.separate(mixtures()[:3] + 1, "tissues", n_sources=3).fit
     maps = np.zeros((3, 72, 72))
     maps[:] = np.array([0.9, 0.08, 0.02])[:, None, None]
-    maps[:, :3] = np.array([0.4, 0.58, 0.02])[:, None, None]
+    maps[:, :3] = np.array([0.33, 0.37, 0.3])[:, None, None]
 
     def warned(is_given):
         checks = check_maps(Dataset(maps), fit, maps, is_given=is_given)
         return [check.sources for check in checks if check.level == "warning"]
 
     assert (warned(False), warned(True)) == ([(1, 2)], [(1,)])
+    # A small, distinct tissue is not blamed for its faint membership everywhere else.
+    maps[:, :3] = np.array([0.3, 0.68, 0.02])[:, None, None]
+    assert warned(True) == []

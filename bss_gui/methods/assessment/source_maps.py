@@ -17,7 +17,10 @@ MAX_NOISE_FRACTION = 0.22
 # A small source, such as a lesion, has little variance. It is still clear if its peak is this many
 # times the noise's standard deviation.
 MIN_CLEAR_PEAK = 15
-MIN_CERTAINTY = 1 / 3  # The limit on a tissue class's mean membership in its own voxels.
+# Distinct tissues in real exams have a mean membership of 0.5 to 0.9 within their own class.
+MIN_CERTAINTY = 0.4
+# The map of a tissue that a subject lacks is a faint haze, whose self-weighted mean is below this.
+MAX_HAZE_LEVEL = 1 / 3
 # A tissue of a given model is absent if it is the most probable one in fewer of the voxels.
 MIN_PRESENT_FRACTION = 0.001
 # In simulations, signals that share more of their power correlate with the truth at under 0.95.
@@ -122,13 +125,18 @@ def _split_source_checks(maps: np.ndarray, positions: np.ndarray) -> tuple[Check
 def _certainty_checks(memberships: np.ndarray, is_given: bool) -> tuple[Check, ...]:
     """Warn about classes whose mean membership in their own voxels is low."""
     totals = memberships.sum(1, dtype=float)
-    # A class that is too small to be in the sample cannot be assessed.
-    certainty = np.where(totals >= 1, (memberships**2).sum(1) / np.maximum(totals, 1), 1)
-    sizes = np.bincount(memberships.argmax(0)[memberships.any(0)], minlength=len(totals))
-    is_low = certainty < MIN_CERTAINTY
-    is_absent = is_low & is_given & (sizes < MIN_PRESENT_FRACTION * sizes.sum())
+    is_sampled = totals >= 1  # A class that is too small to be in the sample cannot be assessed.
+    labels = np.where(memberships.any(0), memberships.argmax(0), -1)
+    in_class = [row[labels == index] for index, row in enumerate(memberships)]
+    sizes = np.array(list(map(len, in_class)))
+    # A map that is nowhere the largest has no class, and is judged by its peak.
+    pairs = zip(in_class, memberships, strict=True)
+    certainty = np.array([own.mean() if own.size else row.max(initial=0) for own, row in pairs])
+    is_haze = is_sampled & ((memberships**2).sum(1) < MAX_HAZE_LEVEL * totals)
+    is_absent = is_haze & is_given & (sizes < MIN_PRESENT_FRACTION * sizes.sum())
     checks = absence_checks(is_absent)
-    if uncertain := tuple(np.flatnonzero(is_low & ~is_absent).tolist()):
+    is_uncertain = is_sampled & (certainty < MIN_CERTAINTY) & ~is_absent
+    if uncertain := tuple(np.flatnonzero(is_uncertain).tolist()):
         finding = (
             "The membership is low even in the voxels that belong most to "
             f"{list_sources(uncertain, certainty, '.2f')}; the number is its average there, out "
