@@ -19,7 +19,9 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks.measuring import cpu_seconds, print_header, print_row, with_peak_bytes
 from bss_gui.methods.preparation.bias_field import estimate_bias_fields, remove_bias_fields
-from bss_gui.methods.tissues import TissueModel, add_examples, fit_tissues
+from bss_gui.methods.tissues.examples import add_examples
+from bss_gui.methods.tissues.fitting import fit_tissues
+from bss_gui.methods.tissues.model import TissueModel
 
 PREFIXES = "glioma", "prostate_mp", "sclerosis", "stroke", "two_contrasts"
 HELD_OUT = {

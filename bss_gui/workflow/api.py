@@ -18,7 +18,7 @@ from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.mne_raw import good_samples
 from bss_gui.io.nibabel_images import holds_images
 from bss_gui.methods.registry import method_for_model
-from bss_gui.methods.tissues.fitting import MAX_COUNT
+from bss_gui.methods.tissues.model import MAX_COUNT
 from bss_gui.workflow.interop.arguments import GridArguments
 from bss_gui.workflow.interop.docstrings import with_settings_documented
 from bss_gui.workflow.interop.outputs import InteractiveResult

@@ -10,9 +10,8 @@ from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.consensus import standardise_rows
 from bss_gui.methods.tissues.example_fitting import fit_example_model
 from bss_gui.methods.tissues.example_model import ExampleModel, VoxelSample
-from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.images import MaskedImages
-from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.model import DEFAULT_MAX_COUNT, TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, stroke_histogram, summarise_strokes
 
 SAMPLE_VOXELS = 12_000  # This keeps a click interactive, and more voxels do not improve the maps.
@@ -63,7 +62,7 @@ def add_examples(
     def fit(stroke_voxels: Sequence[np.ndarray]) -> tuple[ExampleModel, np.ndarray]:
         marked = list(map(sample_at, stroke_voxels))
         strokes = summarise_strokes(marked, centres, owners, is_counter)
-        positive = stroke_voxels[: np.count_nonzero(~is_counter)]
+        positive = stroke_voxels[: int((~is_counter).sum())]
         histograms = [stroke_histogram(images, cells, centres, voxels) for voxels in positive]
         fitted = fit_example_model(model, strokes, marked, np.array(histograms), subject)
         return fitted, fitted.memberships_of(subject, centres)

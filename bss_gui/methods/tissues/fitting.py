@@ -11,11 +11,9 @@ from bss_gui.methods.tissues import consensus, spatial
 from bss_gui.methods.tissues.features import FeatureTransform
 from bss_gui.methods.tissues.histogram import JointHistogram, build_histogram
 from bss_gui.methods.tissues.images import MaskedImages
-from bss_gui.methods.tissues.model import TissueModel
+from bss_gui.methods.tissues.model import DEFAULT_MAX_COUNT, MAX_COUNT, TissueModel
 from bss_gui.methods.tissues.pruning import prune_classes
 
-# Eight maps can be viewed together. The ensemble's cost grows with the square of the count.
-DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
 DEPTH_POWER = 2  # A class at half of the full depth then gets a quarter of a deep one's votes.
 
 

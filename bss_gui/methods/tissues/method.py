@@ -1,4 +1,7 @@
-"""Tissue classification as a separation method, whose sources are class memberships."""
+"""Tissue classification as a separation method, whose sources are class memberships.
+
+The fitting code is imported on first use, to keep it out of the program's start-up time.
+"""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -16,10 +19,8 @@ from bss_gui.methods.assessment.reproducibility import TOPIC
 from bss_gui.methods.method import Method, Problem
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.tissues.description import describe_tissues
-from bss_gui.methods.tissues.examples import add_examples
-from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT, MAX_COUNT, fit_tissues
 from bss_gui.methods.tissues.images import MaskedImages
-from bss_gui.methods.tissues.model import TissueModel
+from bss_gui.methods.tissues.model import DEFAULT_MAX_COUNT, MAX_COUNT, TissueModel
 
 SPECTRUM_SAMPLES = 10_000  # The singular values are only plotted, so a sample is enough.
 
@@ -61,7 +62,12 @@ class Tissues(Method):
     models = (TissueModel,)
     settings = TissueSettings
     known_signatures_as = "examples"
-    libraries = ("scipy.sparse", "scipy.spatial", "scipy.optimize")
+    libraries = (
+        "bss_gui.methods.tissues.fitting",
+        "scipy.sparse",
+        "scipy.spatial",
+        "scipy.optimize",
+    )
 
     def fit(self, problem: Problem) -> Fit:
         return self.separate(problem)[0]
@@ -102,6 +108,8 @@ class Tissues(Method):
 
 
 def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
+    from bss_gui.methods.tissues.fitting import fit_tissues
+
     data, mask, values = problem.data, problem.mask, problem.data.values
     limit = build(TissueSettings, problem.settings).max_tissues
     masks = (None if each is None else each.tobytes() for each in (mask, problem.fit_mask))
@@ -127,6 +135,8 @@ def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
 def _add_examples(
     problem: Problem, model: TissueModel, max_count: int | None
 ) -> tuple[TissueModel, np.ndarray]:
+    from bss_gui.methods.tissues.examples import add_examples
+
     return add_examples(
         model,
         problem.data.values,

@@ -19,6 +19,8 @@ from bss_gui.methods.tissues.images import MaskedImages
 from bss_gui.methods.tissues.missing import impute_features, marginalise
 from bss_gui.methods.tissues.quantiser import Quantiser
 
+# Eight maps can be viewed together. The cost of a fit grows with the square of the count.
+DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
 # This removes speckle from the maps. More would blur the cortex and small lesions.
 SMOOTHING_MM = 1.0
 # The prior looks a few voxels beyond the smoothing. Its floor lets an isolated lesion appear.

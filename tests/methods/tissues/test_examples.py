@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from bss_gui.core.errors import BssError
-from bss_gui.methods.tissues import add_examples, describe_tissues, fit_tissues
+from bss_gui.methods.tissues.description import describe_tissues
+from bss_gui.methods.tissues.examples import add_examples
+from bss_gui.methods.tissues.fitting import fit_tissues
 
 SPACING = (3, 1, 1)
 GRID = (3, 80, 96)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from bss_gui.core.errors import BssError
-from bss_gui.methods.tissues import describe_tissues, fit_tissues
+from bss_gui.methods.tissues.description import describe_tissues
+from bss_gui.methods.tissues.fitting import fit_tissues
 
 SPACING = (3, 1, 1)
 
