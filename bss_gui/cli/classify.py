@@ -51,8 +51,7 @@ def run(options: Namespace) -> int:
     with progress_bar(options.quiet):
         data = open_input(options, plan)
         size = _voxel_size(options.voxel_size, data.grid)
-        work = run_plan(plan, Subject(data, options.mask))
-        work = replace(work, voxel_size=size or work.voxel_size)
+        work = run_plan(plan, Subject(data, options.mask, voxel_size=size))
         if not options.recipe:
             (first,) = work.runs
             work = replace(work, runs=(replace(first, result=with_class_names(first.result)),))

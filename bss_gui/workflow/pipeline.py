@@ -57,7 +57,9 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
         plan = _with_checked_requests(plan, subject)
         subject = replace(subject, measure_options={})
 
-    workspace = previous or Workspace(data, mask=mask, regions=subject.regions)
+    workspace = previous or Workspace(
+        data, mask=mask, regions=subject.regions, voxel_size=subject.voxel_size
+    )
     inputs = Prepared.as_loaded(data, mask)
     if plan.preparation:
         with progress_stage(0.3):

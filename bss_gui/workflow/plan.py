@@ -183,7 +183,7 @@ class Plan:
             settings={**before.settings, **settings},
             removed=removed or before.removed,
         )
-        if fixed and self.sources:
+        if self.sources and (fixed or before.mode == "fixed"):
             if settings.get("n_sources") not in (None, self.sources.model.n_sources):
                 raise BssError(
                     "Fixed signatures also fix the number of sources. Refit to change it."

@@ -35,6 +35,7 @@ class Subject:
         measure_options: The keywords of `quantify`, such as a T1 map or an AIF.
         corrections: Found earlier in this data, with the plan's preparation settings.
         aligned: The data is aligned with the plan's own data, so the plan's masks apply to it.
+        voxel_size: In millimetres on each axis of the grid, in place of the size in the file.
     """
 
     data: Dataset
@@ -46,6 +47,7 @@ class Subject:
     measure_options: Mapping[str, Any] = field(default_factory=dict)
     corrections: Corrections | None = None
     aligned: bool = False
+    voxel_size: tuple[float, ...] | None = None
 
     def read_mask(self) -> np.ndarray | None:
         return checked_mask(self.mask, self.data, "mask")

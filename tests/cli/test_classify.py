@@ -4,8 +4,19 @@ import nibabel as nib
 import numpy as np
 import pytest
 
+import bss_gui
 from bss_gui.cli import main
-from tests.workflow.regions.scenes import GRID, RIM, SPECK, maps_of, outlines, separated
+from bss_gui.workflow.regions.steps import Dominated, Margin
+from bss_gui.workflow.workspace import as_workspace
+from tests.workflow.regions.scenes import (
+    GRID,
+    RIM,
+    SPECK,
+    maps_of,
+    outlines,
+    separated,
+    with_region,
+)
 
 
 @pytest.fixture
@@ -48,3 +59,15 @@ def test_a_recipe_gives_another_scan_the_same_classes(classify, tmp_path, capsys
     )
     assert outlines(again == first[2, 5, 5], RIM)
     assert main([*command, str(tmp_path / "third"), "--classes", "3"]) == 1
+
+
+def test_a_recipes_margins_use_the_given_voxel_size(classify, tmp_path):
+    mask = np.ones(GRID, bool)
+    tissues = as_workspace(bss_gui.classify(separated().data, 2, mask=mask).result)
+    lesion = Dominated(int(tissues.classes.labels[2, 5, 5]) - 1)
+    tissues = with_region(with_region(tissues, "Lesion", lesion), "Wider", lesion, Margin(2))
+    bss_gui.export(tissues, tmp_path / "first")
+    assert classify("--recipe", str(tmp_path / "first"), "--voxel-size", "5", "5", "5") == 0
+    rows = csv.DictReader((tmp_path / "out" / "regions.csv").read_text().splitlines())
+    voxels = {row["Region"]: int(row["Voxels"]) for row in rows}
+    assert voxels["Wider"] == voxels["Lesion"] > 0  # No neighbour is within 2 mm.

@@ -129,7 +129,9 @@ def _with_selections(result: Result, step: Separation) -> Run:
             result, removed = replace(result, checks=(check, *result.checks)), ()
     if max(removed, default=0) >= count:
         raise BssError(f"--remove takes numbers from 1 to {count}, as there are {count} sources.")
-    return Run(1, result, tuple(i for i in step.hidden if i < count), removed)
+    # With another number of sources, the same index would hide an unrelated source.
+    is_same_count = step.sources is None or step.sources.model.n_sources == count
+    return Run(1, result, step.hidden if is_same_count else (), removed)
 
 
 def _channel_checks(saved: SavedSources, result: Result) -> list[Check]:

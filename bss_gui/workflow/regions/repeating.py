@@ -1,6 +1,6 @@
 """Recording how a workspace's regions were made, and making them again on any data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -42,11 +42,10 @@ class RegionPlan:
 
 def region_plan(workspace: Workspace) -> RegionPlan:
     """Record the regions. Their steps are run again, as they may have used an earlier run."""
-    steps = tuple(step for region in workspace.regions for step in region.steps)
     plan = RegionPlan(
         regions=tuple(PlannedRegion(r.name, r.colour, r.steps) for r in workspace.regions),
         voxel_size=workspace.voxel_size,
-        brightness=threshold_brightness(steps, workspace),
+        brightness=threshold_brightness(_thresholded_layers(workspace.regions), workspace),
     )
     repeated = repeat_regions(plan, replace(workspace, regions=()), is_own=True)[0].regions
     planned = tuple(
@@ -90,14 +89,14 @@ def repeat_regions(
         if not voxels.any():
             finding = f"{entry.name} is empty: its steps select no voxel of this data."
             checks.append(Check("Regions", "warning", finding))
-    if factors:
+    if _thresholded_layers(regions[len(workspace.regions) :]) & factors.keys():
         finding = "Thresholds in the scanner's units were scaled to this scan's brightness."
         checks.append(Check("Regions", "note", finding))
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
 def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
-    current = threshold_brightness(tuple(s for r in plan.regions for s in r.steps), workspace)
+    current = threshold_brightness(_thresholded_layers(plan.regions), workspace)
     return {
         key: current[key] / recorded for key, recorded in plan.brightness.items() if key in current
     }
@@ -115,9 +114,13 @@ def _region_voxels(entry: PlannedRegion, workspace: Workspace, *, is_own: bool) 
     return voxels_from(entry.steps, workspace, None)
 
 
-def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[str, float]:
-    """The scan's intensity scale for each thresholded layer in arbitrary units, by layer key."""
-    keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
+def _thresholded_layers(regions: Iterable[Region | PlannedRegion]) -> set[str]:
+    steps = (step for region in regions for step in flattened(region.steps))
+    return {step.layer for step in steps if isinstance(step, Threshold)}
+
+
+def threshold_brightness(keys: set[str], workspace: Workspace) -> dict[str, float]:
+    """The scan's typical intensity for each of these layers that is in arbitrary units, by key."""
     layers = [layer for layer in layers_of(workspace) if layer.key in keys and not layer.unit]
     data = workspace.inputs.corrected
     brightness: dict[str, float] = {}

@@ -12,8 +12,10 @@ from bss_gui.core.result import checks_of
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
+from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.recipe.file import recipe_text, record_plan
 from bss_gui.workflow.storage import fingerprint
+from bss_gui.workflow.subject import Subject
 from tests.workflow import studies
 from tests.workflow.studies import NAMES, SIGNATURES, left_half, mixtures, named_run
 
@@ -153,3 +155,17 @@ def test_the_hash_sees_every_value_and_is_worked_out_once(monkeypatch):
     known = fingerprint.hash_of(Dataset(values.copy(), name="Renamed"))
     monkeypatch.delattr(hashlib, "sha256")
     assert fingerprint.hash_of(data) == known
+
+
+def test_a_given_model_refuses_another_number_of_sources():
+    model = NonNegativeModel(SIGNATURES)
+    with pytest.raises(bss_gui.BssError, match="fix the number of sources"):
+        bss_gui.separate(Dataset(mixtures()), model=model, n_sources=2)
+
+
+@pytest.mark.parametrize(("n_sources", "hidden"), [(3, (1,)), (2, ())])
+def test_a_source_stays_hidden_only_if_the_sources_correspond(n_sources, hidden):
+    data = Dataset(mixtures())
+    recipe = record_plan(bss_gui.separate(data, n_sources=3))
+    recipe = replace(recipe, separation=replace(recipe.separation, hidden=(1,)))
+    assert run_plan(recipe.with_options(n_sources=n_sources), Subject(data)).run.hidden == hidden

@@ -11,6 +11,7 @@ import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.io.masks import save_mask
 from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.recipe.file import record_plan
 from bss_gui.workflow.regions.files import load_regions, write_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import (
@@ -172,3 +173,12 @@ def test_a_tissue_region_is_found_in_another_subject_with_another_gain(tmp_path,
     other = Subject(separated(5 * maps_of(lesion)).data, EVERYWHERE)
     (region,) = run_plan(bss_gui.read_recipe(tmp_path), other).regions
     assert outlines(region.voxels, lesion)
+
+
+@pytest.mark.parametrize("is_clicked", [False, True])
+def test_scaled_thresholds_are_mentioned_only_if_their_region_was_made(is_clicked):
+    steps = (Threshold("source/1", 100), *[PartsAt(((2, 5, 5),))] * is_clicked)
+    recipe = record_plan(with_region(separated(), "Lesion", *steps))
+    other = run_plan(recipe, Subject(separated(3 * maps_of()).data))
+    is_mentioned = any("were scaled" in check.finding for check in other.all_checks())
+    assert is_mentioned == bool(other.regions) == (not is_clicked)
