@@ -56,7 +56,7 @@ def separate(options: Namespace) -> int:
             work = run_plan(plan, subject)
         files = write_results(options, work)
     lines = [result_title(work.runs[0].result), *_tissue_lines(work)]
-    return conclude(options, work, files, lines)
+    return print_summary(options, work, files, lines)
 
 
 def measure(options: Namespace) -> int:
@@ -81,8 +81,8 @@ def measure(options: Namespace) -> int:
         with progress_stage(0.7):
             work = _run_measurements(plan.with_options(**settings), subject)
         files = write_results(options, work)
-    lines = [line for each in work.measurements for line in _measurement_lines(each, work)]
-    return conclude(options, work, files, lines)
+    lines = [line for fitted in work.measurements for line in _measurement_lines(fitted, work)]
+    return print_summary(options, work, files, lines)
 
 
 def open_input(options: Namespace, plan: Plan) -> Dataset:
@@ -106,7 +106,7 @@ def write_results(options: Namespace, work: Workspace) -> list[Path]:
     return export(work, options.out, **given(options, ("format", "shares", "report", "overwrite")))
 
 
-def conclude(options: Namespace, work: Workspace, files: list[Path], lines: list[str]) -> int:
+def print_summary(options: Namespace, work: Workspace, files: list[Path], lines: list[str]) -> int:
     """Print the command's own lines, checks, verdict and files, and return the exit status."""
     if not options.quiet:
         say(*lines, *check_lines(work.all_checks()))
@@ -131,7 +131,7 @@ def _tissue_lines(work: Workspace) -> list[str]:
 def _first_suitable_model(data: Dataset) -> str:
     for model in models_for(data.acquisition):
         return model
-    raise BssError(f"{NO_MODEL} If these are, say so with --axis-kind and --channel-times.")
+    raise BssError(f"{NO_MODEL} To describe them, use --axis-kind and --channel-times.")
 
 
 def _run_measurements(plan: Plan, subject: Subject) -> Workspace:
@@ -158,7 +158,7 @@ def _measurement_lines(measurement: Measurement, work: Workspace) -> list[str]:
     facts += [(str(name), f"{value} ({origin})") for name, value, origin in constants]
     rows = source_numbers(work.run.result, measurement) if work.run else []
     for row in rows + region_numbers(measurement, work.regions):
-        known = [q for q in row.quantities if row.numbers[q.name].value is not None]
-        values = ", ".join(f"{q.label} {tables.number_text(row.numbers[q.name])}" for q in known)
+        measured = [q for q in row.quantities if row.numbers[q.name].value is not None]
+        values = ", ".join(f"{q.label} {tables.number_text(row.numbers[q.name])}" for q in measured)
         facts.append((row.name, ". ".join(filter(None, (values, tables.remarks(row))))))
     return [measurement.label, *fact_lines(facts)]

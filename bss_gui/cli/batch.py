@@ -7,6 +7,7 @@ from bss_gui.cli.console import progress_bar, say
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted, truncated_list
 
+# These flags are passed to `run_batch` unchanged, as keywords of the same names.
 FORWARDED_OPTIONS = (
     "joint",
     "fixed",
@@ -88,6 +89,7 @@ def run(options: Namespace) -> int:
             f"{len(failed)} of {total} failed: {truncated_list(failed)}. {summary} says why."
         )
     if not options.quiet:
-        flagged, report = sum(one.flagged for one in outcomes), options.out / STUDY_REPORT_NAME
+        flagged = sum(outcome.flagged for outcome in outcomes)
+        report = options.out / STUDY_REPORT_NAME
         say(f"{total} done, {flagged} with warnings. See {summary} and {report}")
     return 0

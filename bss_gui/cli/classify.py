@@ -1,23 +1,16 @@
-"""`bss classify`"""
+"""The `bss classify` command, which labels each voxel with its most probable tissue."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from bss_gui.cli.flags import (
-    LOAD_OPTIONS,
-    add_destination,
-    add_inputs,
-    given,
-    path_of,
-    positive,
-)
+from bss_gui.cli.flags import LOAD_OPTIONS, add_destination, add_inputs, given, path_of, positive
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted
 
 
 def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("classes").add_argument
-    add("--classes", type=int, metavar="N", help="The most to find. Default: 12.")
+    add("--classes", type=int, metavar="N", help="The most classes to find. Default: 12.")
     recipe = "An earlier recipe.json, whose classes and regions are given to this scan."
     add("--recipe", type=path_of, metavar="FILE", help=recipe)
     add("--mask", type=path_of, metavar="FILE", help="Classify only inside this mask.")
@@ -28,7 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from bss_gui.cli.analysis import conclude, open_input, write_results
+    from bss_gui.cli.analysis import open_input, print_summary, write_results
     from bss_gui.cli.console import progress_bar
     from bss_gui.workflow.api import DEFAULT_CLASSES, classification_plan, with_class_names
     from bss_gui.workflow.pipeline import run_plan
@@ -61,7 +54,7 @@ def run(options: Namespace) -> int:
     sizes = [*zip(work.classes.names, work.classes.sizes, strict=True)]
     sizes += [(f"Region {region.name}", int(region.voxels.sum())) for region in work.regions]
     lines = [f"{name}: {extent_text(work, size)}" for name, size in sizes]
-    return conclude(options, work, files, lines)
+    return print_summary(options, work, files, lines)
 
 
 def _voxel_size(sizes: list[float] | None, grid: tuple[int, ...]) -> tuple[float, ...] | None:

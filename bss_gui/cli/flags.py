@@ -26,12 +26,11 @@ def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 def input_paths(options: argparse.Namespace) -> list[Path]:
     """Return the input paths with wildcards expanded, which Windows shells do not do."""
-    names = [
-        match
-        for name in map(str, options.inputs)
-        for match in (sorted(glob.glob(name)) if "*" in name else []) or [name]  # noqa: PTH207
-    ]
-    return [Path(name) for name in names]
+    paths: list[Path] = []
+    for name in map(str, options.inputs):
+        matches = sorted(glob.glob(name)) if "*" in name else []  # noqa: PTH207
+        paths += map(Path, matches or [name])
+    return paths
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +41,9 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     declare(parser.add_argument_group("preparation").add_argument, declared(Preparation))
     seen: set[str] = set()
     for method in METHODS.values():
-        if own := [item for item in declared(method.settings) if item.name not in seen]:
-            declare(parser.add_argument_group(f"settings of {method.label}").add_argument, own)
-            seen |= {item.name for item in own}
+        if new := [item for item in declared(method.settings) if item.name not in seen]:
+            declare(parser.add_argument_group(f"settings of {method.label}").add_argument, new)
+            seen |= {item.name for item in new}
     add = parser.add_argument_group("sources").add_argument
     known = "A table of known signatures, such as a mixing.csv, to hold fixed. May be repeated."
     add("--signatures", type=path_of, action="append", metavar="FILE", help=known)
@@ -80,9 +79,9 @@ def add_results(parser: argparse.ArgumentParser) -> None:
     add("--reuse-masks", action="store_true", help="Use its masks on other, aligned data too.")
 
 
-def add_masks(add: Callable[..., Any], note: str, **how: Any) -> None:
-    add("--mask", **how, help="Maps are 0 outside this mask." + note)
-    add("--fit-mask", **how, help="Fit here only, and apply to everything.")
+def add_masks(add: Callable[..., Any], extra_help: str, **argument_options: Any) -> None:
+    add("--mask", **argument_options, help="Maps are 0 outside this mask." + extra_help)
+    add("--fit-mask", **argument_options, help="Fit here only, and apply to everything.")
     span = "Fit on this part of a signal: in seconds, wavelengths or the like, or else samples."
     add("--fit-range", nargs=2, type=float, metavar=("START", "END"), help=span)
 
@@ -97,13 +96,9 @@ def declare(add: Callable[..., Any], settings: Iterable[Setting]) -> None:
         if item.kind is bool:
             add(item.flag, action=argparse.BooleanOptionalAction, **common)
         else:
-            one = {int: "N", float: "X", str: "NAME"}[item.kind]
-            add(
-                item.flag,
-                type=parser_of(item),
-                metavar=f"{one},..." if item.many else one,
-                **common,
-            )
+            placeholder = {int: "N", float: "X", str: "NAME"}[item.kind]
+            metavar = f"{placeholder},..." if item.many else placeholder
+            add(item.flag, type=parser_of(item), metavar=metavar, **common)
 
 
 def parser_of(setting: Setting) -> Callable[[str], Any]:

@@ -45,9 +45,9 @@ def run(options: Namespace) -> int:
 def _channel_lines(data: Dataset) -> list[str]:
     width, lines = max(map(len, data.channel_names)), []
     for i, name in enumerate(data.channel_names):
-        at = f"{data.axis.values[i]:.6g} {data.axis.unit}" if data.axis else ""
-        at = "" if data.channel_label(i) == name else at
+        axis_value = f"{data.axis.values[i]:.6g} {data.axis.unit}" if data.axis else ""
+        axis_value = "" if data.channel_label(i) == name else axis_value
         unit = data.channel_units[i] if data.channel_units else ""
-        facts = "  ".join(filter(None, [at or unit, data.origin.channel_files.get(name)]))
+        facts = "  ".join(filter(None, [axis_value or unit, data.origin.channel_files.get(name)]))
         lines.append(f"  {i + 1:>3}  {name:<{width}}  {facts}".rstrip())
     return lines

@@ -17,12 +17,8 @@ CONSTANT_FLAGS = {item.name: item for item in declared(Constants) if item.name !
 def add_flags(parser: ArgumentParser) -> None:
     models = " ".join(f"{name}: {model.help}" for name, model in SIGNAL_MODELS.items())
     add = parser.add_argument_group("measurement").add_argument
-    add(
-        "--model",
-        choices=SIGNAL_MODELS,
-        metavar="M",
-        help=f"{models} Default: the first that suits the data.",
-    )
+    default = "Default: the first that suits the data."
+    add("--model", choices=SIGNAL_MODELS, metavar="M", help=f"{models} {default}")
     aif = (
         "The arterial input function (AIF): sources (the default) to find it by separation, "
         "source:N to take it from source N, parker for the population curve, a mask of an artery, "

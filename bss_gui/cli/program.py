@@ -10,13 +10,13 @@ from multiprocessing import freeze_support
 
 from bss_gui.core.errors import BssError
 
-FAILED, INTERRUPTED = 1, 130
+FAILED, INTERRUPTED = 1, 130  # Exit statuses. Shells report Ctrl+C as 128 + SIGINT.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     freeze_support()
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Not every console can show × or every name.
+        if isinstance(stream, io.TextIOWrapper):  # Some consoles cannot encode × or accents.
             stream.reconfigure(errors="replace")
     debug = False
     try:

@@ -36,6 +36,7 @@ from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
 DEFAULT_CLASSES = 12
+# The keywords of `quantify` that take a map or a mask, and what error messages call each.
 _MAP_ROLES = {"t10": "T1 map", "b1": "B1 map", "artery": "AIF region"}
 
 
@@ -58,22 +59,22 @@ def separate(
 
     Args:
         data: A data set, files, nibabel images, an MNE `Raw`, or an array of (channels, *grid).
-        method: "camns", "kernel-mcca", "mcca", "tissues", "nmf" or "ica". By default the data
-            decides.
+        method: "camns", "kernel-mcca", "mcca", "tissues", "nmf" or "ica". By default it is
+            chosen to suit the data.
         mask: Maps are 0 outside it. A file, a nibabel image, or an array shaped like one channel.
-        fit_mask: The fit looks only here. By default it looks at the foreground within `mask`,
-            and skips the spans of a `Raw` that are annotated as bad.
-        signatures: Known ones to hold fixed, while any others are found blind: an array of
+        fit_mask: The samples to fit the model on. By default, the foreground within `mask`,
+            without the spans of a `Raw` that are annotated as bad.
+        signatures: Known mixing columns to hold fixed while the others are fitted: an array of
             (channels, k), a table such as mixing.csv, a region, an earlier result, or a list of
             these. A region is a boolean array, or each label of a nibabel image. They come first
             in the result, each scaled to a peak of 1.
         sample_rate: In hertz, for signals that have none, such as an array.
         channel_axis: The axis of an array that holds the channels, such as -1 for the last. It is
             needed unless they clearly come first.
-        model: One to apply instead of fitting, such as `earlier.fit.model`.
+        model: A model to apply instead of fitting one, such as `earlier.fit.model`.
         corrections: `earlier.corrections` of the same data, to apply instead of estimating them.
         progress: Called with the fraction done and the name of the current step.
-        **settings: Those that are listed below.
+        **settings: Any of the settings that are listed below.
 
     Returns:
         A result with `sources` (n, *grid), `mixing` (channels, n), `names`, `checks`, `verdict`
@@ -87,8 +88,8 @@ def separate(
     refuse_unknown(settings, all_groups())
     step = Separation()
     if model is not None:
-        method, numbers = method_for_model(model, method), range(model.n_sources)
-        names, colours = tuple(map(source_name, numbers)), tuple(map(colour_of, numbers))
+        method, indices = method_for_model(model, method), range(model.n_sources)
+        names, colours = tuple(map(source_name, indices)), tuple(map(colour_of, indices))
         step = Separation(
             sources=SavedSources(model=model, names=names, colours=colours), mode="fixed"
         )
@@ -115,7 +116,7 @@ def quantify(
         model: "t2" (also for T2*), "t1", "adc", "ivim", "uptake", "patlak", "tofts",
             "extended-tofts" or "dsc".
         mask: Maps are NaN outside it. A file, a nibabel image, or an array shaped like one
-            channel. By default it is the result's mask, or else the subject.
+            channel. By default it is the result's mask, or else the foreground.
         progress: Called with the fraction done and the name of the current step.
         **given: Constants, which override the files: `repetition_time`, `echo_time` and
             `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
@@ -142,14 +143,14 @@ def quantify(
         >>> numbers.maps["ttp"].shape, numbers.quantities["ttp"].unit
         ((160, 160), 's')
     """
-    preparing = {name: given.pop(name) for name in MEASURE_PREPARATION if name in given}
+    preparation_settings = {name: given.pop(name) for name in MEASURE_PREPARATION if name in given}
     plan, previous = Plan(measurements=(MeasureRequest(model=model),)), None
     if isinstance(data, Result):
         plan = replace(plan, preparation=data.inputs.settings)
         previous = as_workspace(data)
         mask = data.mask if mask is None else mask
         data = data.data
-    plan = plan.with_options(**preparing)
+    plan = plan.with_options(**preparation_settings)
     with reporting_to(progress), GridArguments(dataset := _open(plan, data), data) as arguments:
         for name in given.keys() & _MAP_ROLES:
             given[name] = arguments.volume(given[name], _MAP_ROLES[name])
@@ -228,7 +229,7 @@ def run_recipe(
         data: Anything that `separate` takes.
         fixed: Apply the recipe's signatures as they are, instead of fitting.
         mask: As for `separate`, in place of the recipe's.
-        fit_mask: The same, for the region to fit on.
+        fit_mask: As for `separate`, in place of the recipe's.
         reuse_masks: Use the recipe's masks on other data too, which must be aligned with its own.
         progress: Called with the fraction done and the name of the current step.
         **settings: Those of `separate`, in place of the recipe's.
@@ -239,7 +240,7 @@ def run_recipe(
     from bss_gui.workflow.recipe.file import read_recipe
 
     signatures = settings.pop("signatures", None)
-    reading = {name: settings.pop(name, None) for name in ("sample_rate", "channel_axis")}
+    array_options = {name: settings.pop(name, None) for name in ("sample_rate", "channel_axis")}
     refuse_unknown(settings, all_groups())
     plan = recipe if isinstance(recipe, Plan) else read_recipe(recipe)
     plan.require_separation()
@@ -247,7 +248,7 @@ def run_recipe(
     plan = replace(plan.only_preparation(), separation=plan.separation)
     plan = plan.with_options(fixed=fixed, **settings)
     with reporting_to(progress):
-        subject = Subject(_open(plan, data, **reading), aligned=reuse_masks)
+        subject = Subject(_open(plan, data, **array_options), aligned=reuse_masks)
         return _run_separation(plan, subject, data, mask, fit_mask, signatures)
 
 

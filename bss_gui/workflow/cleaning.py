@@ -80,13 +80,13 @@ def without_sources(
 
 
 def _recording_header(result: Result, is_corrected: bool) -> dict[str, Any]:
-    """The input's details, such as its trigger channels, with the filters that were applied."""
+    """The input's header, with the applied filters added to each channel's EDF prefiltering."""
     header, settings = dict(result.data.origin.header), result.inputs.settings
     if is_corrected and result.corrections.filter_sections is not None:
-        stated = header[PREFILTERING_KEY] = dict(header.get(PREFILTERING_KEY, {}))
+        prefiltering = header[PREFILTERING_KEY] = dict(header.get(PREFILTERING_KEY, {}))
         filters = settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
         for name in set(result.inputs.corrected.channel_names):
-            stated[name] = with_filters(stated.get(name, ""), *filters)
+            prefiltering[name] = with_filters(prefiltering.get(name, ""), *filters)
     return header
 
 

@@ -10,15 +10,16 @@ from bss_gui.core.result import Result
 
 def shares_of(sources: np.ndarray, mixing: np.ndarray | None) -> np.ndarray:
     """The fraction of the fitted signal, summed over channels, due to each source (n, ...)."""
-    parts = np.abs(sources)
+    signals = np.abs(sources)
     if mixing is not None:
-        parts *= np.abs(mixing).sum(0).astype(parts.dtype).reshape(-1, *[1] * (parts.ndim - 1))
-    total = parts.sum(0)
-    return np.divide(parts, total, out=parts, where=total > 0)
+        weights = np.abs(mixing).sum(0).astype(signals.dtype)
+        signals *= weights.reshape(-1, *[1] * (signals.ndim - 1))
+    total = signals.sum(0)
+    return np.divide(signals, total, out=signals, where=total > 0)
 
 
 def share_maps(result: Result, index: tuple[Any, ...] = ()) -> np.ndarray:
-    """The shares at `index` of the grid. They sum to 1 in the foreground and 0 outside it."""
+    """Each source's fraction of the signal at a grid index. It is 0 outside the foreground."""
     if result.fit.model.gives_memberships:  # These sum to 1 already.
         return result.sources[(slice(None), *index)]
     shares = shares_of(result.sources[(slice(None), *index)], result.mixing)

@@ -37,13 +37,14 @@ def _perfusion(rng: Rng) -> Dataset:
     y, x = np.mgrid[-1:1:160j, -1:1:160j]
     body = _soft_mask(np.hypot(x / 0.92, y / 0.74))
     lesion = np.hypot((x - 0.3) / 0.34, (y + 0.12) / 0.3) + 0.05 * _smooth_noise(rng, x.shape, 5)
-    core, whole = _soft_mask(lesion / 0.62, 0.5), _soft_mask(lesion, 0.15)
+    core, tumour = _soft_mask(lesion / 0.62, 0.5), _soft_mask(lesion, 0.15)
     vessels = sum(
         _soft_mask(np.hypot(x - cx, y - cy) / radius, 0.3)
         for cx, cy, radius in [(-0.42, 0.2, 0.11), (-0.2, 0.42, 0.06), (-0.5, -0.25, 0.05)]
     )
-    gland = 0.3 * np.clip(_smooth_noise(rng, x.shape, 6) - 0.4, 0, 1) * body * (1 - whole - vessels)
-    fast, slow = whole - core + vessels, core + gland
+    texture = np.clip(_smooth_noise(rng, x.shape, 6) - 0.4, 0, 1)
+    gland = 0.3 * texture * body * (1 - tumour - vessels)
+    fast, slow = tumour - core + vessels, core + gland
     static = (body - fast - slow) * (0.85 + 0.06 * _smooth_noise(rng, x.shape, 2))
     truth = np.maximum([static, fast, slow], 0)
     seconds = np.arange(24) * 12.0
@@ -69,8 +70,8 @@ def _head_tissues(rng: Rng) -> np.ndarray:
     radius = np.sqrt((x / 0.86) ** 2 + (y / 0.92) ** 2 + (z / 0.85) ** 2)
     folds = _smooth_noise(rng, x.shape, (1.5, 3, 3))
     brain = _soft_mask((radius + 0.03 * np.maximum(folds, 0)) / 0.93, 0.04)
-    bent = np.abs(x) - 0.12 - 0.7 * y**2
-    ventricles = _soft_mask(np.sqrt((bent / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
+    offset = np.abs(x) - 0.12 - 0.7 * y**2
+    ventricles = _soft_mask(np.sqrt((offset / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
     white = _soft_mask((radius + 0.06 * folds) / 0.72, 0.08) * (1 - ventricles)
     grey = np.maximum(brain - white - ventricles, 0)
     return np.array([np.maximum(_soft_mask(radius) - white - grey, 0), grey, white])
@@ -120,14 +121,14 @@ def _exam(rng: Rng) -> Dataset:
 
     exam = make_example_exam(int(rng.integers(1 << 31)))
     names = [contrast.name for contrast in exam.contrasts]
-    described = Dataset(
+    template = Dataset(
         np.zeros((len(names), 1, 1, 1)),
         channel_names=tuple(names),
         acquisition=replace(Acquisition.from_columns(contrast=names), is_series=False),
         truth=exam.tissue_fractions,
     )
     images = [NativeImage(contrast.values, contrast.affine) for contrast in exam.contrasts]
-    return on_reference_grid(described, images, reference=0)
+    return on_reference_grid(template, images, reference=0)
 
 
 def _pictures(rng: Rng) -> Dataset:
@@ -154,7 +155,7 @@ def _eeg(rng: Rng) -> Dataset:
         2 * np.pi * np.outer([10, 6], seconds)
     )
     truth = np.array([blinks, alpha, theta, np.sin(2 * np.pi * 50 * seconds)])
-    microvolts = [
+    microvolts = [  # Each row is one source's amplitude at each electrode.
         [150, 140, 55, 50, 18, 16, 5, 5, 2, 2],
         [3, 3, 4, 4, 9, 10, 18, 20, 28, 30],
         [8, 5, 14, 4, 18, 7, 9, 3, 3, 2],

@@ -62,7 +62,7 @@ def export(
     Args:
         result: The result of `separate`, `quantify` or `classify`, or a project.
         folder: Where to write. It is created if necessary.
-        format: Such as "nifti", "tiff" or "csv". By default, the one that keeps most of the data.
+        format: Such as "nifti", "tiff" or "csv". The default suits the kind of data.
         sources: The sources to write, by name or by number counted from 1. By default, all.
         shares: Write each source's fraction of the signal instead of its abundance.
         report: Write report.html too.
@@ -98,7 +98,7 @@ def export(
 
 def _check_destination(folder: Path, workspace: Workspace, report: bool, overwrite: bool) -> None:
     existing = results_in(folder)
-    # If the data itself is named like a result, it could not be told from the export afterwards.
+    # An input file that is named like a result would later be mistaken for part of the export.
     refuse_inputs(existing, workspace.data.origin.files)
     if report and (folder / REPORT_NAME).is_file():
         existing.append(folder / REPORT_NAME)

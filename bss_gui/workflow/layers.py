@@ -1,4 +1,4 @@
-"""A common interface to what is shown on the grid: voxelwise maps, and coloured areas."""
+"""Uniform access to all that is shown on the grid: voxelwise maps, regions and classes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.workspace import Workspace
 
 Index = tuple[Any, ...]
-AREA_KINDS = ("classes", "regions")  # In the order of painting.
+AREA_KINDS = ("classes", "regions")  # The masks that are overlaid on images, from bottom to top.
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
     """One map. Projects and recipes refer to it by its key, such as "source/0" or "measured/t2"."""
 
+    # A share is a source's percentage of the signal. A measured map is a parameter such as T2.
     kind: Literal["channel", "source", "share", "measured"]
     key: str
     name: str
@@ -83,12 +84,14 @@ def layer_named(workspace: Workspace, key: str) -> Layer:
 
 
 class SliceArea(NamedTuple):
+    """The pixels of one region or tissue class in one slice."""
+
     name: str
     colour: str
     inside: np.ndarray
 
 
-def areas_on(workspace: Workspace, kind: str, plane: Plane) -> list[SliceArea]:
+def areas_in_slice(workspace: Workspace, kind: str, plane: Plane) -> list[SliceArea]:
     if kind == "regions":
         return [SliceArea(r.name, r.colour, plane.cut(r.voxels)) for r in workspace.regions]
     if workspace.classes is None:

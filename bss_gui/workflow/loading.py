@@ -58,7 +58,8 @@ def load(source: DataSource, *, progress: Progress | None = None, **options: Any
             "contrast" for different contrasts or stains, which have no axis.
         sample_rate: Hertz, in place of the rate that a signal's file gives.
         first_column: What a table's first column holds: "time", "position" or "channel".
-        exam: False to sort files by name and require one grid, instead of looking for an exam.
+        exam: False to sort files by name and require one grid, instead of treating them as an
+            exam: scans of different contrast, such as T1w and FLAIR, each on its own grid.
         reference: The contrast of an exam that gives the grid, counted from 1.
         triggers: "events" or "channels", for the trigger channels of a recording.
         decimal_mark: "point" or "comma", for a table whose numbers allow both.
@@ -80,7 +81,7 @@ def load(source: DataSource, *, progress: Progress | None = None, **options: Any
 
 
 def named_paths(source: object) -> list[Path]:
-    """The absolute paths, if this is a name or a list of names, and otherwise none."""
+    """The absolute paths, if the source is a path or a list of paths, and otherwise []."""
     names: list[Any] = [source]
     if isinstance(source, Iterable) and not isinstance(source, str):
         # Iterating over a data frame would give its column names.

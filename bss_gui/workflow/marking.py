@@ -1,4 +1,4 @@
-"""Tissues that the user marks by example, and how a run is updated when the marks change."""
+"""Refitting tissue maps to the user's marks: voxels painted as examples of a named tissue."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from bss_gui.workflow.signatures import KnownSignature, signatures_for
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Run, Workspace
 
-CORE_RADIUS = 2  # In voxels. The core of a class is about as large as a click.
+CORE_RADIUS = 2  # In voxels, so that the core of a class is about as large as a clicked mark.
 
 
 def with_stroke(
@@ -36,7 +36,7 @@ def with_stroke(
     if not stroke.any():
         raise BssError("That is outside the tissue maps. Click inside the subject and the mask.")
     marked = signatures_for(workspace.signatures, "examples")
-    old = next((each for each in marked if each.name == name), None)
+    old = next((signature for signature in marked if signature.name == name), None)
     examples = _class_core(workspace, name, plane) if old is None else old.voxels
     assert examples is not None
     counters = old.counter_voxels if old else None
@@ -49,11 +49,11 @@ def with_stroke(
     new = KnownSignature(name, voxels=examples, counter_voxels=counters, is_marked=True)
     if old is None:
         return *workspace.signatures, new
-    return tuple(new if each is old else each for each in workspace.signatures)
+    return tuple(new if signature is old else signature for signature in workspace.signatures)
 
 
 def _class_core(workspace: Workspace, name: str, plane: Plane) -> np.ndarray:
-    """The voxels around the named class's deepest point in a slice. There may be none."""
+    """The voxels of a class around its point furthest from its edge in a slice, if any."""
     core, classes = np.zeros(plane.grid, bool), workspace.classes
     if classes and name in classes.names:
         inside = plane.cut(classes.labels) == classes.names.index(name) + 1
@@ -78,10 +78,10 @@ def apply_marks(workspace: Workspace, run: Run, earlier: Sequence[Run] = ()) -> 
     """
     old, before = run.result, replace(workspace, current=run.number)
     marks = signatures_for(workspace.signatures, "examples")
-    unmarked = next((each for each in earlier if each.number == run.number), run)
+    earliest = next((other for other in earlier if other.number == run.number), run)
     if old.adjusted:
-        # A model from a recipe or a study cannot be fitted again, so the marks are added to it.
-        model = method_named(old.method).without_marks(unmarked.result.fit.model)
+        # A model from a recipe or a batch cannot be fitted again, so the marks are added to it.
+        model = method_named(old.method).without_marks(earliest.result.fit.model)
         result = separate_prepared(
             old.inputs, old.method, old.settings, fit_mask=old.fit_mask, known=marks, model=model
         )
@@ -93,8 +93,8 @@ def apply_marks(workspace: Workspace, run: Run, earlier: Sequence[Run] = ()) -> 
     new = replace(
         next_run(replace(before, runs=(*before.runs, *earlier)), result), number=run.number
     )
-    if old.adjusted and not marks and unmarked is not run:
-        new = unmarked  # Only that version records which tissues were marked in another subject.
-    after = replace(before, runs=tuple(new if each is run else each for each in before.runs))
+    if old.adjusted and not marks and earliest is not run:
+        new = earliest  # Only that version records which tissues were marked in another subject.
+    after = replace(before, runs=tuple(new if other is run else other for other in before.runs))
     after = replace(after, regions=updated_regions(before, after))
     return replace(after, regions=relinked_regions(after))

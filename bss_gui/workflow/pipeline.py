@@ -27,7 +27,7 @@ from bss_gui.workflow.plan import Plan, Separation
 from bss_gui.workflow.recipe.loading import series_checks
 from bss_gui.workflow.recipe.sources import run_separation
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.repeating import repeat_regions
+from bss_gui.workflow.regions.repeating import recreate_regions
 from bss_gui.workflow.signatures import known_signatures
 from bss_gui.workflow.styles import style_key
 from bss_gui.workflow.subject import Subject
@@ -39,8 +39,9 @@ MEASUREMENT_TOPIC = "Measurement"
 def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) -> Workspace:
     """Run a plan on one dataset, and return a workspace that holds all its outputs.
 
-    A recorded plan is meant for many datasets, so if one of its measurements or regions fails on
-    this one, that becomes a warning and the other steps go on. In a new plan it is an error.
+    A plan from a recipe is meant for many datasets, so if one of its measurements or regions fails
+    on this one, that becomes a warning and the other steps go on. In a new plan it is an error.
+    `is_original` means throughout that this is the dataset that the recipe was made from.
 
     Args:
         plan: What to do.
@@ -49,9 +50,9 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
             data is reused if the preparation settings are the same.
     """
     data = subject.data
-    is_own = plan.was_recorded_from(data)
-    checks = [] if is_own else list(series_checks(plan, data))
-    mask = _choose_mask(subject.read_mask(), plan.mask, "mask", subject, is_own, checks)
+    is_original = plan.was_recorded_from(data)
+    checks = [] if is_original else list(series_checks(plan, data))
+    mask = _choose_mask(subject.read_mask(), plan.mask, "mask", subject, is_original, checks)
     checks += [_empty_region_check(region) for region in subject.regions if not region.voxels.any()]
     if plan.measurements and plan.input is None:
         plan = _with_checked_requests(plan, subject)
@@ -63,40 +64,40 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
     inputs = Prepared.as_loaded(data, mask)
     if plan.preparation:
         with progress_stage(0.3):
-            known = subject.corrections or (plan.corrections if is_own else None)
-            inputs = _prepare(plan.preparation, known, workspace, mask)
+            corrections = subject.corrections or (plan.corrections if is_original else None)
+            inputs = _prepare(plan.preparation, corrections, workspace, mask)
         workspace = workspace.with_inputs(inputs)
 
     separation = plan.separation
-    if (
-        separation is None
-        and workspace.run is None
-        and needs_separation(plan.measurements, subject.measure_options)
-    ):
+    has_sources = separation is not None or workspace.run is not None
+    if not has_sources and needs_separation(plan.measurements, subject.measure_options):
         separation = Separation()
     if separation:
-        own_fit_mask, role = subject.read_fit_mask(), "region to fit on"
-        fit_mask = _choose_mask(own_fit_mask, separation.fit_mask, role, subject, is_own, checks)
-        exact = is_own and same_mask(mask, plan.mask) and same_mask(fit_mask, separation.fit_mask)
+        given, role = subject.read_fit_mask(), "region to fit on"
+        fit_mask = _choose_mask(given, separation.fit_mask, role, subject, is_original, checks)
+        same_masks = same_mask(mask, plan.mask) and same_mask(fit_mask, separation.fit_mask)
+        same_inputs = is_original and same_masks and subject.signatures is None
         if subject.signatures is not None:
             with reading_for(data):
                 separation = replace(separation, signatures=known_signatures(subject.signatures))
-            exact = False
         with progress_stage(0.6 if plan.measurements else 0.9):
             separation = replace(separation, fit_mask=fit_mask)
             run = run_separation(
-                separation, inputs, is_own=is_own or plan.input is None, exact=exact
+                separation,
+                inputs,
+                is_original=is_original or plan.input is None,
+                same_inputs=same_inputs,
             )
         workspace = workspace.with_new_run(run)
-        if exact and (saved := separation.sources) and saved.marks:
+        if same_inputs and (saved := separation.sources) and saved.marks:
             workspace = replace(workspace, signatures=saved.marks)
 
     if plan.measurements:
-        workspace = _measure(plan, subject, workspace, inputs, is_own)
-    workspace, region_checks = repeat_regions(plan.regions, workspace, is_own=is_own)
+        workspace = _measure(plan, subject, workspace, inputs, is_original)
+    workspace, region_checks = recreate_regions(plan.regions, workspace, is_original=is_original)
     checks += region_checks
     if plan.figure:
-        workspace = _with_figure(plan, workspace, is_own, checks)
+        workspace = _with_figure(plan, workspace, is_original, checks)
     return workspace.with_checks(*checks)
 
 
@@ -113,18 +114,18 @@ def _choose_mask(
     recorded: np.ndarray | None,
     role: str,
     subject: Subject,
-    is_own: bool,
+    is_original: bool,
     checks: list[Check],
 ) -> np.ndarray | None:
     """The subject's own mask, or else the plan's if that is valid here. Warnings go to `checks`."""
     if given is not None or recorded is None:
         return given
-    if is_own or subject.aligned:
+    if is_original or subject.aligned:
         if recorded.shape != subject.data.grid:
-            raise BssError(f"The recipe's {role} is on another grid. Give this data its own.")
+            raise BssError(f"The recipe's {role} is on another grid. Give one for this data.")
         return recorded
     finding = f"The recipe's {role} was made for other data, so it was not used."
-    advice = "Give this data its own, or reuse the recipe's if the data sets are aligned."
+    advice = "Give one for this data, or reuse the recipe's if the data sets are aligned."
     checks.append(Check("Masks", "warning", finding, advice, remedy={"reuse_masks": True}))
     return None
 
@@ -142,7 +143,7 @@ def _with_checked_requests(plan: Plan, subject: Subject) -> Plan:
     data, preparation = subject.data, plan.preparation or Preparation()
     with reading_for(data):
         requests = tuple(
-            with_given(one, data, subject.measure_options) for one in plan.measurements
+            with_given(planned, data, subject.measure_options) for planned in plan.measurements
         )
     kept = preparation.kept_channels(data.n_channels)
     for request in requests:
@@ -160,21 +161,21 @@ def needs_separation(requests: Sequence[MeasureRequest], options: Mapping[str, A
 
 
 def _measure(
-    plan: Plan, subject: Subject, workspace: Workspace, inputs: Prepared, is_own: bool
+    plan: Plan, subject: Subject, workspace: Workspace, inputs: Prepared, is_original: bool
 ) -> Workspace:
     result = workspace.run.result if workspace.run else None
-    is_recorded = plan.input is not None
+    is_from_recipe = plan.input is not None
     for request in tracked(plan.measurements):
         try:
             options = dict(subject.measure_options)
-            if is_recorded and not is_own:
+            if is_from_recipe and not is_original:
                 options = _options_for_other_data(plan, request, workspace, options)
                 request = replace(request, t10_map=None, b1_map=None)
             with reading_for(subject.data):
                 request = with_given(request, subject.data, options)
             workspace = workspace.with_measurement(measure_prepared(request, inputs, result))
         except BssError as error:
-            if not is_recorded:
+            if not is_from_recipe:
                 raise
             failure = Check(MEASUREMENT_TOPIC, "warning", f"A measurement failed. {error}")
             workspace = workspace.with_checks(failure)
@@ -188,32 +189,34 @@ def _options_for_other_data(
     for name, role, values in (("t10", "T1", request.t10_map), ("b1", "B1", request.b1_map)):
         if values is not None and options.get(name) is None:
             raise BssError(
-                f"The recipe's {role} map was made for other data. Give this data its own "
-                f"({name}), or make the recipe without a map."
+                f"The recipe's {role} map was made for other data. Give one for this data "
+                f"with the option {name}, or make the recipe without a map."
             )
     if request.aif_origin != "region" or options.get("artery") is not None:
         return options
     # The region is found by its name, among the subject's own and those that the plan can make.
-    for region in repeat_regions(plan.regions, workspace)[0].regions:
+    for region in recreate_regions(plan.regions, workspace)[0].regions:
         if region.name == request.aif_region_name:
             return options | {"artery": region}
     raise BssError(
-        "The recipe's AIF region was drawn on other data. Give this data its own (artery), or make "
-        "the recipe with the AIF from the sources or with Parker’s population AIF."
+        "The recipe's AIF region was drawn on other data. Give one for this data with the option "
+        "artery, or make the recipe with the AIF from the sources or with Parker’s population AIF."
     )
 
 
-def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Check]) -> Workspace:
+def _with_figure(
+    plan: Plan, workspace: Workspace, is_original: bool, checks: list[Check]
+) -> Workspace:
     from bss_gui.workflow.figure.panels import drawable_layout
 
     styles = {}
     for layer in layers_of(workspace):
         if style := plan.styles.get(layer.key):
             # Limits in a scanner's arbitrary units mean nothing on another scan.
-            limits_apply = is_own or layer.is_membership or layer.kind in ("share", "measured")
-            kept = style if limits_apply else Style(colour_map=style.colour_map)
-            styles[style_key(workspace, layer)] = kept
-    display = Display(styles=styles, position=plan.cursor if is_own else None)
+            limits_apply = is_original or layer.is_membership or layer.kind in ("share", "measured")
+            layer_style = style if limits_apply else Style(colour_map=style.colour_map)
+            styles[style_key(workspace, layer)] = layer_style
+    display = Display(styles=styles, position=plan.cursor if is_original else None)
     workspace = replace(workspace, figure=plan.figure, display=display)
     if drawable_layout(workspace) != plan.figure:
         finding = "Some panels of the figure are missing, because this data has no such maps."

@@ -26,7 +26,7 @@ from bss_gui.methods.registry import method_named
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.repeating import RegionPlan
-from bss_gui.workflow.settings import all_groups, complete, every_setting, refuse_foreign
+from bss_gui.workflow.settings import all_groups, every_setting, full_settings, refuse_inapplicable
 from bss_gui.workflow.signatures import KnownSignature
 from bss_gui.workflow.storage.fingerprint import Fingerprint, hash_of
 
@@ -39,11 +39,11 @@ class SavedSources:
     names: tuple[str, ...]
     colours: tuple[str, ...]
     axis: ChannelAxis | None = None  # The axis of the channels that the model was fitted to.
-    contrasts: tuple[str, ...] = ()  # The contrasts of those channels, if they are an exam.
-    known_sources: tuple[int, ...] = ()  # Those whose signatures were given and not fitted.
+    contrasts: tuple[str, ...] = ()  # Their MRI contrasts, such as T1w and FLAIR, if they differ.
+    known_sources: tuple[int, ...] = ()  # The sources whose signatures were given and not fitted.
     undetermined: tuple[int, ...] = ()  # The sources that the fit could not determine reliably.
-    adjusted: bool = False  # The model was chosen by hand, so a new fit cannot reproduce it.
-    # The example voxels that define the known sources of tissue maps, on the plan's own data.
+    adjusted: bool = False  # The model was given or edited, so a new fit cannot reproduce it.
+    # For tissue maps, the voxels of the original data that the user painted as tissue examples.
     marks: tuple[KnownSignature, ...] = ()
 
     @classmethod
@@ -65,14 +65,14 @@ class Separation:
     """The separation step of a plan.
 
     Attributes:
-        method: A key of `METHODS`. With None, the data decides.
+        method: A key of `METHODS`. With None, it is chosen to suit the data.
         settings: The general settings and those of the method. Missing ones take their defaults.
         signatures: Known signatures to hold fixed during the fit.
-        fit_mask: The samples to fit on. Like every mask, it belongs to the plan's own data.
+        fit_mask: The samples to fit on. Like every mask, it is for the original data only.
         sources: The sources of the run that the plan was recorded from, if there was one.
-        mode: What to do with `sources`. "repeat" reproduces them exactly on the plan's own data,
-            and acts like "refit" on other data. "refit" fits as many sources and matches them to
-            the saved ones. "fixed" applies the saved model without fitting.
+        mode: What to do with `sources`. "repeat" reproduces them exactly on the data that they
+            came from, and acts like "refit" on other data. "refit" fits as many sources and matches
+            them to the saved ones. "fixed" applies the saved model without fitting.
         hidden: The sources, counted from 0, that figures and reports leave out.
         removed: The sources, counted from 0, that are subtracted to give the cleaned data.
     """
@@ -97,10 +97,10 @@ class Plan:
         mask: The samples to analyse.
         separation, measurements, regions, figure: The outputs that are wanted.
         styles: The colour scales of the figure's maps, by the key of each layer.
-        cursor: The voxel of the plan's own data whose fit the figure shows, if it shows one.
-        input: Identifies the data that the plan was recorded from, its "own data". Masks, drawn
-            regions and `corrections` are valid for that data only.
-        corrections: What the preparation found in that data, so it need not be estimated again.
+        cursor: The voxel of the plan's original data whose fit the figure shows, if it shows one.
+        input: Identifies the data that the plan was recorded from, its "original data". Masks,
+            drawn regions and `corrections` are valid for that data only.
+        corrections: The motion, gains and so on of that data, which need not be estimated again.
     """
 
     load_options: LoadOptions = field(default_factory=LoadOptions)
@@ -125,7 +125,7 @@ class Plan:
         return self.sources.names if self.sources else ()
 
     def was_recorded_from(self, data: Dataset) -> bool:
-        """Whether this is the plan's own data."""
+        """Whether this is the plan's original data."""
         return self.input is not None and hash_of(data) == self.input.sha256
 
     def require_separation(self) -> None:
@@ -153,7 +153,8 @@ class Plan:
         interface passes them through here, so all accept and refuse the same ones.
         """
         refuse_unknown(settings, (*all_groups(), LoadOptions))
-        reading, preparing = _take(settings, LoadOptions), _take(settings, Preparation)
+        reading = _pop_settings(settings, LoadOptions)
+        preparing = _pop_settings(settings, Preparation)
         plan = replace(self, load_options=load_options(asdict(self.load_options) | reading))
         if preparing:
             preparation = build(Preparation, asdict(self.preparation or Preparation()) | preparing)
@@ -172,11 +173,11 @@ class Plan:
             raise BssError(
                 f"The recipe is for {before.method}. Leave out the method or the recipe."
             )
-        known = every_setting()
-        settings = {name: known[name].checked(value) for name, value in settings.items()}
+        declarations = every_setting()
+        settings = {name: declarations[name].checked(value) for name, value in settings.items()}
         if method := method or before.method:
             method_named(method)
-            refuse_foreign(settings, method)
+            refuse_inapplicable(settings, method)
         after = replace(
             before,
             method=method,
@@ -190,13 +191,13 @@ class Plan:
                 )
             after = replace(after, mode="fixed")
         elif method and before.mode == "repeat":
-            same_settings = complete(method, after.settings) == complete(method, before.settings)
-            if not same_settings or plan.preparation != self.preparation:
+            old, new = (full_settings(method, step.settings) for step in (before, after))
+            if new != old or plan.preparation != self.preparation:
                 after = replace(after, mode="refit")
         return replace(plan, separation=after)
 
 
-def _take(settings: dict[str, Any], group: type) -> dict[str, Any]:
+def _pop_settings(settings: dict[str, Any], group: type) -> dict[str, Any]:
     """Remove the settings of one group from the dictionary, and return them."""
     names = [item.name for item in declared(group) if item.name in settings]
     return {name: settings.pop(name) for name in names}

@@ -41,8 +41,8 @@ def separate_prepared(
     fixed. `undetermined` lists the sources of a given model that its own fit could not determine.
     """
     separator = method_named(method)
-    # Marked tissues can also be added to a given model.
-    needs_fit = model is not None and not all(each.is_marked for each in known)
+    # Tissues that were painted as examples can be added to a given model without a new fit.
+    needs_fit = model is not None and not all(signature.is_marked for signature in known)
     if known and (needs_fit or separator.known_signatures_as is None):
         raise BssError(
             "Known signatures need a new fit by CAMNS, NMF or tissue maps. "
@@ -50,9 +50,9 @@ def separate_prepared(
         )
     problem = problem_for(inputs, settings, fit_mask)
     if known and separator.known_signatures_as == "examples":
-        counters = tuple(each.counter_voxels for each in known)
+        counter_examples = tuple(signature.counter_voxels for signature in known)
         problem = replace(
-            problem, examples=example_voxels(known, inputs.data), counter_examples=counters
+            problem, examples=example_voxels(known, inputs.data), counter_examples=counter_examples
         )
     elif known:
         curves = known_curves(known, inputs.data, problem.data, inputs.settings.leave_out)
@@ -73,7 +73,7 @@ def separate_prepared(
         inputs=inputs,
         method=method,
         settings=settings,
-        **_labels(len(sources), [each.name for each in known]),
+        **_labels(len(sources), [signature.name for signature in known]),
         checks=fit.checks + _preparation_checks(inputs, fit),
         fit_mask=fit_mask,
         adjusted=model is not None,
@@ -117,7 +117,7 @@ def _still_undetermined(before: Result, after: Result) -> list[int]:
     if not (undetermined := undetermined_sources(before.checks, len(before.sources))):
         return []
     where = spread_positions(before.subject, before.data.n_samples, COMPARED_SAMPLES)
-    old, new = (each.sources.reshape(len(each.sources), -1)[:, where] for each in (before, after))
+    old, new = (run.sources.reshape(len(run.sources), -1)[:, where] for run in (before, after))
     similarity = correlations(old[list(undetermined)], new).max(0)
     return np.flatnonzero(similarity >= MIN_REPRODUCIBILITY).tolist()
 
@@ -138,17 +138,17 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
             raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
         candidate = result.fit.candidates[index]
         problem = problem_for(result.inputs, result.settings, result.fit_mask)
-        checked = method_named(result.method).assess(problem, candidate.model, candidate)
+        assessed = method_named(result.method).assess(problem, candidate.model, candidate)
         fit = replace(
-            checked,
+            assessed,
             summary=candidate.name,
             description=candidate.description or result.fit.description,
-            checks=candidate.checks + checked.checks,
+            checks=candidate.checks + assessed.checks,
             candidates=result.fit.candidates,
             chosen=result.fit.chosen,
             candidate_key=candidate.key,
             components=result.fit.components,
-            repeatability=candidate.repeatability or checked.repeatability,
+            repeatability=candidate.repeatability or assessed.repeatability,
             known_sources=tuple(range(len(result.fit.known_sources))),
         )
         other = _with_fit(result, problem, fit)
@@ -185,10 +185,9 @@ def _with_checks(fit: Fit, *checks: Check) -> Fit:
 
 def _preparation_checks(inputs: Prepared, fit: Fit) -> tuple[Check, ...]:
     """The preparation's checks, which mention channel weights only if the fit used them."""
-    found = inputs.corrections
-    return found.checks + (
-        weighting_checks(found, inputs.settings) if fit.used_noise_weights else ()
-    )
+    corrections = inputs.corrections
+    weighting = weighting_checks(corrections, inputs.settings) if fit.used_noise_weights else ()
+    return corrections.checks + weighting
 
 
 def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
@@ -197,7 +196,4 @@ def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
     for i, name in enumerate(given):
         if name and name not in names:
             names[i] = name
-    return {
-        "names": tuple(names),
-        "colours": tuple(map(colour_of, range(count))),
-    }
+    return {"names": tuple(names), "colours": tuple(map(colour_of, range(count)))}

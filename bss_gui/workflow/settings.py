@@ -47,6 +47,7 @@ MEASURE_PREPARATION = tuple(
 
 
 def groups_of(method: str) -> tuple[type, ...]:
+    """The dataclasses that declare the settings that apply to a method."""
     return General, Preparation, method_named(method).settings
 
 
@@ -59,20 +60,20 @@ def every_setting() -> dict[str, Setting]:
     return {item.name: item for group in all_groups() for item in declared(group)}
 
 
-def refuse_foreign(values: Mapping[str, Any], method: str) -> None:
+def refuse_inapplicable(values: Mapping[str, Any], method: str) -> None:
     """Refuse a setting that belongs to another method, since it would have no effect."""
     refuse_unknown(values, all_groups())
     if values.get("denoise") and method_named(method).gives_memberships:
         raise BssError("Tissue maps are smoothed by their model, so denoise does not apply.")
-    for name in sorted(values.keys() - complete(method, {}).keys()):
-        owners = " or ".join(other for other in METHODS if name in complete(other, {}))
+    for name in sorted(values.keys() - full_settings(method, {}).keys()):
+        owners = " or ".join(other for other in METHODS if name in full_settings(other, {}))
         flag = every_setting()[name].flag
         raise BssError(f"The setting {name!r}, or {flag}, is for --method {owners}, not {method}.")
 
 
-def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def full_settings(method: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Return all of a method's settings, validated from `values` or else with their defaults."""
-    if method_named(method).gives_memberships:  # Their model smooths them already.
+    if method_named(method).gives_memberships:  # The tissue model smooths its maps already.
         values = {**values, "denoise": False}
     groups: list[Any] = [build(group, values) for group in groups_of(method)]
     return {name: value for group in groups for name, value in asdict(group).items()}

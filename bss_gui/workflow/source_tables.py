@@ -30,6 +30,6 @@ def tissue_table(workspace: Workspace, selected: Sequence[int]) -> Table | None:
     patterns = result.fit.source_descriptions or [""] * len(counts)
     rows: list[list[Cell]] = []
     for i in selected:
-        sizes = (float(f"{counts[i] * each:.6g}") for each in measures.values())
+        sizes = (float(f"{counts[i] * per_voxel:.6g}") for per_voxel in measures.values())
         rows.append([result.names[i], patterns[i], counts[i], *sizes, verdict.state_of(i)])
     return ["Tissue", "Contrast pattern", "Voxels", *measures, "Verdict"], rows

@@ -17,9 +17,9 @@ from bss_gui.core.rendering import (
 from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.workspace import Workspace
 
-MAP_SAMPLES = 60_000
-MIN_NONZERO_VALUES = 50
-SHARE_LIMITS = (0.0, 100.0)
+MAP_SAMPLES = 60_000  # About this many voxels of a map are read to choose its colour scale.
+MIN_NONZERO_VALUES = 50  # A sample with fewer may have missed a small area, so all voxels are read.
+SHARE_LIMITS = (0.0, 100.0)  # A share is a source's percentage of the signal.
 MEMBERSHIP_LIMITS, MEMBERSHIP_THRESHOLD = (0.0, 1.0), 0.5
 # Fitted parameters have long tails of poor fits, which must not set the scale.
 MEASURED_QUANTILES = (0.02, 0.98)
@@ -90,8 +90,8 @@ def channel_values(data: Dataset, channel: int) -> np.ndarray:
     """An even sample of all the channels that share this one's scale."""
     rows = slice(None) if data.axis else slice(channel, channel + 1)
     count = max(LIMIT_SAMPLES // (data.n_channels if data.axis else 1), 100)
-    spread = np.arange(0, data.n_samples, data.n_samples // count | 1)
-    return data.read(rows, *np.unravel_index(spread, data.grid)).reshape(-1)
+    positions = np.arange(0, data.n_samples, data.n_samples // count | 1)
+    return data.read(rows, *np.unravel_index(positions, data.grid)).reshape(-1)
 
 
 def sampled_values(workspace: Workspace, layer: Layer) -> np.ndarray:
@@ -99,20 +99,19 @@ def sampled_values(workspace: Workspace, layer: Layer) -> np.ndarray:
 
     Sources and shares are sampled within the foreground only.
     """
-    data, subject = workspace.data, None
+    data, foreground = workspace.data, None
     if workspace.run and layer.kind in ("source", "share"):
         result = workspace.run.result
         # After a fit on a region, the fit's foreground does not cover the whole subject.
-        subject = result.subject if result.fit_mask is None else result.mask
+        foreground = result.subject if result.fit_mask is None else result.mask
     # An odd stride avoids sampling the same columns in every row of an even-sized image.
     for stride in sorted({data.n_samples // MAP_SAMPLES | 1, 1}, reverse=True):
         positions = np.arange(0, data.n_samples, stride)
-        if subject is not None:
-            positions = positions[subject.reshape(-1)[::stride]]
-        whole = subject is None and stride == 1
-        values = layer.read(() if whole else np.unravel_index(positions, data.grid))
+        if foreground is not None:
+            positions = positions[foreground.reshape(-1)[::stride]]
+        reads_all = foreground is None and stride == 1
+        values = layer.read(() if reads_all else np.unravel_index(positions, data.grid))
         values = values[np.isfinite(values)]
-        # With fewer values, the sample may have missed a small area, so all voxels are read.
         if np.count_nonzero(values) >= MIN_NONZERO_VALUES:
             break
     return values[:: len(values) // (2 * MAP_SAMPLES) | 1]

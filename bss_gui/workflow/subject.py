@@ -29,12 +29,13 @@ class Subject:
         data: The loaded dataset.
         mask: The samples to analyse, as a file or a boolean array.
         fit_mask: The samples to fit the separation on.
-        fit_range: The same for a signal, as a start and an end on its sample axis.
+        fit_range: The part of a signal to fit on, as a start and an end on its sample axis.
         signatures: Known signatures, in any form that `separate` takes.
-        regions: They are measured, and replace the plan's regions of the same names.
+        regions: Regions to measure. They replace the plan's regions of the same names.
         measure_options: The keywords of `quantify`, such as a T1 map or an AIF.
-        corrections: Found earlier in this data, with the plan's preparation settings.
-        aligned: The data is aligned with the plan's own data, so the plan's masks apply to it.
+        corrections: The motion, gains and so on that were estimated for this data earlier, with
+            the plan's preparation settings.
+        aligned: The data is aligned with the plan's original data, so the plan's masks apply to it.
         voxel_size: In millimetres on each axis of the grid, in place of the size in the file.
     """
 
@@ -80,7 +81,7 @@ def checked_mask(mask: GivenMask, data: Dataset, role: str) -> np.ndarray | None
 
 
 def refuse_as_channel(path: Path, data: Dataset) -> None:
-    """A mask that lies in the data's folder may have been mistaken for one of its images."""
+    """Refuse a mask that was also loaded as a channel, because it lies in the data's folder."""
     if any(file.exists() and path.samefile(file) for file in data.origin.files):
         raise BssError(
             f"The mask {path.name} was also read as a channel of the data. Move it out of the "

@@ -21,12 +21,14 @@ from bss_gui.workflow.measure.measurement import Measurement, with_measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.settings import complete
+from bss_gui.workflow.settings import full_settings
 from bss_gui.workflow.signatures import KnownSignature, known_curves, signatures_for
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """One separation in a workspace's history. Runs are numbered from 1."""
+
     number: int
     result: Result
     hidden: tuple[int, ...] = ()  # Sources left out of the pictures, counted from 0.
@@ -48,14 +50,14 @@ class Workspace:
     runs: tuple[Run, ...] = ()
     current: int | None = None  # The number of the displayed run.
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
-    signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
+    signatures: tuple[KnownSignature, ...] = ()  # Held fixed, if the method supports that.
     measurements: tuple[Measurement, ...] = ()
-    saved_classes: Classes | None = None  # See `migrations.format_2_regions`.
+    saved_classes: Classes | None = None  # Tissue classes made by release 0.2.0, which have no run.
     # The voxel size that the user typed in, as millimetres on each axis of the grid.
     voxel_size: tuple[float, ...] | None = None
     figure: FigureLayout | None = None
     display: Display = field(default_factory=Display)
-    # What the outputs were computed from, if there is no run to say so. See `inputs`.
+    # The prepared data that `inputs` returns if there is no current run.
     prepared: Prepared | None = None
     # Measurements whose inputs have changed, and which are waiting to be repeated.
     requests: tuple[MeasureRequest, ...] = ()
@@ -81,12 +83,12 @@ class Workspace:
 
     @property
     def measurement_warnings(self) -> str:
-        return " ".join(filter(None, (each.warnings for each in self.measurements)))
+        return " ".join(filter(None, (measurement.warnings for measurement in self.measurements)))
 
     @property
     def complete_settings(self) -> dict[str, Any]:
         """All the settings of the selected method, with defaults for those not changed."""
-        return complete(self.method, self.settings)
+        return full_settings(self.method, self.settings)
 
     @property
     def active_signatures(self) -> tuple[KnownSignature, ...]:
@@ -94,6 +96,7 @@ class Workspace:
         return signatures_for(self.signatures, METHODS[self.method].known_signatures_as)
 
     def fit_mask(self) -> np.ndarray | None:
+        """The samples that the next separation is fitted on, or None if they are not limited."""
         if self.fit_range is not None:
             inside = np.zeros(self.data.grid, bool)
             inside[slice(*self.fit_range)] = True
@@ -105,7 +108,7 @@ class Workspace:
         """The data as it was already prepared with these settings, if it ever was."""
         runs = [self.run, *reversed(self.runs)] if self.run else reversed(self.runs)
         earlier = [*(run.result.inputs for run in runs), self.prepared]
-        return next((each for each in earlier if each and each.settings == settings), None)
+        return next((inputs for inputs in earlier if inputs and inputs.settings == settings), None)
 
     def with_inputs(self, inputs: Prepared) -> "Workspace":
         """Switch to this prepared data. A run that was made from other data is no longer shown."""
@@ -113,7 +116,7 @@ class Workspace:
         return replace(self, prepared=inputs, current=self.current if is_current else None)
 
     def with_new_run(self, run: Run) -> "Workspace":
-        run = replace(run, number=max((each.number for each in self.runs), default=0) + 1)
+        run = replace(run, number=max((other.number for other in self.runs), default=0) + 1)
         return replace(self, runs=(*self.runs, run), current=run.number, method=run.result.method)
 
     def with_measurement(self, measurement: Measurement) -> "Workspace":
@@ -126,34 +129,33 @@ class Workspace:
         """Add warnings. Those of a run are kept with it, so that they are shown and saved."""
         if (run := self.run) is None or not checks:
             return replace(self, checks=checks + self.checks)
-        noted = replace(run, result=replace(run.result, checks=checks + run.result.checks))
-        return replace(self, runs=tuple(noted if each is run else each for each in self.runs))
+        updated = replace(run, result=replace(run.result, checks=checks + run.result.checks))
+        return replace(self, runs=tuple(updated if other is run else other for other in self.runs))
 
     def all_checks(self) -> list[Check]:
         """The checks of the preparation, the current run and the measurements."""
-        first = checks_of(self.run.result) if self.run else self.inputs.corrections.checks
-        return [*self.checks, *first, *(c for each in self.measurements for c in each.checks)]
+        main_checks = checks_of(self.run.result) if self.run else self.inputs.corrections.checks
+        measured = (check for measurement in self.measurements for check in measurement.checks)
+        return [*self.checks, *main_checks, *measured]
 
     def without_outdated_measurements(self, before: "Workspace") -> "Workspace":
         """Move the measurements whose inputs have changed since `before` to `requests`."""
         from bss_gui.workflow.measure.maps import needs_sources
 
-        fits = [work.run and work.run.result.fit for work in (before, self)]
+        fits = [workspace.run and workspace.run.result.fit for workspace in (before, self)]
         has_new_sources = self.run is not None and fits[0] is not fits[1]
         has_new_inputs = not _same_inputs(before.inputs, self.inputs)
         outdated = [
-            each
-            for each in self.measurements
-            if (has_new_inputs and not _same_inputs(each.inputs, self.inputs))
-            or (has_new_sources and needs_sources(each.request))
+            measurement
+            for measurement in self.measurements
+            if (has_new_inputs and not _same_inputs(measurement.inputs, self.inputs))
+            or (has_new_sources and needs_sources(measurement.request))
         ]
         if not outdated:
             return self
-        return replace(
-            self,
-            measurements=tuple(each for each in self.measurements if each not in outdated),
-            requests=(*self.requests, *(each.request for each in outdated)),
-        )
+        kept = (measurement for measurement in self.measurements if measurement not in outdated)
+        waiting = (measurement.request for measurement in outdated)
+        return replace(self, measurements=tuple(kept), requests=(*self.requests, *waiting))
 
     def at_sample_rate(self, hertz: float) -> "Workspace":
         origin = replace(
@@ -162,11 +164,11 @@ class Workspace:
         return self.labelled_like(replace(self.data, sample_rate=hertz, origin=origin))
 
     def reads_like(self, other: Dataset) -> bool:
-        """Whether the other data is the same reading of the same files, but for times and rate."""
-        mine, theirs = self.data.origin, other.origin
+        """Whether the other data differs from this only in its channel axis or sampling rate."""
+        origin, other_origin = self.data.origin, other.origin
         return (
-            mine.paths == theirs.paths
-            and mine.options.without_labels() == theirs.options.without_labels()
+            origin.paths == other_origin.paths
+            and origin.options.without_labels() == other_origin.options.without_labels()
             and self.data.stored.shape == other.stored.shape
             and is_exam(self.data) == is_exam(other)
         )
@@ -197,7 +199,7 @@ class Workspace:
             runs=tuple(map(relabelled_run, self.runs)),
             prepared=self.prepared and relabelled(self.prepared),
             measurements=(),
-            requests=(*self.requests, *(each.request for each in self.measurements)),
+            requests=(*self.requests, *(measurement.request for measurement in self.measurements)),
         )
 
     def would_repeat(self, result: Result) -> bool:

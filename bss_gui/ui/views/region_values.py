@@ -25,11 +25,11 @@ from bss_gui.workflow.regions.table import (
     RegionCurves,
     RegionRow,
     RegionTable,
-    blank_rows,
     maps_identity,
     mean_curves,
     measure_regions,
     tabled_layers,
+    unmeasured_rows,
 )
 from bss_gui.workflow.regions.wording import STATISTIC_TITLES
 from bss_gui.workflow.workspace import Workspace
@@ -99,7 +99,7 @@ class RegionValuesView(Page):
     def _redraw(self) -> None:
         workspace = self.document.workspace
         has_images = workspace and not workspace.data.is_signal
-        if not (workspace and has_images and (rows := blank_rows(workspace, next_mask=True))):
+        if not (workspace and has_images and (rows := unmeasured_rows(workspace, next_mask=True))):
             self.table.reset()  # This closes the editor of a region that was deleted.
             self.table.show_regions([], [], [])
             self.show_message(NO_REGIONS)

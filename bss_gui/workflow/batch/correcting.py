@@ -1,4 +1,4 @@
-"""Opens one subject of a study, and saves the user's correction of it back into the study."""
+"""Opens one subject of a study (a batch's results), and saves the user's edits back into it."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -56,7 +56,7 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
 
 
 def reproduce_correction(folder: Path, data: Dataset) -> tuple[Workspace, Overview] | None:
-    """The user's correction of this data, if the subject's folder holds one."""
+    """The user's correction of this data, with its saved summary, if the folder holds one."""
     if (overview := corrected_overview(folder)) is None:
         return None
     if not (recipe := read_recipe(folder)).was_recorded_from(data):
@@ -91,7 +91,7 @@ def save_correction(out: Path, name: str, workspace: Workspace) -> None:
             manual=True,
             automatic_hashes=overview.automatic_hashes,
         ).write(workspace)
-        outcomes = (replace(one, row=row) if one.name == name else one for one in batch.outcomes)
+        outcomes = (replace(old, row=row) if old.name == name else old for old in batch.outcomes)
         write_batch(out, replace(batch, outcomes=tuple(outcomes)))
         update_review(out, {name: {"decision": "accepted"}})
 
@@ -103,8 +103,8 @@ def _match_after_correction(match: SourceMatch, recipe: Plan, workspace: Workspa
     result = workspace.run.result
     if same_model(recipe.sources.model, result.fit.model):
         return match
-    found = matches(recipe.sources, result)
-    is_ordered = bool(found) and all(one.source == i for i, one in enumerate(found or ()))
+    pairs = matches(recipe.sources, result)
+    is_ordered = bool(pairs) and all(pair.source == i for i, pair in enumerate(pairs or ()))
     return SourceMatch(match.is_ordered and is_ordered, "manual")
 
 
@@ -122,7 +122,7 @@ def merge_regions(
     """Combine a subject's corrected regions with those just loaded from its region files.
 
     `original` holds the hashes of the regions that the files gave before the correction. A region
-    that the user has edited or deleted since then stays so, and all others follow the files.
+    whose voxels the user has edited, or that was deleted, stays so. All others follow the files.
     """
     current, new = region_hashes(corrected), region_hashes(loaded)
     edited = {name for name in (*current, *original) if current.get(name) != original.get(name)}

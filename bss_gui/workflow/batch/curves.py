@@ -11,7 +11,7 @@ from bss_gui.workflow.batch.overview import Overview
 
 @dataclass(frozen=True, eq=False)
 class StudyCurves:
-    """Each source's curve in each subject, interpolated to a typical subject's channels."""
+    """Each source's curve in each subject, interpolated to the most common channels."""
 
     x: np.ndarray  # (channels,), in increasing order.
     x_label: str
@@ -37,22 +37,22 @@ def align_curves(
         return None
     channels, axis = typical.profile.channels, typical.profile.channels.axis
     values = np.full((len(overviews), *typical.curves.shape), np.nan)
-    for row, one in zip(values, overviews, strict=True):
-        if not one or not one.match.is_ordered or one.curves is None or one.names != typical.names:
-            continue
-        if (covered := one.profile.channels.cover(channels)).any():
-            row[covered] = interpolate_curves(one.curves, one.profile.channels, channels)[covered]
+    for row, overview in zip(values, overviews, strict=True):
+        if overview and overview.match.is_ordered and overview.names == typical.names:
+            curves, scanned = overview.curves, overview.profile.channels
+            if curves is not None and (covered := scanned.cover(channels)).any():
+                row[covered] = interpolate_curves(curves, scanned, channels)[covered]
     # The sign of a zero-mean source is arbitrary, so it is matched to the typical subject's.
     values *= np.where(np.nansum(values * typical.curves, 1, keepdims=True) < 0, -1, 1)
     x = np.array(axis.values, float) if axis else np.arange(1, channels.count + 1)
     order = np.argsort(x, kind="stable")
     values = values[:, order]
     # A longer scan may reach a higher peak, so peaks are taken where all have a value.
-    known = np.isfinite(values[included]).any(2)
-    shared = known[known.any(1)].all(0)
+    has_value = np.isfinite(values[included]).any(2)
+    shared = has_value[has_value.any(1)].all(0)
     peaks = np.abs(np.nan_to_num(values[:, shared])).max(1, keepdims=True, initial=0)
     values /= np.where(peaks > 0, peaks, 1)
-    usual = np.ma.masked_invalid(values[included])
-    mean, deviation = usual.mean(0).filled(np.nan), usual.std(0, ddof=1).filled(0)
+    masked = np.ma.masked_invalid(values[included])
+    mean, deviation = masked.mean(0).filled(np.nan), masked.std(0, ddof=1).filled(0)
     label, names = (axis.label, ()) if axis else ("Channel", typical.channel_names)
     return StudyCurves(x[order], label, names, values, mean, deviation)

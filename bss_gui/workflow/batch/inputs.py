@@ -48,7 +48,7 @@ class BatchOptions:
     """The options that are not part of the plan. `run_batch` describes them."""
 
     joint: bool = False
-    mask: str = ""  # This and the next five are patterns, as `matching_file` reads them.
+    mask: str = ""  # This and the next five are file name patterns, such as "{name}_mask.*".
     fit_mask: str = ""
     regions: tuple[str, ...] = ()
     t10: str = ""
@@ -85,21 +85,24 @@ def plan_and_options(recipe: Plan | None, keywords: Mapping[str, Any]) -> tuple[
     Mistakes are refused here, before any work is done.
     """
     given = dict(keywords)
-    own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
-    own |= {role: os.fspath(own.get(role) or "") for role in ("mask", "fit_mask", *_MEASURE_INPUTS)}
+    batch = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
+    batch |= {
+        role: os.fspath(batch.get(role) or "") for role in ("mask", "fit_mask", *_MEASURE_INPUTS)
+    }
     for name in ("regions", "signatures"):
-        listed = own.get(name) or ()
-        own[name] = tuple(map(os.fspath, [listed] if isinstance(listed, str | Path) else listed))
-    own["signatures"] = tuple(str(Path(file).expanduser().absolute()) for file in own["signatures"])
-    own["series_given"] = given.get("series") is not None
-    options = BatchOptions(**own)
+        listed = batch.get(name) or ()
+        batch[name] = tuple(map(os.fspath, [listed] if isinstance(listed, str | Path) else listed))
+    batch["signatures"] = tuple(
+        str(Path(file).expanduser().absolute()) for file in batch["signatures"]
+    )
+    batch["series_given"] = given.get("series") is not None
+    options = BatchOptions(**batch)
     if options.format not in (None, *OUTPUTS):
         raise BssError(f"There is no format {options.format!r}. Choose from {', '.join(OUTPUTS)}.")
     if given.get("fixed") and options.joint:
         raise BssError("Signatures are either kept fixed or fitted jointly. Choose one of the two.")
-    if any(getattr(options, name) for name in _MEASURE_INPUTS) and not (
-        recipe and recipe.measurements
-    ):
+    has_measure_inputs = any(getattr(options, name) for name in _MEASURE_INPUTS)
+    if has_measure_inputs and not (recipe and recipe.measurements):
         raise BssError("T1 maps, B1 maps and arteries are for a recipe that holds a measurement.")
     if options.reuse_masks and recipe is None:
         raise BssError("Reused masks come from a recipe. Give --recipe.")
@@ -146,7 +149,7 @@ def list_items(
     """List the datasets, without the masks, sidecars and results that a wildcard may include."""
     absolute = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
     inputs = list(dict.fromkeys(absolute))
-    inputs = [path for path in inputs if not _is_by_product(path)] or inputs
+    inputs = [path for path in inputs if not _is_sidecar_or_results(path)] or inputs
     masks = {
         file
         for path in inputs
@@ -156,15 +159,16 @@ def list_items(
     }
     stems = tuple(str(mask.with_name(stem_of(mask))) for mask in masks)
     masks |= {
-        one for one in inputs if one.suffix in _LOOKUP_TABLE_SUFFIXES and str(one).startswith(stems)
+        file
+        for file in inputs
+        if file.suffix in _LOOKUP_TABLE_SUFFIXES and str(file).startswith(stems)
     }
     results = out and out.resolve()
     inputs = [path for path in inputs if path not in masks and path.resolve() != results]
     return [Item(name, path) for name, path in zip(names_of(inputs), inputs, strict=True)]
 
 
-def _is_by_product(path: Path) -> bool:
-    """Whether the path is a sidecar, or a folder that contains only earlier results."""
+def _is_sidecar_or_results(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() in SIDECAR_SUFFIXES
     has_results = any(os.path.lexists(path / name) for name in (RECIPE_NAME, MANIFEST_NAME))
@@ -172,11 +176,10 @@ def _is_by_product(path: Path) -> bool:
 
 
 def _may_be_data(path: Path) -> bool:
-    if path.name.startswith(".") or path.name in (
-        *STUDY_FILES, REVIEW_NAME, OVERVIEW_NAME, REPORT_NAME,
-    ):  # fmt: skip
+    written_by_batch = (*STUDY_FILES, REVIEW_NAME, OVERVIEW_NAME, REPORT_NAME)
+    if path.name.startswith(".") or path.name in written_by_batch:
         return False
-    return not (_is_by_product(path) if path.is_dir() else is_result_name(path.name))
+    return not (_is_sidecar_or_results(path) if path.is_dir() else is_result_name(path.name))
 
 
 def names_of(paths: Sequence[Path]) -> list[str]:
@@ -185,22 +188,18 @@ def names_of(paths: Sequence[Path]) -> list[str]:
     stem_counts = Counter(
         (path.parent, stem.casefold()) for path, stem in zip(paths, stems, strict=True)
     )
-    parts = [
-        (
-            *path.parent.parts[1:],
-            stem if stem_counts[path.parent, stem.casefold()] == 1 else path.name,
-        )
-        for path, stem in zip(paths, stems, strict=True)
-    ]
+    parts = []
+    for path, stem in zip(paths, stems, strict=True):
+        is_unique = stem_counts[path.parent, stem.casefold()] == 1
+        parts.append((*path.parent.parts[1:], stem if is_unique else path.name))
     depths = [1] * len(paths)
     while True:
-        names = ["_".join(own[-depth:]) or "data" for own, depth in zip(parts, depths, strict=True)]
-        uses = Counter(name.casefold() for name in names)
-        clashing = [
-            i
-            for i, name in enumerate(names)
-            if uses[name.casefold()] > 1 and depths[i] < len(parts[i])
+        names = [
+            "_".join(part[-depth:]) or "data" for part, depth in zip(parts, depths, strict=True)
         ]
+        uses = Counter(name.casefold() for name in names)
+        repeated = [i for i, name in enumerate(names) if uses[name.casefold()] > 1]
+        clashing = [i for i in repeated if depths[i] < len(parts[i])]
         if not clashing:
             return _make_unique(names)
         for i in clashing:
@@ -243,12 +242,12 @@ def matching_file(pattern: str, path: Path) -> Path:
 
     The pattern starts from the data set's folder. `{name}` stands for its stem, `*` for any text.
     """
-    found = _matching_files(pattern, path)
-    if len(found) != 1:
-        problem = f"{len(found)} files match" if found else "No file matches"
+    candidates = _matching_files(pattern, path)
+    if len(candidates) != 1:
+        problem = f"{len(candidates)} files match" if candidates else "No file matches"
         wanted = pattern.replace("{name}", stem_of(path))
         raise BssError(f"{problem} the pattern {wanted}. There must be exactly one.")
-    return found[0]
+    return candidates[0]
 
 
 def region_name(pattern: str) -> str:
@@ -262,8 +261,8 @@ def _matching_files(pattern: str, path: Path) -> list[Path]:
         return []
     folder = path if path.is_dir() else path.parent
     wanted = glob.escape(pattern.replace("{name}", stem_of(path))).replace("[*]", "*")
-    found = glob.glob(wanted, root_dir=folder)  # noqa: PTH207 (Path.glob refuses absolute ones.)
-    return [Path(os.path.normpath(folder / name)) for name in sorted(found)]
+    candidates = glob.glob(wanted, root_dir=folder)  # noqa: PTH207 (Path.glob refuses absolute ones.)
+    return [Path(os.path.normpath(folder / name)) for name in sorted(candidates)]
 
 
 def files_of(item: Item, options: BatchOptions) -> list[Path]:

@@ -11,22 +11,15 @@ from bss_gui.core.progress import progress_stage
 from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.sampling.foreground import screen_data
-from bss_gui.workflow.batch.correcting import (
-    merge_regions,
-    region_hashes,
-    reproduce_correction,
-)
+from bss_gui.workflow.batch.correcting import merge_regions, region_hashes, reproduce_correction
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
-from bss_gui.workflow.batch.overview import (
-    SourceMatch,
-    hashed_paths,
-)
+from bss_gui.workflow.batch.overview import SourceMatch, hashed_paths
 from bss_gui.workflow.batch.pooling import JointFit
 from bss_gui.workflow.batch.subject_results import SubjectFolder
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
-from bss_gui.workflow.recipe.sources import channels_in, matched, matches
+from bss_gui.workflow.recipe.sources import in_saved_order, matches, saved_channels
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.subject import Subject, refuse_as_channel
@@ -42,10 +35,10 @@ class ItemJob:
     options: BatchOptions
     out: Path
     joint_fit: JointFit | None = None
-    # What the user asked for, if the plan's sources come from a joint fit that only orders them.
+    # The user's plan, if `plan` is a joint fit's. Data that is unlike the pool falls back on it.
     requested: Plan | None = None
     corrections_file: Path | None = None  # It exists if the joint fit has prepared this dataset.
-    refit: bool = False  # Whether to fit a corrected subject again, and keep only its regions.
+    refit: bool = False  # Whether to refit a subject that the user edited, keeping only regions.
 
     @property
     def _folder(self) -> Path:
@@ -109,7 +102,7 @@ class ItemJob:
                 subject = replace(subject, corrections=None)
             workspace = run_plan(self.requested, subject)
             (run,) = workspace.runs
-            reordered = replace(run, result=matched(run.result, step.sources))
+            reordered = replace(run, result=in_saved_order(run.result, step.sources))
             return replace(workspace, runs=(reordered,))
         return run_plan(plan, subject)
 
@@ -134,16 +127,13 @@ class ItemJob:
 
     def _match(self, workspace: Workspace) -> SourceMatch:
         step = self.plan.separation
-        if (
-            not (workspace.run and step and step.sources)
-            or step.mode == "fixed"
-            or self.options.joint
-        ):
+        shares_signatures = self.options.joint or (step and step.mode == "fixed")
+        if shares_signatures or not (workspace.run and step and step.sources):
             return SourceMatch()
-        if (found := matches(step.sources, workspace.run.result)) is None:
+        if (pairs := matches(step.sources, workspace.run.result)) is None:
             return SourceMatch(is_ordered=False, quality="poor")
-        quality = "poor" if any(one.poor for one in found) else "good"
-        return SourceMatch(True, quality, tuple(float(one.similarity) for one in found))
+        quality = "poor" if any(pair.poor for pair in pairs) else "good"
+        return SourceMatch(True, quality, tuple(float(pair.similarity) for pair in pairs))
 
 
 def _apply_joint_fit(
@@ -153,11 +143,11 @@ def _apply_joint_fit(
     data, model = subject.data, saved.model
     prepared = run_plan(plan.only_preparation(), subject)
     if data.axis or not (
-        model.gives_abundances and channels_in(saved).is_same_as(channels_of(data))
+        model.gives_abundances and saved_channels(saved).is_same_as(channels_of(data))
     ):
         channels = prepared.inputs.normalised
         foreground = screen_data(channels, prepared.mask, keep_air=data.is_signal).foreground
-        model = adapt_model(model, channels_in(saved), channels, foreground)
+        model = adapt_model(model, saved_channels(saved), channels, foreground)
         saved = replace(saved, model=model, axis=channels.axis)
     plan = replace(plan, separation=replace(step, sources=saved, mode="fixed"))
     return run_plan(plan, subject, replace(prepared, checks=()))
@@ -167,7 +157,7 @@ def _resembles_input(plan: Plan, saved: SavedSources, data: Dataset) -> bool:
     """Whether the data is of the same kind as the data that the plan was recorded from."""
     assert plan.input is not None
     count, *grid = plan.input.shape
-    has_channels = data.n_channels == count or channels_of(data).cover(channels_in(saved)).any()
+    has_channels = data.n_channels == count or channels_of(data).cover(saved_channels(saved)).any()
     return bool(has_channels) and data.is_signal == (len(grid) == 1)
 
 

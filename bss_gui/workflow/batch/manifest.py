@@ -71,7 +71,8 @@ class SavedBatch:
 
     task: str  # A hash of the recipe and the options.
     outcomes: tuple[Outcome, ...]
-    signatures: str = ""  # "joint", "fixed", "refitted" or "none". Format 1 does not say.
+    # How the signatures were obtained: "joint", "fixed", "refitted" or "none". Empty in format 1.
+    signatures: str = ""
     joint_fit: JointFit | None = None
     version: str = ""  # The program's version. It is empty in batches from before 0.3.0.
     export_options: Mapping[str, Any] = field(default_factory=dict)
@@ -122,31 +123,24 @@ class Manifest:
 
     def start(self, name: str, input_hash: str, region_hash: str) -> Outcome:
         """Return the dataset's earlier outcome if it is still valid, and otherwise a new one."""
-        earlier = next((one for one in self.batch.outcomes if one.name == name), None)
-        same_input, folder = (
-            earlier is not None and earlier.input_hash == input_hash,
-            self._out / name,
-        )
+        earlier = next((outcome for outcome in self.batch.outcomes if outcome.name == name), None)
+        same_input = earlier is not None and earlier.input_hash == input_hash
+        folder = self._out / name
         if not self.overwrite:
-            if (
-                earlier
-                and same_input
-                and earlier.region_hash == region_hash
-                and earlier.status == "done"
-                and _is_complete(folder, self.batch)
-            ):
+            is_done = earlier and earlier.status == "done" and earlier.region_hash == region_hash
+            if earlier and same_input and is_done and _is_complete(folder, self.batch):
                 return replace(earlier, resumed=True)
             if not same_input and holds_results(folder):
                 raise BatchExists(self._out, f"results for {name} that came from other input")
-        # The input has changed, so it must be screened again.
+        # If the input has changed, the joint fit's finding that it is an outlier no longer holds.
         if (fit := self.batch.joint_fit) and not same_input:
-            left_out = {other: why for other, why in fit.left_out.items() if other != name}
+            left_out = {other: reason for other, reason in fit.left_out.items() if other != name}
             self.batch = replace(self.batch, joint_fit=replace(fit, left_out=left_out))
         return Outcome(name, input_hash=input_hash, region_hash=region_hash)
 
     def record(self, *outcomes: Outcome) -> None:
         """Add or replace these outcomes, and save the manifest."""
-        latest = {one.name: one for one in (*self.batch.outcomes, *outcomes)}
+        latest = {outcome.name: outcome for outcome in (*self.batch.outcomes, *outcomes)}
         self.batch = replace(self.batch, outcomes=tuple(latest.values()))
         write_batch(self._out, self.batch)
 

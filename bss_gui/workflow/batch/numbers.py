@@ -12,8 +12,7 @@ from bss_gui.workflow.measure.numbers import source_numbers
 from bss_gui.workflow.regions.table import RegionTable
 from bss_gui.workflow.workspace import Workspace
 
-# Curves are averaged over a sample of at most this many values.
-MAX_CURVE_VALUES = 1_000_000
+MAX_CURVE_VALUES = 1_000_000  # Curves are averaged over a sample of at most this many values.
 MIN_DOMINATED_VOXELS = 5  # Noise can make an absent source dominate a few voxels.
 
 
@@ -51,9 +50,8 @@ def map_medians(workspace: Workspace) -> dict[str, Cell]:
         for quantity in measurement.fitter.quantities:
             values = measurement.maps[quantity.name]
             finite = values[np.isfinite(values)]
-            medians[f"Median {quantity.title}"] = (
-                _rounded(np.median(finite)) if len(finite) else None
-            )
+            median = np.median(finite) if len(finite) else None
+            medians[f"Median {quantity.title}"] = _rounded(median)
     return medians
 
 
@@ -65,8 +63,8 @@ def source_columns(
     result = workspace.run.result
     columns: dict[str, list[Cell]] = {}
     if result.fit.model.gives_abundances and curves is not None:
-        where = True if result.subject is None else result.subject
-        means = np.array([source.mean(dtype=float, where=where) for source in result.sources])
+        foreground = True if result.subject is None else result.subject
+        means = np.array([source.mean(dtype=float, where=foreground) for source in result.sources])
         columns["share (%)"] = cells(100 * shares_of(means[:, None], result.mixing)[:, 0])
         columns |= _curve_numbers(workspace, result, curves) | {"mean": cells(means)}
     if similarities:
@@ -85,14 +83,14 @@ def _curve_numbers(
     assert result.mixing is not None
     present = np.isfinite(curves).all(0)
     model = result.fit.model.with_mixing(np.where(present, curves, result.mixing))
-    own = replace(result, fit=replace(result.fit, model=model))
+    subject_result = replace(result, fit=replace(result.fit, model=model))
     columns: dict[str, list[Cell]] = {}
     for measurement in workspace.measurements or [None]:
-        rows = source_numbers(own, measurement)
+        rows = source_numbers(subject_result, measurement)
         for quantity in rows[0].quantities if rows else ():
-            values = [row.numbers[quantity.name].value for row in rows]
             columns[quantity.title] = [
-                v if p else None for v, p in zip(values, present, strict=True)
+                row.numbers[quantity.name].value if is_present else None
+                for row, is_present in zip(rows, present, strict=True)
             ]
     return columns
 

@@ -44,12 +44,12 @@ class Overview:
     # (channels, sources), scaled to a peak of 1. The curve of an absent source is NaN.
     curves: np.ndarray | None
     thumbnails: tuple[Thumbnail, ...]
-    profile: Profile
+    profile: Profile  # It is compared with the other subjects' to detect outliers.
     values: list[list[Any]]  # Rows of region, quantity and value.
-    input_paths: tuple[HashedPath, ...]  # The paths from its results folder to its data.
-    region_hashes: Mapping[str, str]  # Identify the regions as they were loaded from their files.
+    input_paths: tuple[HashedPath, ...]  # The relative and the absolute path of its data.
+    region_hashes: Mapping[str, str]  # By name, hashes of the regions as their files gave them.
     manual: bool  # Whether the user has corrected the results.
-    # Identify the regions that the batch's recipe made, as they were before any correction.
+    # The same for the regions that the recipe made. A region that now differs was edited by hand.
     automatic_hashes: Mapping[str, str] = field(default_factory=dict)
     # The checks that compare the subject with the study, which its own recipe cannot repeat.
     study_checks: tuple[Check, ...] = ()
@@ -85,8 +85,8 @@ def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:
     input_paths = [(path.anchor, *map(hashed_key, path.parts[1:]))]
     with suppress(ValueError):  # They are on different drives.
         parts = Path(os.path.relpath(path, start)).parts
-        ups = parts.count("..")
-        input_paths.insert(0, ("../" * ups, *map(hashed_key, parts[ups:])))
+        levels_up = parts.count("..")
+        input_paths.insert(0, ("../" * levels_up, *map(hashed_key, parts[levels_up:])))
     return tuple(input_paths)
 
 

@@ -25,9 +25,9 @@ from bss_gui.methods.sampling.foreground import screen_data
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, open_item
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
-from bss_gui.workflow.recipe.sources import channels_in, matched
+from bss_gui.workflow.recipe.sources import in_saved_order, saved_channels
 from bss_gui.workflow.separation import separate_prepared
-from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.settings import full_settings, refuse_inapplicable
 from bss_gui.workflow.signatures import KnownSignature, known_signatures
 from bss_gui.workflow.storage.fingerprint import Fingerprint
 
@@ -42,7 +42,7 @@ class SubjectSample:
     patches: PatchSample
     profile: Profile
     corrections: Corrections  # The displacement fields are omitted because they are large.
-    # The gains that would equalise its channels, or None if that is not an automatic choice.
+    # The gains that would equalise its channels, or None if equalising cannot be automatic.
     gains: np.ndarray | None
     method: str  # The default method for its data.
     shape: tuple[int, ...]
@@ -59,13 +59,13 @@ class JointFit:
 
     def check_for(self, name: str) -> Check:
         """The check that describes the joint fit in one subject's results."""
-        found = [f"The signatures were fitted to {counted(len(self.subjects), 'subject')} jointly."]
+        parts = [f"The signatures were fitted to {counted(len(self.subjects), 'subject')} jointly."]
         if name in self.left_out:
-            found.append(f"This one was left out. {self.left_out[name]}")
-        found += self.warnings
+            parts.append(f"This one was left out. {self.left_out[name]}")
+        parts += self.warnings
         # Warnings about single sources reach each subject through `SavedSources.undetermined`.
         level: Level = "warning" if name in self.left_out else "note" if self.warnings else "good"
-        return Check("Joint fit", level, " ".join(found))
+        return Check("Joint fit", level, " ".join(parts))
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class SamplingJob:
         plan, step = self.plan, self.plan.separation or Separation()
         subject = open_item(self.item, plan, self.options)
         inputs, data = run_plan(plan.only_preparation(), subject).inputs, subject.data
-        prepared, found, settings = inputs.normalised, inputs.corrections, inputs.settings
-        self.corrections_file.write_bytes(pickle.dumps(found))
+        prepared, estimates, settings = inputs.normalised, inputs.corrections, inputs.settings
+        self.corrections_file.write_bytes(pickle.dumps(estimates))
 
         fit_mask = subject.read_fit_mask()
         if fit_mask is None and subject.aligned:
@@ -98,7 +98,7 @@ class SamplingJob:
         return SubjectSample(
             patches=sample_subject(prepared, foreground, self.count, step.settings.get("seed", 0)),
             profile=profile_of(prepared, foreground),
-            corrections=Corrections(weights=found.weights, photon_noise=found.photon_noise),
+            corrections=Corrections(weights=estimates.weights, photon_noise=estimates.photon_noise),
             gains=equalising_gains(prepared) if may_equalise and has_own_gains else None,
             method=default_method(data, settings.high_pass),
             shape=data.stored.shape,
@@ -112,7 +112,7 @@ def select_for_pool(names: Sequence[str]) -> list[str]:
 
 
 def differ_in_channel_gains(samples: Iterable[SubjectSample]) -> bool:
-    pairs = [(one.profile, one.gains) for one in samples if one.gains is not None]
+    pairs = [(sample.profile, sample.gains) for sample in samples if sample.gains is not None]
     return len(pairs) > 1 and need_equalising(*zip(*pairs, strict=True))
 
 
@@ -131,11 +131,12 @@ def fit_jointly(
     inliers = [name for name in samples if name not in left_out]
     typical, shared = list(samples.values())[screening.typical], screening.shared
     method = step.method or typical.method
-    refuse_foreign(settings, method)
-    patches_by_name = {name: one.patches for name, one in samples.items()}
+    refuse_inapplicable(settings, method)
+    patches_by_name = {name: sample.patches for name, sample in samples.items()}
     gives_abundances = method_named(method).gives_abundances
     gives_memberships = method_named(method).gives_memberships
-    # Only signatures of abundances allow a subject's delay to be estimated again later.
+    # The screened time axes are shifted by each subject's bolus delay. They suit only abundances,
+    # since only those signatures allow the delay to be estimated again when they are applied.
     if gives_abundances:
         for (name, patches), channels in zip(
             patches_by_name.items(), screening.channels, strict=True
@@ -154,31 +155,28 @@ def fit_jointly(
         if options.signatures:
             known = _on_kept_channels(known_signatures(options.signatures), preparation, typical)
         try:
-            every = complete(method, settings)
-            return separate_prepared(inputs, method, every, fit_mask=pool.inside, known=known)
+            values = full_settings(method, settings)
+            return separate_prepared(inputs, method, values, fit_mask=pool.inside, known=known)
         except BssError as error:
             raise BssError(f"The subjects could not be fitted together. {error}") from error
 
+    pooled = [patches_by_name[name] for name in inliers]
     # Differences of gain or offset between subjects would be fitted as extra sources.
     is_zero_mean = not (gives_abundances or gives_memberships)
-    comparable = [
-        patches_by_name[name].centred() if is_zero_mean else patches_by_name[name]
-        for name in inliers
-    ]
+    comparable = [patches.centred() for patches in pooled] if is_zero_mean else pooled
     if gives_memberships and not template.acquisition.is_series:
         # A tissue model divides each contrast by its own gain when it is applied to a subject.
         comparable = [_with_unit_channel_gains(patches) for patches in comparable]
     result = fit_pool(pool_samples(comparable, template, equal_gains=True))
     if result.mixing is None:  # A nonlinear model is only valid for unscaled values.
-        raw = pool_samples([patches_by_name[name] for name in inliers], template, equal_gains=False)
-        result = fit_pool(raw)
+        result = fit_pool(pool_samples(pooled, template, equal_gains=False))
     if saved:
-        result = matched(result, saved)
+        result = in_saved_order(result, saved)
     warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")
     step = replace(
         step, method=method, settings=settings, sources=SavedSources.of(result), mode="repeat"
     )
-    # The empty hash says that no subject is the plan's own data.
+    # The empty hash says that no subject is the plan's original data.
     recorded = replace(plan.input or Fingerprint("", typical.shape), sha256="")
     study = replace(plan, separation=step, input=recorded, corrections=None)
     return study, JointFit(tuple(inliers), left_out, warnings, equalised)
@@ -198,10 +196,10 @@ def _on_kept_channels(
     count = typical.shape[0]
     kept = preparation.kept_channels(count)
     return tuple(
-        replace(one, curve=one.curve[kept])
-        if one.curve is not None and len(one.curve) == count
-        else one
-        for one in known
+        replace(signature, curve=signature.curve[kept])
+        if signature.curve is not None and len(signature.curve) == count
+        else signature
+        for signature in known
     )
 
 
@@ -209,9 +207,9 @@ def _fixed_signatures(saved: SavedSources | None, pool: Dataset) -> tuple[KnownS
     """The signatures that were held fixed in the recipe's run, which stay fixed here too."""
     if saved is None or not saved.known_sources or saved.model.mixing is None:
         return ()
-    old, new = channels_in(saved), channels_of(pool)
+    old, new = saved_channels(saved), channels_of(pool)
     if not old.cover(new).all():
-        raise BssError(f"The recipe's known signatures are for {old}, and they have {new}.")
+        raise BssError(f"The recipe's known signatures are for {old}, but the subjects have {new}.")
     return known_signatures(
         interpolate_curves(saved.model.mixing[:, list(saved.known_sources)], old, new)
     )

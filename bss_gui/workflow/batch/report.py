@@ -21,7 +21,7 @@ from bss_gui.workflow.batch.inputs import LONG_TABLE_NAME, STUDY_REPORT_NAME, SU
 from bss_gui.workflow.batch.manifest import locked
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, read_study
 from bss_gui.workflow.measure.curves import Cell, cells
-from bss_gui.workflow.report.markup import check_row, definitions, each, note, section, table_of
+from bss_gui.workflow.report.markup import check_row, definitions, elements, note, section, table_of
 from bss_gui.workflow.storage.saved_files import versions
 
 CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # The sizes are in points.
@@ -62,8 +62,8 @@ def write_study_report(study: Study, path: Path) -> None:
         sections="\n".join(sections),
         checks="".join(map(check_row, checks)),
         score="",
-        methods=each("p", [_methods(study)]),
-        citations=each("li", method.citations if method else ()),
+        methods=elements("p", [_methods(study)]),
+        citations=elements("li", method.citations if method else ()),
         settings=definitions(settings.items()),
         data=definitions(data.items()),
         versions=definitions(versions().items()),
@@ -129,19 +129,19 @@ def _subjects(study: Study) -> str:
     rows = []
     for i, (outcome, overview) in enumerate(zip(study.outcomes, study.overviews, strict=True)):
         pictures = {
-            one.title: f'<img alt="" style="max-width:100%" '
-            f'src="data:image/png;base64,{escape(one.png)}">'
-            for one in (overview.thumbnails if overview else ())
+            thumbnail.title: f'<img alt="" style="max-width:100%" '
+            f'src="data:image/png;base64,{escape(thumbnail.png)}">'
+            for thumbnail in (overview.thumbnails if overview else ())
         }
         verdict = outcome.row.get("verdict", "reliable")
-        warned = "Warnings" if verdict == "reliable" else verdict.capitalize()
-        flag = "Outlier" if outcome.outlier else warned if overview else "No results"
+        warning_label = "Warnings" if verdict == "reliable" else verdict.capitalize()
+        flag = "Outlier" if outcome.outlier else warning_label if overview else "No results"
         badge = f'<a class="badge warning" href="#checks">{flag}</a>' if study.remark(i) else ""
         review = escape(", ".join(filter(None, (study.review_label(i), study.review_of(i).group))))
         row = [*(pictures.get(title, "") for title in study.map_titles), review, badge]
-        shown = "".join(f"<td>{cell}</td>" for cell in row)
-        rows.append(f"<tr><th>{i + 1}</th>{shown}</tr>")
-    header = each("th", ["Subject", *study.map_titles, "Review", ""])
+        cells_html = "".join(f"<td>{cell}</td>" for cell in row)
+        rows.append(f"<tr><th>{i + 1}</th>{cells_html}</tr>")
+    header = elements("th", ["Subject", *study.map_titles, "Review", ""])
     table = f"<table><thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
     return section("Subjects", table, note(f"{SUMMARY_NAME} gives the name for each number."))
 

@@ -74,22 +74,22 @@ def read_groups(path: Path, names: Sequence[str], column: str | None = None) -> 
     headers = [header for header in max(rows, key=len) if header]
     id_column = next(header for header in ID_COLUMNS if header in headers)
     column = _group_column(path, [header for header in headers if header != id_column], column)
-    listed: dict[str, set[str]] = {}
+    groups_by_id: dict[str, set[str]] = {}
     spellings: dict[str, str] = {}  # "Control" and "control" are one group.
     for row in rows:
         group = spellings.setdefault(row.get(column, "").casefold(), row.get(column, ""))
-        listed.setdefault(_words(row.get(id_column, "")), set()).add(
+        groups_by_id.setdefault(_normalised_id(row.get(id_column, "")), set()).add(
             "" if group.lower() in ("n/a", "#n/a") else group
         )
     groups: dict[str, str] = {}
     for name in names:
         # The row for "sub-01" also applies to the subject "sub-01_dce", but not to "sub-011".
-        ids = [one for one in listed if one.strip() and one in _words(name)]
+        ids = [key for key in groups_by_id if key.strip() and key in _normalised_id(name)]
         longest = max(map(len, ids), default=0)
-        found = {group for one in ids if len(one) == longest for group in listed[one]}
-        if len(found) > 1:
+        matches = {group for key in ids if len(key) == longest for group in groups_by_id[key]}
+        if len(matches) > 1:
             raise BssError(f"{path.name} puts {name} in several groups. Keep one row for it.")
-        groups |= {name: found.pop()} if found else {}
+        groups |= {name: matches.pop()} if matches else {}
     if not groups:
         raise BssError(
             f"No {id_column} in {path.name} matches the study's subjects, which are "
@@ -109,7 +109,7 @@ def _group_column(path: Path, columns: list[str], chosen: str | None) -> str:
     return columns[0]
 
 
-def _words(name: str) -> str:
+def _normalised_id(name: str) -> str:
     """The name's words, each between spaces, and without leading zeros, which spreadsheets drop."""
     words = re.findall(r"[^\W_]+", name.casefold())
     return f" {' '.join(word.lstrip('0') or '0' for word in words)} "

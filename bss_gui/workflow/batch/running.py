@@ -51,7 +51,7 @@ def run_batch(
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Outcome]:
-    """Separate many data sets, so that source 2 is the same thing in all. Failures do not stop it.
+    """Separate many data sets, with corresponding sources in all. Failures do not stop it.
 
     It starts new processes, which import your script: call it under `if __name__ == "__main__":`.
 
@@ -88,7 +88,7 @@ def run_batch(
 
     Returns:
         For each data set its `name`, `status` ("done" or "failed"), `message`, `row` of the
-        summary, and `outlier`: why it does not fit the others, or "".
+        summary, and `outlier`: why it is unlike the others, or "".
 
     Example:
         >>> outcomes = run_batch(["one.nii.gz", "two.nii.gz"], None, "study", joint=True)
@@ -98,31 +98,31 @@ def run_batch(
     with reporting_to(progress):
         if recipe is not None and not isinstance(recipe, Plan):
             recipe = read_recipe(recipe)
-        plan, chosen = batch_inputs.plan_and_options(recipe, options)
+        plan, batch_options = batch_inputs.plan_and_options(recipe, options)
         out = Path(out).expanduser().absolute()
-        items = batch_inputs.list_items(named_paths(inputs), chosen, out)
+        items = batch_inputs.list_items(named_paths(inputs), batch_options, out)
         _check_destination(items, out)
         names = [item.name for item in items]
-        labels = read_groups(Path(groups).expanduser(), names, group_column) if groups else {}
+        group_names = read_groups(Path(groups).expanduser(), names, group_column) if groups else {}
         scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
         with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
-            manifest = Manifest(out, plan, chosen, overwrite)
-            batch = _Batch(plan, chosen, out, manifest, scheduler, watch, Path(scratch))
+            manifest = Manifest(out, plan, batch_options, overwrite)
+            batch = _Batch(plan, batch_options, out, manifest, scheduler, watch, Path(scratch))
             with progress_stage(0):
                 for item in tracked(items, "Looking at the data sets"):
                     batch.add(item)
-            if labels:
-                update_review(out, {name: {"group": label} for name, label in labels.items()})
+            if group_names:
+                update_review(out, {name: {"group": label} for name, label in group_names.items()})
             return batch.run()
 
 
 def memory_needed(plan: Plan, bytes_on_disk: int) -> int:
     """Estimate a job's peak memory from the file sizes and the shape of the recipe's data."""
     shape = plan.input.shape if plan.input else (0,)
-    data = max(4 * math.prod(shape), 3 * bytes_on_disk)
+    data_bytes = max(4 * math.prod(shape), 3 * bytes_on_disk)
     # This allows for the loaded and prepared data, and for two copies of the maps.
     map_ratio = len(plan.names) / shape[0] if plan.names else 1
-    return PROCESS_OVERHEAD_BYTES + int(data * (3 + 2 * map_ratio))
+    return PROCESS_OVERHEAD_BYTES + int(data_bytes * (3 + 2 * map_ratio))
 
 
 def _check_destination(items: Sequence[Item], out: Path) -> None:
@@ -241,8 +241,8 @@ class _Batch:
         study = read_study(self._out).with_outliers()
         self._manifest.record(*study.outcomes)
         for outcome in study.outcomes:
-            own = self._outcomes.get(outcome.name)
-            if own and own.outlier != outcome.outlier:
+            known = self._outcomes.get(outcome.name)
+            if known and known.outlier != outcome.outlier:
                 self._update(outcome.name, outlier=outcome.outlier)
         write_outputs(study)
 
@@ -269,6 +269,7 @@ class _Batch:
                 row = payload if kind == "done" else {"message": payload}
                 if kind == "failed":  # Stale results could be mistaken for those of this run.
                     self._remove_results(name)
+                # The user accepted the earlier results, and has not seen these.
                 if read_review(self._out).of(name).decision == "accepted":
                     update_review(self._out, {name: {"decision": "not reviewed"}})
                 row["message"] = self._redact_folders(row["message"], name)

@@ -27,15 +27,14 @@ REVIEW_COLUMNS = ("group", "review", "manual")
 NON_NUMERIC_COLUMNS = ("verdict", "unreliable sources", "warnings", "match", *TEXT_COLUMNS)
 OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
-# The quartiles of fewer values are too unreliable.
-MIN_VALUES_FOR_FENCES = 8
+MIN_VALUES_FOR_FENCES = 8  # The quartiles of fewer values are too unreliable.
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     folder: Path
     batch: SavedBatch
-    # There is one for each outcome, which is None unless the subject is done.
+    # The saved summary of each subject in `outcomes`, or None if it has no results.
     overviews: tuple[Overview | None, ...]
     review: Review
 
@@ -46,11 +45,11 @@ class Study:
     @cached_property
     def included(self) -> np.ndarray:
         """Which subjects enter the means. An outlier does only once the user has accepted it."""
-        decisions = [self.review.of(outcome.name).decision for outcome in self.outcomes]
-        pairs = zip(decisions, self.outcomes, strict=True)
-        return np.array(
-            [d == "accepted" or not (d == "excluded" or one.outlier) for d, one in pairs], bool
+        decisions = np.array(
+            [self.review.of(outcome.name).decision for outcome in self.outcomes], str
         )
+        is_outlier = np.array([bool(outcome.outlier) for outcome in self.outcomes], bool)
+        return (decisions == "accepted") | ~((decisions == "excluded") | is_outlier)
 
     def review_of(self, index: int) -> SubjectReview:
         return self.review.of(self.outcomes[index].name)
@@ -83,15 +82,15 @@ class Study:
     @cached_property
     def measures(self) -> dict[str, np.ndarray]:
         """Every numeric quantity of the long table, with a value or NaN for each subject."""
-        found: dict[str, np.ndarray] = {}
+        columns: dict[str, np.ndarray] = {}
         for index, overview in enumerate(self.overviews):
             for region, quantity, value in overview.values if overview else ():
                 if isinstance(value, int | float):
                     title = f"{region}: {quantity}"
-                    if title not in found:
-                        found[title] = np.full(len(self.outcomes), np.nan)
-                    found[title][index] = value
-        return found
+                    if title not in columns:
+                        columns[title] = np.full(len(self.outcomes), np.nan)
+                    columns[title][index] = value
+        return columns
 
     @cached_property
     def typical(self) -> Overview | None:
@@ -102,25 +101,25 @@ class Study:
             if overview and overview.match.is_ordered
         ]
         # The study's curves are still shown even if the user has excluded every subject.
-        usable = [one for one, is_included in matching if is_included] or [
-            one for one, _ in matching
-        ]
-        counts = Counter(one.profile.channels for one in usable)
-        return max(usable, key=lambda one: counts[one.profile.channels], default=None)
+        usable = [candidate for candidate, is_included in matching if is_included]
+        usable = usable or [candidate for candidate, _ in matching]
+        counts = Counter(candidate.profile.channels for candidate in usable)
+        return max(usable, key=lambda candidate: counts[candidate.profile.channels], default=None)
 
     @cached_property
     def map_titles(self) -> list[str]:
         """The titles of the thumbnails, with those of regions first."""
         overviews = filter(None, (self.typical, *self.overviews))
-        found = {one.title: one.is_region for each in overviews for one in each.thumbnails}
-        return sorted(found, key=lambda title: not found[title])[:MAX_THUMBNAILS]
+        thumbnails = (thumbnail for overview in overviews for thumbnail in overview.thumbnails)
+        is_region = {thumbnail.title: thumbnail.is_region for thumbnail in thumbnails}
+        return sorted(is_region, key=lambda title: not is_region[title])[:MAX_THUMBNAILS]
 
     @property
     def headline(self) -> str:
         """A one-line count of the subjects, outliers, warnings and failures."""
-        states = Counter(one.status for one in self.outcomes)
-        outliers = sum(bool(one.outlier) for one in self.outcomes)
-        warned = sum(one.flagged for one in self.outcomes) - outliers
+        states = Counter(outcome.status for outcome in self.outcomes)
+        outliers = sum(bool(outcome.outlier) for outcome in self.outcomes)
+        warned = sum(outcome.flagged for outcome in self.outcomes) - outliers
         parts = {
             counted(outliers, "outlier"): outliers,
             f"{warned} with warnings": warned,
@@ -152,25 +151,24 @@ class Study:
     @cached_property
     def numbers(self) -> tuple[list[str], np.ndarray]:
         """The titles of the numeric summary columns, and their values as (subjects, columns)."""
-        found = dict.fromkeys(title for one in self.outcomes for title in one.row)
-        titles = [title for title in found if title not in NON_NUMERIC_COLUMNS]
-        rows = [[one.row.get(title) for title in titles] for one in self.outcomes]
+        titles = self._titles_except(NON_NUMERIC_COLUMNS)
+        rows = [[outcome.row.get(title) for title in titles] for outcome in self.outcomes]
         values = np.array(rows, float).reshape(len(rows), len(titles))
-        known = np.isfinite(values[self.included]).any(0)
-        return [title for title, keep in zip(titles, known, strict=True) if keep], values[:, known]
+        used = np.flatnonzero(np.isfinite(values[self.included]).any(0))
+        return [titles[i] for i in used], values[:, used]
 
     @cached_property
     def extreme_values(self) -> np.ndarray:
         """Which values in `numbers` lie beyond the outer fences of their column."""
         values = self.numbers[1]
-        far = np.zeros(values.shape, bool)
+        is_extreme = np.zeros(values.shape, bool)
         for i in np.flatnonzero(np.isfinite(values).sum(0) >= MIN_VALUES_FOR_FENCES):
             low, high = np.nanquantile(values[:, i], [0.25, 0.75])
             # Quantised values, such as frame times, can have an interquartile range of zero, so the
             # margin has a lower limit.
             margin = max(OUTER_FENCE * (high - low), 0.25 * max(abs(low), abs(high)))
-            far[:, i] = (values[:, i] < low - margin) | (values[:, i] > high + margin)
-        return far
+            is_extreme[:, i] = (values[:, i] < low - margin) | (values[:, i] > high + margin)
+        return is_extreme
 
     @cached_property
     def curves(self) -> StudyCurves | None:
@@ -188,18 +186,17 @@ class Study:
 
     def summary(self) -> Table:
         """A row for each subject. The report refers to its `number` column."""
-        found = dict.fromkeys(title for one in self.outcomes for title in one.row)
-        titles = [title for title in found if title not in TEXT_COLUMNS]
+        titles = self._titles_except(TEXT_COLUMNS)
         header = ["name", "status", "number", "outlier", *REVIEW_COLUMNS, *titles, *TEXT_COLUMNS]
         return header, [
             [
-                *(one.name, one.status, i + 1, "yes" if one.outlier else "no"),
+                *(outcome.name, outcome.status, i + 1, "yes" if outcome.outlier else "no"),
                 *self._review_cells(i),
-                *map(one.row.get, titles),
-                one.message,
-                *map(one.row.get, TEXT_COLUMNS[1:]),
+                *map(outcome.row.get, titles),
+                outcome.message,
+                *map(outcome.row.get, TEXT_COLUMNS[1:]),
             ]
-            for i, one in enumerate(self.outcomes)
+            for i, outcome in enumerate(self.outcomes)
         ]
 
     def long_table(self) -> Table:
@@ -211,6 +208,10 @@ class Study:
             for row in overview.values
         ]
 
+    def _titles_except(self, skipped: tuple[str, ...]) -> list[str]:
+        titles = dict.fromkeys(title for outcome in self.outcomes for title in outcome.row)
+        return [title for title in titles if title not in skipped]
+
     def _review_cells(self, index: int) -> list[str]:
         review = self.review_of(index)
         return [review.group, review.decision, "yes" if self.is_manual(index) else "no"]
@@ -221,7 +222,7 @@ class Study:
         A subject that was excluded from the joint fit remains an outlier.
         """
         fit, pairs = self.batch.joint_fit, zip(self.outcomes, self.overviews, strict=True)
-        profiles = {outcome.name: one.profile for outcome, one in pairs if one}
+        profiles = {outcome.name: overview.profile for outcome, overview in pairs if overview}
         reasons = {}
         if profiles:
             equalised = bool(fit and fit.equalised)
@@ -233,7 +234,7 @@ class Study:
                 for name, why in fit.left_out.items()
                 if name in profiles
             }
-        outcomes = tuple(replace(one, outlier=reasons.get(one.name, "")) for one in self.outcomes)
+        outcomes = tuple(replace(old, outlier=reasons.get(old.name, "")) for old in self.outcomes)
         return replace(self, batch=replace(self.batch, outcomes=outcomes))
 
 

@@ -30,7 +30,7 @@ STUDY_TOPICS = (MATCHING_TOPIC, "Joint fit", "Channels", "Series", "Masks", "Cle
 class SubjectFolder:
     """The folder of a subject's results, and what they record besides the workspace.
 
-    The last five attributes are those of `Overview`.
+    The attributes after `export_options` are copied to the `Overview`, which describes them.
     """
 
     path: Path
@@ -56,7 +56,7 @@ class SubjectFolder:
         numbers = map_medians(workspace)
         if result:
             curves = subject_curves(result)
-            # Sources in another order than the study's get no numbers, which would mislead.
+            # Sources in another order than the study's would mislead, so they get no numbers.
             if self.match.is_ordered:
                 numbers |= source_columns(workspace, curves, list(self.match.similarities))
         else:
@@ -87,10 +87,8 @@ def _text_columns(workspace: Workspace) -> dict[str, Cell]:
     row: dict[str, Cell] = {}
     if workspace.run:
         verdict = workspace.run.result.verdict
-        row = {
-            "verdict": verdict.state,
-            "unreliable sources": "; ".join(verdict.unreliable_sources),
-        }
+        row["verdict"] = verdict.state
+        row["unreliable sources"] = "; ".join(verdict.unreliable_sources)
     warnings = [check.finding for check in workspace.all_checks() if check.level == "warning"]
     row |= {"warnings": len(warnings), "message": " ".join(warnings)}
     if text := workspace.measurement_warnings:

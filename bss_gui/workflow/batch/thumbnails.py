@@ -33,33 +33,31 @@ class Thumbnail:
     is_region: bool = False
 
 
-def thumbnails_of(workspace: Workspace, subject: np.ndarray) -> tuple[Thumbnail, ...]:
-    """Render the regions, the sources and each measurement's first map.
-
-    `subject` is the foreground mask.
-    """
+def thumbnails_of(workspace: Workspace, foreground: np.ndarray) -> tuple[Thumbnail, ...]:
+    """Render the regions, the sources and each measurement's first map."""
     from bss_gui.io.formats.png_encoder import png_bytes
 
     def thumbnail(title: str, picture: np.ndarray, is_region: bool = False) -> Thumbnail:
         return Thumbnail(title, b64encode(png_bytes(picture)).decode(), is_region)
 
     data = workspace.data
-    first = {f"measured/{next(iter(one.quantities))}" for one in workspace.measurements}
-    layers = [one for one in layers_of(workspace) if one.kind == "source" or one.key in first]
-    layers = layers[:MAX_THUMBNAILS]
+    first_maps = {f"measured/{next(iter(fitted.quantities))}" for fitted in workspace.measurements}
+    layers = layers_of(workspace)
+    layers = [layer for layer in layers if layer.kind == "source" or layer.key in first_maps]
+    del layers[MAX_THUMBNAILS:]
     if data.is_signal:
-        return tuple(thumbnail(one.name, _render_trace(one, data.n_samples)) for one in layers)
+        return tuple(thumbnail(layer.name, _render_trace(layer, data)) for layer in layers)
 
     regions, thumbnails = [region for region in workspace.regions if region.voxels.any()], []
     for region in regions[:MAX_REGION_THUMBNAILS]:
-        view = _SliceView.through(data, region.voxels, subject, REGION_SIDE)
-        picture = _render_anatomy(workspace.inputs.corrected, view, region.voxels, subject)
+        view = _SliceView.through(data, region.voxels, foreground, REGION_SIDE)
+        picture = _render_anatomy(workspace.inputs.corrected, view, region.voxels, foreground)
         thumbnails.append(
             thumbnail(f"Region: {region.name}", view.outlined(picture, regions), True)
         )
     # The slice through a region is more informative than the largest slice.
-    focus = regions[0].voxels if regions else subject
-    view = _SliceView.through(data, focus, subject, THUMBNAIL_SIDE)
+    focus = regions[0].voxels if regions else foreground
+    view = _SliceView.through(data, focus, foreground, THUMBNAIL_SIDE)
     for layer, picture in zip(layers, _render_maps(layers, view), strict=True):
         thumbnails.append(thumbnail(layer.name, view.outlined(picture, regions)))
     return tuple(thumbnails)
@@ -75,7 +73,7 @@ class _SliceView:
 
     @classmethod
     def through(
-        cls, data: Dataset, focus: np.ndarray, subject: np.ndarray, side: int
+        cls, data: Dataset, focus: np.ndarray, foreground: np.ndarray, side: int
     ) -> "_SliceView":
         """The view of the slice on which `focus` is largest, at most `side` pixels across."""
         normal, level = acquired_normal(data), None
@@ -84,7 +82,7 @@ class _SliceView:
             largest = np.flatnonzero(sizes == sizes.max())
             level = int(largest[len(largest) // 2])
         plane = plane_of(data, normal, level)
-        inside = plane.cut(subject) | plane.cut(focus)
+        inside = plane.cut(foreground) | plane.cut(focus)
         inside |= not inside.any()
         spans = [np.flatnonzero(inside.any(1 - axis))[[0, -1]] + [0, 1] for axis in (0, 1)]
         lengths = np.ptp(spans, axis=1) * plane.pixel_size
@@ -106,15 +104,13 @@ class _SliceView:
 
 
 def _render_anatomy(
-    data: Dataset, view: _SliceView, region: np.ndarray, subject: np.ndarray
+    data: Dataset, view: _SliceView, region: np.ndarray, foreground: np.ndarray
 ) -> np.ndarray:
     """Render the channel in which the region stands out most from the rest of the slice."""
     plane = view.plane
     channels = np.nan_to_num(plane.read(data))
-    inside, around = (
-        channels[:, plane.cut(region)],
-        channels[:, plane.cut(subject) | plane.cut(region)],
-    )
+    inside = channels[:, plane.cut(region)]
+    around = channels[:, plane.cut(foreground) | plane.cut(region)]
     contrast = np.abs(inside.mean(1) - np.median(around, 1)) / np.maximum(around.std(1), 1e-30)
     image = view.resampled(channels[contrast.argmax()])
     return ColourScale(display_limits(image)).paint(image)
@@ -123,21 +119,20 @@ def _render_anatomy(
 def _render_maps(layers: list[Layer], view: _SliceView) -> list[np.ndarray]:
     plane = view.plane
     maps = [view.resampled(plane.orient(layer.read(plane.index))) for layer in layers]
-    levels = np.reshape([display_limits(one) for one in maps], (-1, 2))
-    is_abundance = np.array([layer.kind == "source" for layer in layers], bool) & (
-        levels[:, 0] == 0
-    )
-    levels[is_abundance, 1] = levels[is_abundance, 1].clip(
-        MIN_RELATIVE_SCALE * levels[is_abundance, 1].max(initial=0)
-    )
+    limits = np.reshape([display_limits(image) for image in maps], (-1, 2))
+    is_source = np.array([layer.kind == "source" for layer in layers], bool)
+    is_abundance = is_source & (limits[:, 0] == 0)
+    highs = limits[is_abundance, 1]
+    limits[is_abundance, 1] = highs.clip(MIN_RELATIVE_SCALE * highs.max(initial=0))
     return [
         ColourScale((low, high), layer.colour or "viridis").paint(values)
-        for layer, values, (low, high) in zip(layers, maps, levels, strict=True)
+        for layer, values, (low, high) in zip(layers, maps, limits, strict=True)
     ]
 
 
-def _render_trace(layer: Layer, count: int) -> np.ndarray:
-    start, rows = max((count - TRACE_SAMPLES) // 2, 0), np.arange(THUMBNAIL_SIDE // 2)[:, None]
+def _render_trace(layer: Layer, data: Dataset) -> np.ndarray:
+    start = max((data.n_samples - TRACE_SAMPLES) // 2, 0)
+    rows = np.arange(THUMBNAIL_SIDE // 2)[:, None]
     segment = np.nan_to_num(layer.read((slice(start, start + TRACE_SAMPLES),)))
     heights = rows.max() * (segment.max() - segment) / (np.ptp(segment) or 1)
     starts = np.arange(THUMBNAIL_SIDE) * len(heights) // THUMBNAIL_SIDE

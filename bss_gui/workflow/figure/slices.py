@@ -15,7 +15,7 @@ from bss_gui.core.planes import Plane, acquired_normal, plane_of
 from bss_gui.core.rendering import ColourScale
 from bss_gui.core.subject_box import Box, box_on_plane, subject_box
 from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
-from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layer_named
+from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_in_slice, layer_named
 from bss_gui.workflow.styles import colour_scale
 from bss_gui.workflow.workspace import Workspace
 
@@ -109,7 +109,7 @@ class Slicer:
     def legend(self, panel: FigurePanel) -> list[tuple[str, str]]:
         """The names and colours for an image that has no colour bar."""
         if panel.layer in AREA_KINDS:
-            return [area[:2] for area in areas_on(self.workspace, panel.layer, self.plane)]
+            return [area[:2] for area in areas_in_slice(self.workspace, panel.layer, self.plane)]
         if panel.kind == "composite" and (run := self.workspace.run):
             return [(run.result.names[i], run.result.colours[i]) for i in run.shown]
         return []
@@ -122,7 +122,7 @@ class Slicer:
         if panel.kind == "composite":
             return self._composite(plane)
         if panel.layer in AREA_KINDS:
-            areas = areas_on(self.workspace, panel.layer, plane)
+            areas = areas_in_slice(self.workspace, panel.layer, plane)
             cropped = ((self.cropped(area.inside, plane), area.colour) for area in areas)
             return rendering.fill_areas(self._anatomy(plane), cropped)
         scale, values = self.scale(panel.layer), self._values(self.layer(panel.layer), plane)

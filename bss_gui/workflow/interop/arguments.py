@@ -11,8 +11,8 @@ from bss_gui.io.masks import load_labels
 from bss_gui.io.nibabel_images import holds_images, image_file, is_image
 from bss_gui.workflow.loading import load
 
-# A mask of the subject or of a tissue follows the image at least this closely. The margin over its
-# transpose is several times the sampling error.
+# A mask of the subject or of a tissue correlates with the image by at least _MIN_CORRELATION. It
+# must beat its transpose by _MIN_MARGIN, which is several times the sampling error.
 _MIN_CORRELATION, _MIN_MARGIN, _SAMPLED_VOXELS = 0.5, 0.05, 4096
 
 
@@ -60,7 +60,7 @@ def _check_axis_order(array: np.ndarray, data: Dataset, role: str, source: objec
     sides = tuple(size for size in data.grid if size != 1)
     if data.affine is None or len(sides) < 2 or array.squeeze().shape != sides[::-1]:
         return
-    if sides == sides[::-1] and _has_our_order(array, data, source):
+    if sides == sides[::-1] and _has_dataset_order(array, data, source):
         return
     raise BssError(
         f"The {role} is shaped {array.shape}, and may have nibabel's axis order (x, y, z), whereas "
@@ -70,7 +70,7 @@ def _check_axis_order(array: np.ndarray, data: Dataset, role: str, source: objec
     )
 
 
-def _has_our_order(array: np.ndarray, data: Dataset, source: object) -> bool:
+def _has_dataset_order(array: np.ndarray, data: Dataset, source: object) -> bool:
     """Decide for a square slice or a cubic volume, where both orders have the same sides."""
     squeezed = array.squeeze()
     if np.array_equal(squeezed, squeezed.T, equal_nan=array.dtype.kind == "f"):

@@ -18,7 +18,7 @@ from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.regions.repeating import region_plan
-from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.settings import full_settings, refuse_inapplicable
 from bss_gui.workflow.signatures import KnownSignature, signatures_for
 from bss_gui.workflow.storage import saved_files, validation
 from bss_gui.workflow.storage.fingerprint import fingerprint, shareable_options
@@ -64,10 +64,10 @@ def _recorded_separation(run: Run, signatures: Sequence[KnownSignature]) -> Sepa
 
 
 def _marks_of(result: Result, signatures: Sequence[KnownSignature]) -> tuple[KnownSignature, ...]:
-    """The marks from which the result's tissues were learned, if all of them are still known."""
+    """The painted examples that the result's tissues were learned from, if all still exist."""
     if not result.fit.model.gives_memberships:
         return ()
-    marks = {each.name: each for each in signatures_for(signatures, "examples")}
+    marks = {signature.name: signature for signature in signatures_for(signatures, "examples")}
     names = [result.names[source] for source in result.fit.known_sources]
     return tuple(marks[name] for name in names) if marks.keys() >= set(names) else ()
 
@@ -88,7 +88,7 @@ def _layer_styles(workspace: Workspace) -> dict[str, Style]:
     """The user's colour scales, by layer key, which unlike a style key names no particular run."""
     chosen = workspace.display.styles
     keys = {layer.key: style_key(workspace, layer) for layer in layers_of(workspace)}
-    return {key: chosen[shown_as] for key, shown_as in keys.items() if shown_as in chosen}
+    return {key: chosen[display_key] for key, display_key in keys.items() if display_key in chosen}
 
 
 def recipe_text(plan: Plan) -> str:
@@ -131,12 +131,12 @@ def _validated(plan: Plan) -> Plan:
         return plan
     if step.method is None or (saved := step.sources) is None:
         raise ValueError("the recipe's separation has no model")
-    refuse_foreign(step.settings, step.method)
+    refuse_inapplicable(step.settings, step.method)
     validation.check_model(saved.model, step.method, saved.names, saved.colours)
     for marks in saved.marks:
         validation.check_masks([marks.voxels, marks.counter_voxels], grid)
     validation.check_axis(saved.axis, saved.model.n_channels)
     if not {*saved.known_sources, *step.removed, *step.hidden} <= set(range(saved.model.n_sources)):
         raise ValueError("a fixed, hidden or removed source is not in the model")
-    typed = complete(step.method, step.settings)
+    typed = full_settings(step.method, step.settings)
     return replace(plan, separation=replace(step, settings={k: typed[k] for k in step.settings}))

@@ -35,13 +35,14 @@ def open_data(plan: Plan, source: Any, *, series_given: bool = False) -> Dataset
 def _recorded_order(plan: Plan, data: Dataset) -> tuple[int, ...] | None:
     """The channel order that gives the plan's contrasts, if the data has them in another order.
 
-    The order in which an exam opens depends on its file names or on the order of scanning.
+    Contrasts such as T1w and FLAIR are loaded in an order that depends on the file names or on the
+    order of scanning.
     """
-    recorded, found = plan.input.contrasts if plan.input else (), contrasts_of(data)
-    is_permuted = recorded != found and sorted(recorded) == sorted(set(found)) == sorted(found)
+    recorded, loaded = plan.input.contrasts if plan.input else (), contrasts_of(data)
+    is_permuted = recorded != loaded and sorted(recorded) == sorted(set(loaded)) == sorted(loaded)
     if plan.load_options.channel_order or not is_permuted:
         return None
-    return tuple(found.index(contrast) + 1 for contrast in recorded)
+    return tuple(loaded.index(contrast) + 1 for contrast in recorded)
 
 
 def _load_as_planned(plan: Plan, paths: list[Path], series_given: bool) -> Dataset:
@@ -105,10 +106,11 @@ def _load_same_series(plan: Plan, paths: list[Path], options: dict[str, Any]) ->
 
 
 def _recorded_series(plan: Plan) -> tuple[str, ...]:
+    """The aliases of the plan's DICOM series, which identify them by hashed description."""
     return plan.input.series if plan.input else ()
 
 
 def _is_other_series(plan: Plan, data: Dataset) -> bool:
-    found = data.origin.series.values()
+    aliases = data.origin.series.values()
     recorded = description_hashes(_recorded_series(plan))
-    return bool(found) and not recorded <= description_hashes(found)
+    return bool(aliases) and not recorded <= description_hashes(aliases)

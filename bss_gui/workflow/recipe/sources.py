@@ -17,13 +17,13 @@ from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.workflow.plan import SavedSources, Separation
 from bss_gui.workflow.separation import adjust, problem_for, separate_prepared
-from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.settings import full_settings, refuse_inapplicable
 from bss_gui.workflow.signatures import known_signatures
 from bss_gui.workflow.storage.packing import to_inline
 from bss_gui.workflow.storage.records import to_record
 from bss_gui.workflow.workspace import Run
 
-MIN_SIMILARITY = 0.9
+MIN_SIMILARITY = 0.9  # A match with a lower `Match.similarity` is poor.
 # The signatures of tissues all point in much the same direction, so a high cosine alone says
 # little. A good match is also closer than this fraction of the angle between the saved signature
 # and its nearest saved neighbour.
@@ -43,29 +43,32 @@ class Match:
     poor: bool
 
 
-def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: bool) -> Run:
-    """Carry out the step.
+def run_separation(
+    step: Separation, inputs: Prepared, *, is_original: bool, same_inputs: bool
+) -> Run:
+    """Fit or apply a model, as the step's mode says.
 
-    `is_own` says that the data is the data it was recorded from, and `exact` that the masks and
-    known signatures are too.
+    `is_original` says that the step was recorded from this data, and `same_inputs`
+    that the masks and known signatures are unchanged too.
     """
     method = step.method or default_method(inputs.data, inputs.settings.high_pass)
-    refuse_foreign(step.settings, method)
-    settings = complete(method, {**step.settings, **asdict(inputs.settings)})
+    refuse_inapplicable(step.settings, method)
+    settings = full_settings(method, {**step.settings, **asdict(inputs.settings)})
     saved, known, fit_mask = step.sources, step.signatures, step.fit_mask
-    exact = exact and step.mode == "repeat"
+    is_replay = same_inputs and step.mode == "repeat"
 
     separator = method_named(method)
-    if saved and not is_own:
+    if saved and not is_original:
         saved = replace(saved, model=separator.for_other_data(saved.model))
-    if saved and exact:
+    if saved and is_replay:
         known = known or saved.marks
-    # Where the marks do not apply, only the saved model knows the tissues that they defined.
+    # Painted examples (marks) are valid on the original data only. On other data, the tissues that
+    # they defined can only come from the saved model.
     has_examples = saved and saved.known_sources and separator.known_signatures_as == "examples"
 
     if saved is None:
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
-    elif step.mode == "fixed" or (exact and saved.adjusted) or (has_examples and not known):
+    elif step.mode == "fixed" or (is_replay and saved.adjusted) or (has_examples and not known):
         result = separate_prepared(
             inputs,
             method,
@@ -79,12 +82,12 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
         if has_examples:
             result = replace(result, fit=replace(result.fit, known_sources=saved.known_sources))
     else:
-        if not exact:
+        if not is_replay:
             settings["n_sources"] = settings["n_sources"] or saved.model.n_sources
         if not known and saved.known_sources and saved.model.mixing is not None:
             known = known_signatures(saved.model.mixing[:, list(saved.known_sources)])
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
-        result = _reproduced(result, saved) if exact else matched(result, saved)
+        result = _reproduced(result, saved) if is_replay else in_saved_order(result, saved)
     return _with_selections(result, step)
 
 
@@ -135,13 +138,10 @@ def _with_selections(result: Result, step: Separation) -> Run:
 
 
 def _channel_checks(saved: SavedSources, result: Result) -> list[Check]:
-    """Signatures measured at one set of echo or frame times are not valid at another.
-
-    Neither are those of one set of contrasts.
-    """
-    recorded, found = channels_in(saved), channels_of(result.prepared)
-    if recorded.differs_in_contrast(found):
-        finding = f"The recipe's model is for {recorded}, but this data has {found}."
+    """Warn if the saved signatures are for other contrasts, or other echo or frame times."""
+    recorded, current = saved_channels(saved), channels_of(result.prepared)
+    if recorded.differs_in_contrast(current):
+        finding = f"The recipe's model is for {recorded}, but this data has {current}."
         return [Check("Channels", "warning", finding, "Open the same contrasts, or fit again.")]
     old, new = saved.axis, result.prepared.axis
     if not old or not new:
@@ -155,32 +155,30 @@ def _channel_checks(saved: SavedSources, result: Result) -> list[Check]:
     return [Check("Channels", "warning", finding, "Refit the signatures to this data.")]
 
 
-def channels_in(saved: SavedSources) -> Channels:
+def saved_channels(saved: SavedSources) -> Channels:
     return Channels(saved.model.n_channels, saved.axis, saved.contrasts)
 
 
 def matches(saved: SavedSources, result: Result) -> list[Match] | None:
     """A match for each saved source, or None if the two models cannot be compared."""
     old, new = saved.model, result.fit.model
-    before, now = channels_in(saved), channels_of(result.prepared)
-    if old.n_sources != new.n_sources or before.differs_in_contrast(now):
+    old_channels, new_channels = saved_channels(saved), channels_of(result.prepared)
+    if old.n_sources != new.n_sources or old_channels.differs_in_contrast(new_channels):
         return None
     required = np.full(old.n_sources, MIN_SIMILARITY)
     if old.gives_memberships and old.n_channels == new.n_channels:
         # Scanner gains differ between exams, so the maps are compared and not the mean intensities.
         problem = problem_for(result.inputs, result.settings)
         expected = method_named(result.method).compute_maps(problem, old)
-        where = spread_positions(result.subject, result.data.n_samples, COMPARED_SAMPLES)
-        pair = (maps.reshape(len(maps), -1)[:, where] for maps in (expected, result.sources))
-        similarity, required = (
-            correlations(*pair, signed=True),
-            np.full(old.n_sources, MIN_MAP_CORRELATION),
-        )
+        positions = spread_positions(result.subject, result.data.n_samples, COMPARED_SAMPLES)
+        pair = (maps.reshape(len(maps), -1)[:, positions] for maps in (expected, result.sources))
+        similarity = correlations(*pair, signed=True)
+        required = np.full(old.n_sources, MIN_MAP_CORRELATION)
     elif old.mixing is not None and new.mixing is not None:
         signatures = old.mixing
-        if before.cover(now).any():
-            signatures = interpolate_curves(signatures, before, now)
-        elif before.count != now.count:
+        if old_channels.cover(new_channels).any():
+            signatures = interpolate_curves(signatures, old_channels, new_channels)
+        elif old_channels.count != new_channels.count:
             return None
         similarity = _cosines(signatures, new.mixing)
         closest = (_cosines(signatures, signatures) * (1 - np.eye(old.n_sources))).max(1)
@@ -194,17 +192,17 @@ def matches(saved: SavedSources, result: Result) -> list[Match] | None:
     return [Match(j, value, bool(value < required[i])) for i, j, value in best_pairs(similarity)]
 
 
-def matched(fitted: Result, saved: SavedSources) -> Result:
+def in_saved_order(fitted: Result, saved: SavedSources) -> Result:
     """Give the sources the order, names and colours of the saved ones, and add a check."""
-    found = matches(saved, fitted)
-    if found is not None:
-        fitted = fitted.reordered([match.source for match in found])
+    pairs = matches(saved, fitted)
+    if pairs is not None:
+        fitted = fitted.reordered([match.source for match in pairs])
         fitted = replace(fitted, names=saved.names, colours=saved.colours)
-    return replace(fitted, checks=(_match_check(saved, found), *fitted.checks))
+    return replace(fitted, checks=(_match_check(saved, pairs), *fitted.checks))
 
 
-def _match_check(saved: SavedSources, found: list[Match] | None) -> Check:
-    if found is None:
+def _match_check(saved: SavedSources, pairs: list[Match] | None) -> Check:
+    if pairs is None:
         return Check(
             TOPIC,
             "warning",
@@ -212,16 +210,12 @@ def _match_check(saved: SavedSources, found: list[Match] | None) -> Check:
             "number of sources differ.",
             "They keep their own numbering, so look at them before comparing data sets.",
         )
-    poor = tuple(i for i, match in enumerate(found) if match.poor)
+    poor = tuple(i for i, match in enumerate(pairs) if match.poor)
     if poor:
-        return Check(
-            TOPIC,
-            "warning",
-            f"No source here is a close match for {', '.join(map(source_name, poor))}.",
-            "The name may not fit. Look at the map, or keep the signatures fixed.",
-            poor,
-        )
-    lowest = min(match.similarity for match in found)
+        finding = f"No source here is a close match for {', '.join(map(source_name, poor))}."
+        advice = "The name may not fit. Look at the map, or keep the signatures fixed."
+        return Check(TOPIC, "warning", finding, advice, poor)
+    lowest = min(match.similarity for match in pairs)
     return Check(
         TOPIC, "good", f"Every source matches the expected one (similarity {lowest:.3f} or more)."
     )

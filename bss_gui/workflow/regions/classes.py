@@ -31,7 +31,7 @@ class Classes:
     Attributes:
         clusters: uint8 on the grid: each voxel's cluster, or 0 outside the subject.
         tissues: The classes, in the order of their labels.
-        model, mask, preparation: How the classes of a format 2 file were found.
+        model, mask, preparation: How the classes were found, if release 0.2.0 made them.
         result: The tissue maps that the classes were derived from, in all other cases.
     """
 
@@ -82,17 +82,17 @@ class Classes:
 
 # Views ask for the classes at every redraw. The labels are cached by the fit, which unlike the
 # result stays the same object when a source is renamed.
-_labels: WeakKeyDictionary[Fit, np.ndarray] = WeakKeyDictionary()
+_labels_by_fit: WeakKeyDictionary[Fit, np.ndarray] = WeakKeyDictionary()
 
 
 def classes_of(result: Result) -> Classes:
     """The hard classes of a result whose sources are memberships."""
-    if result.fit not in _labels:
+    if result.fit not in _labels_by_fit:
         labels, largest = np.zeros(result.data.grid, np.uint8), np.zeros(result.data.grid, "f4")
         for label, membership in enumerate(result.sources, 1):
             labels[membership > largest] = label
             np.maximum(largest, membership, out=largest)
-        _labels[result.fit] = labels
+        _labels_by_fit[result.fit] = labels
     named = enumerate(zip(result.names, result.colours, strict=True), 1)
     tissues = tuple(TissueClass(name, colour, (label,)) for label, (name, colour) in named)
-    return Classes(_labels[result.fit], tissues, result=result)
+    return Classes(_labels_by_fit[result.fit], tissues, result=result)

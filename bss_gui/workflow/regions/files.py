@@ -39,8 +39,7 @@ def write_regions(
         _write_image(values, labels, data, folder / "regions.nii.gz")
     if classes:
         labels = {i: Label(t.name, t.colour) for i, t in enumerate(classes.tissues, 1)}
-        target = folder / "classes.nii.gz"
-        _write_image(classes.labels, labels, data, target)
+        _write_image(classes.labels, labels, data, folder / "classes.nii.gz")
     table = table or measure_regions(workspace)
     write_csv(folder / TABLE_NAME, *table.wide())
     return [name for name in FILE_NAMES if (folder / name).exists()]

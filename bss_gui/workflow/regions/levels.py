@@ -8,7 +8,7 @@ SAMPLE_VOXELS = 100_000
 Limits = tuple[float | None, float | None]
 
 
-def typical_values(values: np.ndarray) -> np.ndarray:
+def nonzero_sample(values: np.ndarray) -> np.ndarray:
     """A sorted sample of a map's values, without the zeros of the background or absent sources."""
     positions = spread_positions(np.isfinite(values) & (values != 0), values.size, SAMPLE_VOXELS)
     return np.sort(values.ravel()[positions]).astype(float) if len(positions) else np.zeros(1)
@@ -40,6 +40,5 @@ def limits_around(values: np.ndarray, position: tuple[int, ...], sample: np.ndar
         return min((local_median + median) / 2, seed_value), None
     if local_median < low:
         return None, max((local_median + median) / 2, seed_value)
-    return min(local_median - (high - low) / 2, seed_value), max(
-        local_median + (high - low) / 2, seed_value
-    )
+    margin = (high - low) / 2
+    return min(local_median - margin, seed_value), max(local_median + margin, seed_value)

@@ -11,7 +11,7 @@ from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import steps as kinds
 from bss_gui.workflow.regions.classes import classes_of
-from bss_gui.workflow.regions.maps import pieces_of, whole_map
+from bss_gui.workflow.regions.maps import grid_blocks, whole_map
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import Operation, Step
@@ -75,15 +75,15 @@ def _apply_step(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndar
         case kinds.Invert():
             return ~voxels
         case kinds.Combine(operation, steps):
-            return _combine(operation, voxels, voxels_from(steps, workspace, None))
+            return _combine(operation, voxels, voxels_from(steps, workspace))
         case kinds.ByHand():
-            raise BssError("It was drawn or loaded, so it has no steps to repeat.")
+            raise BssError("The region was drawn or loaded, so it has no steps to repeat.")
 
 
 def _spacing_in(unit: str, workspace: Workspace) -> tuple[float, ...]:
     spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * len(workspace.data.grid)
     if spacing is None:
-        raise BssError("A distance in millimetres needs the voxel size. Type it in.")
+        raise BssError("A distance in millimetres needs the voxel size. Enter it first.")
     return spacing
 
 
@@ -94,13 +94,12 @@ def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.
 
 
 def _dominated_voxels(source: int, workspace: Workspace) -> np.ndarray:
-    # This raises a clear error if there is no such source.
-    layer = layer_named(workspace, f"source/{source}")
+    layer = layer_named(workspace, f"source/{source}")  # It raises if there is no such source.
     assert workspace.run is not None
     if layer.is_membership:
         return np.asarray(classes_of(workspace.run.result).labels == source + 1)
     voxels = np.empty(workspace.data.grid, bool)
-    for index in tracked(pieces_of(workspace), PROGRESS_LABEL):
+    for index in tracked(grid_blocks(workspace), PROGRESS_LABEL):
         shares = share_maps(workspace.run.result, index)
         voxels[index] = (shares.argmax(0) == source) & (shares[source] > 0)
     return voxels

@@ -8,13 +8,14 @@ from bss_gui.core.progress import tracked
 from bss_gui.io import streams
 from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.layers import Index, Layer, layer_named
+from bss_gui.workflow.styles import layer_index
 from bss_gui.workflow.workspace import Workspace
 
 
 def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> list[np.ndarray]:
     """Read layers of one kind at a grid index.
 
-    They are read together, because computing one source's share computes them all.
+    They are read together, because computing one source's share of the signal computes them all.
     """
     kind = layers[0].kind
     if kind not in ("source", "share") or workspace.run is None:
@@ -23,24 +24,25 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
     maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
     inside = np.ones(maps.shape[1:], bool) if result.mask is None else result.mask[index]
     is_missing = inside & ~maps.any(0)
-    # All abundances can truly be 0, so such a voxel is only missing if its data is.
+    # The maps are all 0 where the data is missing. Abundances can also truly be 0, so for them the
+    # data is checked too.
     if kind == "source" and not layers[0].is_membership and is_missing.any():
         is_missing[is_missing.copy()] = ~np.isfinite(
             result.prepared.stored[:, *index][:, is_missing]
         ).all(0)
-    rows = (int(layer.key.partition("/")[2]) for layer in layers)
-    return [np.where(inside & ~is_missing, maps[row], np.nan) for row in rows]
+    return [np.where(inside & ~is_missing, maps[layer_index(layer)], np.nan) for layer in layers]
 
 
 def whole_map(workspace: Workspace, key: str) -> np.ndarray:
     """Read a whole layer as float32, with the shape of the grid."""
     layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
-    for index in tracked(pieces_of(workspace), f"Reading {layer.name}"):
+    for index in tracked(grid_blocks(workspace), f"Reading {layer.name}"):
         values[index] = values_at(workspace, [layer], index)[0]
     return values
 
 
-def pieces_of(workspace: Workspace) -> list[Index]:
+def grid_blocks(workspace: Workspace) -> list[Index]:
     """Indices that divide the grid into blocks of limited memory."""
     n_maps = len(workspace.run.result.sources) if workspace.run else 1
-    return [index for _, index in streams.pieces(workspace.data.grid, 4 * n_maps)]
+    bytes_per_voxel = n_maps * np.dtype(np.float32).itemsize
+    return [index for _, index in streams.pieces(workspace.data.grid, bytes_per_voxel)]

@@ -47,9 +47,7 @@ def within_distance(
         axes = zip(seed, voxels.shape, spacing, strict=True)
         offsets = [np.abs(np.arange(size) - centre) * step for centre, size, step in axes]
         near_indices = [np.flatnonzero(axis_offsets <= distance) for axis_offsets in offsets]
-        squares = np.ix_(
-            *(axis_offsets[i] ** 2 for axis_offsets, i in zip(offsets, near_indices, strict=True))
-        )
+        squares = np.ix_(*(lengths[lengths <= distance] ** 2 for lengths in offsets))
         kept[np.ix_(*near_indices)] |= sum(squares) <= distance**2
     return kept & voxels
 
@@ -64,11 +62,11 @@ def without_holes(voxels: np.ndarray, normal: int | None) -> np.ndarray:
     if normal is not None:
         np.moveaxis(in_plane, normal, 0)[::2] = False
     background, count = ndimage.label(~voxels[box], in_plane)
-    is_open = np.zeros(count + 1, bool)
+    touches_border = np.zeros(count + 1, bool)
     for axis in set(range(voxels.ndim)) - {normal}:
-        is_open[background.take([0, -1], axis)] = True
-    is_open[0] = False
-    return _uncrop(~is_open[background], box, voxels)
+        touches_border[background.take([0, -1], axis)] = True
+    touches_border[0] = False
+    return _uncrop(~touches_border[background], box, voxels)
 
 
 def with_margin(voxels: np.ndarray, distance: float, spacing: Sequence[float]) -> np.ndarray:

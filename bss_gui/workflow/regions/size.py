@@ -18,7 +18,7 @@ def spacing_of(workspace: Workspace) -> tuple[float, ...] | None:
 def voxel_measures(workspace: Workspace) -> dict[str, float]:
     """The volume and area of one voxel, by column title.
 
-    A volume has only the first, a 2-D image only the second, and a single slice has both.
+    A 3-D scan has only the volume, a 2-D image only the area, and a single slice has both.
     """
     data, spacing = workspace.data, spacing_of(workspace)
     if spacing is None:

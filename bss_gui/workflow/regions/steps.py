@@ -18,7 +18,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Dominated:
-    """Select the voxels where this source, counted from 0, has the largest share or membership."""
+    """Select the voxels where this source, counted from 0, is the largest, or most probable."""
 
     tag: ClassVar[str] = "dominated"
     source: int
@@ -116,6 +116,6 @@ def flattened(steps: tuple[Step, ...]) -> list[Step]:
     return [*steps, *nested]
 
 
-def suit_any_subject(steps: tuple[Step, ...]) -> bool:
+def is_transferable(steps: tuple[Step, ...]) -> bool:
     """Whether the steps apply to other subjects. Seed voxels and drawings do not."""
     return not any(isinstance(s, ByHand | PartsAt | WithinDistance) for s in flattened(steps))

@@ -20,7 +20,7 @@ from bss_gui.workflow.workspace import Workspace
 
 MASK_LINE_COLOUR = "#8a929c"  # The mask's yellow outline colour would be invisible on paper.
 STATISTICS = ("mean", "SD", "median", "Q1", "Q3")
-MAX_CONTRASTS = 12  # Data with more channels is shown as a curve, and not as columns.
+MAX_CHANNEL_COLUMNS = 12  # Data with more channels is shown as a curve, and not as columns.
 HISTOGRAM_VALUES = 4096
 BLOCK_VOXELS = 1 << 17
 PROGRESS_LABEL = "Measuring regions"
@@ -43,7 +43,7 @@ class RegionRow:
     kind: Literal["region", "mask", "class"]
     array: np.ndarray  # The region's mask or, for a class, the cluster label of every voxel.
     clusters: tuple[int, ...] = ()  # The cluster labels that belong to a class.
-    voxels: int = 0
+    voxels: int = 0  # The number of voxels.
     summaries: tuple[Summary, ...] = ()  # One for each of the table's layers.
 
     def inside(self) -> np.ndarray:
@@ -62,7 +62,7 @@ class RegionTable:
     layers: tuple[Layer, ...]
     rows: tuple[RegionRow, ...]
     voxel_measures: dict[str, float]
-    warnings: str = ""  # Those of the measurements, which must stay with their exported numbers.
+    warnings: str = ""  # The measurements' warnings, which are exported beside their numbers.
 
     @property
     def size_titles(self) -> list[str]:
@@ -114,11 +114,11 @@ def _statistics_of(layer: Layer) -> tuple[str, ...]:
 def measure_regions(
     workspace: Workspace, earlier: RegionTable | None = None, rows: Sequence[RegionRow] = ()
 ) -> RegionTable:
-    """Measure `rows`, which by default are the workspace's `blank_rows`.
+    """Measure `rows`, which by default are the workspace's `unmeasured_rows`.
 
     Rows of `earlier` are reused, so it must come from the same maps.
     """
-    layers, rows = tabled_layers(workspace), list(rows or blank_rows(workspace))
+    layers, rows = tabled_layers(workspace), list(rows or unmeasured_rows(workspace))
     earlier_rows = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
     for i, row in enumerate(tracked(rows)):
         if earlier_row := earlier_rows.get((id(row.array), row.clusters)):
@@ -130,7 +130,7 @@ def measure_regions(
     )
 
 
-def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionRow]:
+def unmeasured_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionRow]:
     """List the rows for the regions, the mask and the classes, without their statistics.
 
     The mask is the one that the maps were made with or, with `next_mask`, the one for the next run.
@@ -148,22 +148,16 @@ def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionR
 
 def maps_identity(workspace: Workspace) -> tuple[object, ...]:
     """A cache key that is equal for two workspaces whose layers have the same values."""
-    return (
-        workspace.inputs.corrected,
-        workspace.run and workspace.run.result.fit,
-        workspace.measurements,
-    )
+    fit = workspace.run and workspace.run.result.fit
+    return workspace.inputs.corrected, fit, workspace.measurements
 
 
 def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     data = workspace.data
-    is_multi_contrast = data.axis is None and data.n_channels <= MAX_CONTRASTS
+    is_multi_contrast = data.axis is None and data.n_channels <= MAX_CHANNEL_COLUMNS
     listed_channels = {f"channel/{i}" for i in workspace.inputs.kept_channels if is_multi_contrast}
-    layers = (
-        layer
-        for layer in layers_of(workspace)
-        if layer.kind != "channel" or layer.key in listed_channels
-    )
+    layers = layers_of(workspace)
+    layers = [layer for layer in layers if layer.kind != "channel" or layer.key in listed_channels]
     # A tissue is described by its intensities and measurements, so those precede the memberships.
     return tuple(sorted(layers, key=attrgetter("is_membership")))
 
@@ -179,12 +173,8 @@ def _measure_row(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]
             values_at(workspace, layer_group, piece) for piece in tracked(pieces, PROGRESS_LABEL)
         ]
         for i in tracked(range(len(layer_group)), PROGRESS_LABEL):
-            values = (
-                np.concatenate([piece_values[i] for piece_values in values_by_piece])
-                if values_by_piece
-                else np.empty(0)
-            )
-            summaries.append(_summary(values))
+            parts = [piece_values[i] for piece_values in values_by_piece]
+            summaries.append(_summary(np.concatenate(parts) if parts else np.empty(0)))
     return replace(row, voxels=len(positions), summaries=tuple(summaries))
 
 
@@ -211,7 +201,7 @@ class RegionCurves:
 
 def mean_curves(workspace: Workspace, rows: Sequence[RegionRow] = ()) -> RegionCurves:
     """The mean curves of the corrected channels, for the rows of the region table."""
-    data, rows = workspace.inputs.corrected, rows or blank_rows(workspace)
+    data, rows = workspace.inputs.corrected, rows or unmeasured_rows(workspace)
     curves = np.empty((data.n_channels, len(rows)))
     for i, row in enumerate(tracked(rows, PROGRESS_LABEL)):
         curves[:, i] = mean_curve(data, row.positions())

@@ -1,4 +1,4 @@
-"""Keeps the regions that were made from a run's maps up to date when that run is corrected."""
+"""Keeps the regions that were made from a run's maps up to date when the user's edits refit it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -41,7 +41,7 @@ def updated_regions(before: Workspace, after: Workspace) -> tuple[Region, ...]:
 
 
 def relinked_regions(workspace: Workspace) -> tuple[Region, ...]:
-    """The regions, with each that was made from a marked tissue following that tissue again.
+    """The regions, with each that was made from a user-marked tissue remade from that tissue.
 
     The undo history restores a region with the source number that its tissue had at the time, which
     later corrections may have changed. The region is recognised by having the tissue's name.

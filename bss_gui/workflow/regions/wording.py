@@ -21,15 +21,12 @@ def report_tables(table: RegionTable) -> list[Table]:
     sizes: Table = ["Region", *table.size_titles], [[r.name, *table.sizes(r)] for r in table.rows]
     detailed = [row for row in table.rows if row.kind == "region"] or table.rows
     layers = [(i, layer) for i, layer in enumerate(table.layers) if not layer.is_membership]
-    values: Table = (
-        ["Region", "Map", *STATISTIC_TITLES],
-        [
-            [row.name if i == 0 else "", layer.label, *row.summaries[i].statistics]
-            for row in detailed
-            for i, layer in layers
-        ],
-    )
-    return [sizes, values] if layers else [sizes]
+    values = [
+        [row.name if i == 0 else "", layer.label, *row.summaries[i].statistics]
+        for row in detailed
+        for i, layer in layers
+    ]
+    return [sizes, (["Region", "Map", *STATISTIC_TITLES], values)] if layers else [sizes]
 
 
 def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:

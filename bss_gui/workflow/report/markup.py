@@ -43,9 +43,8 @@ def table_of(table: Table) -> str:
 
     def line(tag: str, cells: Iterable[str]) -> str:
         pairs = zip(attributes, cells, strict=True)
-        return (
-            f"<tr>{''.join(f'<{tag}{attribute}>{text}</{tag}>' for attribute, text in pairs)}</tr>"
-        )
+        markup = "".join(f"<{tag}{attribute}>{text}</{tag}>" for attribute, text in pairs)
+        return f"<tr>{markup}</tr>"
 
     head = line("th", map(escape, header))
     body = "".join(line("td", map(_cell_markup, row)) for row in rows)
@@ -65,6 +64,6 @@ def _cell_text(cell: Cell) -> str:
     return "–" if cell is None else cell if isinstance(cell, str) else f"{cell:,.0f}"
 
 
-def each(tag: str, texts: Iterable[str]) -> str:
+def elements(tag: str, texts: Iterable[str]) -> str:
     """Wrap each text in an element with this tag."""
     return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

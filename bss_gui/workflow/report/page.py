@@ -23,7 +23,7 @@ from bss_gui.workflow.cleaning import cleaning_sentence
 from bss_gui.workflow.measure.measurement import methods_text as measurement_text
 from bss_gui.workflow.regions.wording import regions_methods
 from bss_gui.workflow.report import wording
-from bss_gui.workflow.report.markup import LEVELS, check_row, definitions, each
+from bss_gui.workflow.report.markup import LEVELS, check_row, definitions, elements
 from bss_gui.workflow.storage.fingerprint import hash_of, shareable_options
 from bss_gui.workflow.storage.saved_files import versions
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
@@ -63,7 +63,7 @@ def has_outdated_report(folder: Path, workspace: Workspace) -> bool:
 def _result_digest(workspace: Workspace) -> str:
     """A hash that changes with the maps, their names and the regions."""
     arrays = [region.voxels for region in workspace.regions]
-    arrays += [values for found in workspace.measurements for values in found.maps.values()]
+    arrays += [values for fitted in workspace.measurements for values in fitted.maps.values()]
     digest = hashlib.sha256()
     if run := workspace.run:
         arrays.append(run.result.sources)
@@ -90,8 +90,8 @@ def _page(workspace: Workspace) -> str:
         sections="\n".join(report_sections(workspace)),
         checks="".join(map(check_row, checks)),
         score=_score(workspace),
-        methods=each("p", methods),
-        citations=each("li", citations),
+        methods=elements("p", methods),
+        citations=elements("li", citations),
         settings=definitions(wording.setting_facts(result) if result else [("Separation", "none")]),
         data=definitions(_data_facts(data)),
         versions=definitions(versions().items()),

@@ -14,7 +14,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Numbers, region_numbers, source_numbers
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.regions.wording import report_tables
-from bss_gui.workflow.report.markup import each, note, section, table_of
+from bss_gui.workflow.report.markup import elements, note, section, table_of
 from bss_gui.workflow.source_tables import tissue_table
 from bss_gui.workflow.workspace import Run, Workspace
 
@@ -57,7 +57,7 @@ def _verdict_section(result: Result) -> str:
     if verdict.state == "reliable":
         limits = "The checks test the method's assumptions, and cannot prove the sources right."
         return section(
-            "Verdict", each("p", ["Reliable: no check warns about a source."]), note(limits)
+            "Verdict", elements("p", ["Reliable: no check warns about a source."]), note(limits)
         )
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, reasons in zip(verdict.names, verdict.reasons, strict=True):
@@ -68,7 +68,7 @@ def _verdict_section(result: Result) -> str:
     ]
     return section(
         "Verdict",
-        each("p", [f"{verdict.headline}."]),
+        elements("p", [f"{verdict.headline}."]),
         table_of((["Sources", "Verdict", "Checks that warn"], rows)),
         note("The Checks section explains each warning and says what to try."),
     )
@@ -83,15 +83,15 @@ def _figure(
     available = available_panels(workspace)
     if not (panels := tuple(panel for panel in wanted if panel in available)):
         return ""
-    start = workspace.figure or layout_like_window(workspace, panels)
+    base_layout = workspace.figure or layout_like_window(workspace, panels)
     layout = FigureLayout(
         panels,
         PAGE_WIDTH,
         columns=2 if len(panels) == 1 else None,  # A single image at full width would fill a page.
         letters=False,
-        normal=start.normal,
-        slice=start.slice,
-        anatomy=start.anatomy,
+        normal=base_layout.normal,
+        slice=base_layout.slice,
+        anatomy=base_layout.anatomy,
         sample_range=sample_range,
     )
     with draw_figure(workspace, layout) as canvas:
@@ -130,7 +130,7 @@ def _numbers(rows: Sequence[Numbers]) -> str:
     names: dict[Cell, list[str]] = {}
     for row, line in zip(rows, body, strict=True):
         names.setdefault(line[-1], []).append(row.name)
-    remarks = (f"Values of {', '.join(who)}: {text}." for text, who in names.items() if text)
+    remarks = (f"Values of {', '.join(group)}: {text}." for text, group in names.items() if text)
     return table_of((header[:-1], [line[:-1] for line in body])) + "".join(map(note, remarks))
 
 

@@ -40,8 +40,8 @@ def data_facts(data: Dataset) -> Facts:
     return facts
 
 
-def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
-    return ", ".join(items if len(items) <= most else [*items[:4], "…", *items[-2:]])
+def shortened(items: list[str] | tuple[str, ...], max_items: int = 12) -> str:
+    return ", ".join(items if len(items) <= max_items else [*items[:4], "…", *items[-2:]])
 
 
 def result_title(result: Result) -> str:
@@ -63,7 +63,7 @@ def setting_facts(result: Result) -> Facts:
     items = [item for item in items if item.applies(*kind)]
     if result.fit.model.gives_memberships:  # Memberships cannot be denoised.
         items = [item for item in items if item.name != "denoise"]
-    facts = [(i.label, i.shown(result.settings[i.name])) for i in items]
+    facts = [(item.label, item.shown(result.settings[item.name])) for item in items]
     for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
         if mask is not None:
             facts.append((label, f"{int(mask.sum()):,} of {mask.size:,} {_unit(result.data)}"))
@@ -83,9 +83,9 @@ def methods_paragraph(result: Result) -> str:
     if result.adjusted:
         sentences.append("The model was chosen by hand or taken from a recipe.")
     else:
-        counting = "given" if settings["n_sources"] else "estimated from the data"
+        count_origin = "given" if settings["n_sources"] else "estimated from the data"
         sentences.append(
-            f"The number of sources was {counting}, and the model was "
+            f"The number of sources was {count_origin}, and the model was "
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
         sentences.append(result.fit.description)

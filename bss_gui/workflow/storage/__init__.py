@@ -1,4 +1,4 @@
 """Projects, and the saved format that they share with recipes and batches."""
 
 PROJECT_SUFFIX = ".bssproj"
-ARRAY_FOLDER_SUFFIX = ".arrays"  # Of the folder that holds the large arrays of a recovery copy.
+ARRAY_FOLDER_SUFFIX = ".arrays"  # This folder holds the large arrays of an autosaved project.

@@ -1,7 +1,7 @@
 """The container of a project: a ZIP file with one JSON record, and the arrays that it refers to.
 
-A recovery copy is rewritten every few seconds, so it keeps its large arrays in separate files, each
-of which is written only once. See `ExternalArrays`.
+A recovery copy (an autosave) is rewritten every few seconds, so it keeps its large arrays in
+separate files, each of which is written only once. See `ExternalArrays`.
 """
 
 import json

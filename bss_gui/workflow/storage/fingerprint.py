@@ -28,8 +28,8 @@ class Fingerprint:
     shape: tuple[int, ...]  # Channels, then the grid.
     format: str = ""
     file_count: int = 0
-    series: tuple[str, ...] = ()  # The aliases of DICOM series.
-    contrasts: tuple[str, ...] = ()  # The contrast of each channel of an exam.
+    series: tuple[str, ...] = ()  # Each DICOM series' alias: its hashed description and its rank.
+    contrasts: tuple[str, ...] = ()  # Each channel's MRI contrast, such as FLAIR, if they differ.
 
 
 def fingerprint(data: Dataset) -> Fingerprint:
@@ -56,9 +56,9 @@ def hash_of(data: Dataset) -> str:
     Hashing the files instead would read them twice, and they may have changed since loading.
     """
     if data not in _hashes:
-        whole = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())
+        digest = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())
         for factors in (data.slopes, data.intercepts):
-            whole.update(b"none" if factors is None else factors.tobytes())
+            digest.update(b"none" if factors is None else factors.tobytes())
         parts = [data.stored]
         if data.native_images:
             # Interpolation may round differently on another computer, so its inputs are hashed.
@@ -75,8 +75,8 @@ def hash_of(data: Dataset) -> str:
                 for start in range(0, flat.size, BLOCK_BYTES)
             ]
             for block in tracked(blocks, "Hashing the data"):
-                whole.update(block.result().digest())
+                digest.update(block.result().digest())
         finally:
             pool.shutdown(cancel_futures=True)
-        _hashes[data] = whole.hexdigest()
+        _hashes[data] = digest.hexdigest()
     return _hashes[data]

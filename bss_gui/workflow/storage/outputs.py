@@ -87,13 +87,13 @@ class SavedMeasurement:
     sources: Mapping[str, np.ndarray]
 
     @classmethod
-    def of(cls, found: Measurement) -> Self:
+    def of(cls, measurement: Measurement) -> Self:
         return cls(
-            setup=found.setup,
-            inputs=found.inputs,
-            maps=found.maps,
-            blanks={name: tuple(counts.items()) for name, counts in found.blanks.items()},
-            sources=found.sources,
+            setup=measurement.setup,
+            inputs=measurement.inputs,
+            maps=measurement.maps,
+            blanks={name: tuple(counts.items()) for name, counts in measurement.blanks.items()},
+            sources=measurement.sources,
         )
 
     def restore(self) -> Measurement:
@@ -103,10 +103,10 @@ class SavedMeasurement:
             name: {Blank(reason): count for reason, count in pairs}
             for name, pairs in self.blanks.items()
         }
-        found = restore_measurement(self.setup, self.inputs, self.maps, blanks, self.sources)
-        if found.quantities.keys() != self.maps.keys():
+        measurement = restore_measurement(self.setup, self.inputs, self.maps, blanks, self.sources)
+        if measurement.quantities.keys() != self.maps.keys():
             raise ValueError("the maps are not those of the signal model")
-        return found
+        return measurement
 
 
 def _has_loaded_values(prepared: Prepared) -> bool:

@@ -117,7 +117,7 @@ def _project_body(workspace: Workspace, folder: Path, put: PutArray) -> dict[str
     custom: dict[type, Any] = {
         Dataset: lambda _: "data",
         Prepared: lambda prepared: indices.setdefault(prepared, len(indices)),
-        Measurement: lambda found: to_record(SavedMeasurement.of(found), put, custom),
+        Measurement: lambda measurement: to_record(SavedMeasurement.of(measurement), put, custom),
     }
     record = to_record(workspace, put, custom)
     return {

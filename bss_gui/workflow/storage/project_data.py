@@ -25,7 +25,8 @@ from bss_gui.workflow.storage.packing import packed_size
 from bss_gui.workflow.storage.saved_origin import SavedOrigin, absolute_path, relative_path
 from bss_gui.workflow.storage.validation import check_axis
 
-# The fields of a Dataset that are saved under their own names.
+# The fields of a Dataset that are saved under their own names. The first group is also imposed on
+# data that has to be loaded afresh, whereas such data brings its own values for the second.
 _DESCRIPTION = (
     "name", "channel_names", "channel_units", "axis", "acquisition", "sample_rate", "start_time"
 )  # fmt: skip
@@ -171,18 +172,18 @@ def find_data(
     The saved layout is tried first. If the files were renamed or converted, it no longer applies,
     and they are loaded as new. `other_readings` is the last resort. The hash decides in each case.
     """
-    places = list(_possible_paths(saved, project.parent, given))
+    locations = list(_possible_paths(saved, project.parent, given))
     if saved.stored is not None:
-        paths = places[0] if places else [*map(Path, saved.absolute_paths)]
+        paths = locations[0] if locations else [*map(Path, saved.absolute_paths)]
         return with_dicom_header(saved.dataset(paths)), True
-    for paths in places if saved.origin else ():
+    for paths in locations if saved.origin else ():
         with suppress(BssError):
             template = saved.dataset(paths)
             layout = template.origin.layout
             if layout and (data := saved.matching(read_layout(template, layout))):
                 return data, True
     changed, problem = None, f"It was at {saved.absolute_paths[0]}."
-    for paths in places:
+    for paths in locations:
         try:
             loaded = load(paths, saved.load_options)
         except BssError as error:
@@ -191,7 +192,7 @@ def find_data(
         if data := saved.matching(loaded):
             return data, True
         changed = changed or loaded
-    for paths in (paths for paths in places if all(map(Path.exists, paths))):
+    for paths in (paths for paths in locations if all(map(Path.exists, paths))):
         for candidate in other_readings(saved, paths, project):
             if data := saved.matching(candidate):
                 return data, True

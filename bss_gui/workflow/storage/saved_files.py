@@ -49,8 +49,8 @@ def body_of(record: Any, kind: str) -> dict[str, Any]:
         raise ValueError(f"it is not a {kind}")
     if record["format_version"] > FORMAT_VERSION:
         raise BssError("It was saved by a newer BSS GUI. Update the program to open it.")
-    own = heading(kind)
-    body = {name: value for name, value in record.items() if name not in own}
+    heading_keys = heading(kind)
+    body = {name: value for name, value in record.items() if name not in heading_keys}
     migrate(body, kind, record["format_version"])
     return body
 

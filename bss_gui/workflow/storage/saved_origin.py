@@ -18,11 +18,11 @@ NO_TILE = -1
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SavedLayout:
     files: tuple[str, ...]  # Relative to the first of the paths that were opened.
-    # Integers (blocks, 5): the channel, the index in `files`, the position in that file, the tile
-    # or NO_TILE, and 1 for an imaginary part. A channel's blocks are in slice order.
+    # Integers (blocks, 5): the channel, the index in `files`, the position in that file, the mosaic
+    # tile or NO_TILE, and 1 for an imaginary part. A channel's blocks are in slice order.
     blocks: np.ndarray
     options: LoadOptions
-    as_channel: bool
+    as_channel: bool  # Each file was read as one channel.
     checksum: int
 
     @classmethod
@@ -58,9 +58,8 @@ class SavedLayout:
         files = [absolute_path(name, anchor) for name in self.files]
         channels: dict[int, list[Block]] = {}
         for channel, file, position, tile, is_imaginary in self.blocks.tolist():
-            block = Block(
-                files[file], position, None if tile == NO_TILE else tile, is_imaginary > 0
-            )
+            tile = None if tile == NO_TILE else tile
+            block = Block(files[file], position, tile, is_imaginary > 0)
             channels.setdefault(channel, []).append(block)
         return Layout(
             tuple(map(tuple, channels.values())), self.options, self.as_channel, self.checksum
@@ -118,5 +117,7 @@ def _with_tuples(choice: Choice) -> Choice:
     def restored(value: Any) -> Any:
         return tuple(value) if isinstance(value, list) else value
 
-    alternatives = tuple(replace(one, value=restored(one.value)) for one in choice.alternatives)
+    alternatives = tuple(
+        replace(option, value=restored(option.value)) for option in choice.alternatives
+    )
     return replace(choice, alternatives=alternatives, chosen=restored(choice.chosen))

@@ -25,7 +25,7 @@ from bss_gui.core.settings import build
 from bss_gui.methods.method import Problem
 from bss_gui.methods.models.kernel import Kernel
 from bss_gui.methods.registry import method_named
-from bss_gui.workflow.settings import complete, every_setting
+from bss_gui.workflow.settings import every_setting, full_settings
 
 if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
@@ -66,7 +66,7 @@ def validated(value: Any) -> Any:
             check_masks([value.fit_mask, value.fit.foreground], value.data.grid)
             if value.sources.shape != (value.fit.model.n_sources, *value.data.grid):
                 raise ValueError("the maps are not on the grid")
-            return replace(value, settings=complete(value.method, value.settings))
+            return replace(value, settings=full_settings(value.method, value.settings))
         case Workspace():
             _check_workspace(value)
             return replace(value, settings=_typed_settings(value.settings))

@@ -96,8 +96,8 @@ def test_a_step_that_cannot_be_taken_says_why(work, steps, complaint):
 
 def test_first_limits_part_the_lesion_from_the_rest():
     normal, lesion = maps_of()
-    sample = levels.typical_values(lesion)
+    sample = levels.nonzero_sample(lesion)
     assert 10 < levels.otsu_level(sample) < 200
     assert levels.limits_around(lesion, (2, 5, 5), sample) == (pytest.approx(105, abs=3), None)
-    dark = levels.limits_around(normal, (2, 5, 5), levels.typical_values(normal))
+    dark = levels.limits_around(normal, (2, 5, 5), levels.nonzero_sample(normal))
     assert dark == (None, pytest.approx(55, abs=3))

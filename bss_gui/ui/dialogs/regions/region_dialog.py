@@ -184,7 +184,7 @@ class RegionDialog(Dialog):
 
         def read() -> _LoadedMap:
             values = whole_map(workspace, key)
-            sample = levels.typical_values(values if within is None else values[within])
+            sample = levels.nonzero_sample(values if within is None else values[within])
             return _LoadedMap(key, _identity(workspace), values, within, sample)
 
         def store(loaded_map: _LoadedMap) -> None:

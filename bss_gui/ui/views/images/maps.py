@@ -20,7 +20,7 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.channels import channel_image
 from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, ColourBarSpec, Tile
 from bss_gui.workflow.derived_maps import residual_map, shares_of
-from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_on, layers_of
+from bss_gui.workflow.layers import AREA_KINDS, Layer, areas_in_slice, layers_of
 from bss_gui.workflow.styles import layer_index, run_key, sampled_values
 from bss_gui.workflow.workspace import Workspace
 
@@ -210,7 +210,7 @@ class MapTiles:
 
     def _regions_tile(self, plane: Plane) -> Tile:
         workspace = self._document.loaded_workspace
-        areas = [area for kind in AREA_KINDS for area in areas_on(workspace, kind, plane)]
+        areas = [area for kind in AREA_KINDS for area in areas_in_slice(workspace, kind, plane)]
         image = rendering.fill_areas(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
         return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 

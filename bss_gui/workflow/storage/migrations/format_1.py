@@ -24,15 +24,15 @@ def project_1(project: Record) -> None:
         result = run["result"]
         result["corrections"] = None
         _settings_1(result["settings"])
-        fit, bands = result["fit"], result.pop("repeatability")
+        fit, repeatability = result["fit"], result.pop("repeatability")
         _fit_1(fit)
         for check in result["checks"]:
             _check_1(check)
-        if bands:
-            _check_1(bands["check"])
-            fit["repeatability"] = bands
-            fit["checks"].append(bands["check"])
-            result["checks"].append(bands["check"])
+        if repeatability:
+            _check_1(repeatability["check"])
+            fit["repeatability"] = repeatability
+            fit["checks"].append(repeatability["check"])
+            result["checks"].append(repeatability["check"])
 
 
 def recipe_1(recipe: Record) -> None:

@@ -1,7 +1,7 @@
 """Reading DICOM as release 0.1.0 did, faults included, because its projects have those channels.
 
 That release knew fewer private tags, kept derived images among the originals, did not split United
-Imaging's grids into slices, and sorted diffusion volumes by their gradients.
+Imaging's mosaics into slices, and sorted diffusion volumes by their gradients.
 """
 
 from collections.abc import Callable, Sequence

@@ -3,7 +3,7 @@
 from typing import Any
 
 OLD_OUTPUTS_KEY = "outputs_without_maps"
-# These steps did not exist in formats 1 and 2, and would be automatic if nothing were said.
+# These preparation steps did not exist in formats 1 and 2, and are automatic unless turned off.
 _NEWER_STEPS = ("register", "correct_bias")
 _PREPARATION_SETTINGS = (
     "leave_out", "correct_motion", "dark_level", "equalise_gains", "photon_noise",

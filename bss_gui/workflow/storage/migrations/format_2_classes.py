@@ -73,8 +73,8 @@ class ClusterModel:
         """Each voxel's cluster from 1, or 0 outside the mask and where a value is missing."""
         if data.n_channels != self.projection.shape[1]:
             raise BssError(
-                f"They were found in {self.projection.shape[1]} channels, and this data has "
-                f"{data.n_channels}. Make tissue maps of it instead."
+                f"The classes were found in {self.projection.shape[1]} channels, and this data "
+                f"has {data.n_channels}. Make tissue maps of it instead."
             )
         projection = self.projection / brightness_of(data, self.shared_gain)
         used, spacing = projection.any(0), data.spacing or (1.0,)

@@ -21,7 +21,7 @@ class SavedClassifier:
 
     model: ClusterModel
     tissues: tuple[TissueClass, ...]
-    mask: np.ndarray | None = None  # It is valid for the plan's own data only.
+    mask: np.ndarray | None = None  # It is valid for the plan's original data only.
     preparation: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -34,13 +34,13 @@ class SavedClassifier:
             return cls(saved.model, saved.tissues, saved.mask, saved.preparation)
         return None
 
-    def apply(self, workspace: Workspace, *, is_own: bool) -> tuple[Workspace, list[Check]]:
+    def apply(self, workspace: Workspace, *, is_original: bool) -> tuple[Workspace, list[Check]]:
         """Add the classes to the workspace, and return it with any warnings."""
         from bss_gui.methods.preparation.steps import prepare
         from bss_gui.methods.sampling.foreground import automatic_mask
 
         data, checks = workspace.data, []
-        mask = self.mask if is_own else workspace.mask
+        mask = self.mask if is_original else workspace.mask
         try:
             settings = build(Preparation, self.preparation)
             inputs = workspace.prepared_with(settings) or prepare(data, settings)

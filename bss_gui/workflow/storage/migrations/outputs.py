@@ -37,7 +37,7 @@ def with_old_outputs(workspace: Workspace, body: dict[str, Any], get: GetArray) 
     reader = _OutputReader(workspace.data, get)
     workspace = replace(workspace, runs=tuple(map(reader.run, tracked(outputs["runs"]))))
     result = workspace.run.result if workspace.run else None
-    measurements = (reader.measurement(one, result) for one in tracked(outputs["measurements"]))
+    measurements = (reader.measurement(saved, result) for saved in tracked(outputs["measurements"]))
     return replace(workspace, measurements=tuple(measurements))
 
 
@@ -102,13 +102,13 @@ class _OutputReader:
 
 def _gives_same_signal(inputs: Prepared, setup: MeasureSetup, corrections: Corrections) -> bool:
     """Whether a measurement was made on this prepared data. A shared array is read only once."""
-    own = inputs.corrections
-    displacements = [each.motion and each.motion.displacements for each in (own, corrections)]
+    applied = inputs.corrections
+    displacements = [side.motion and side.motion.displacements for side in (applied, corrections)]
     return (
         inputs.kept_channels == list(setup.kept_channels)
         and displacements[0] is displacements[1]
-        and own.filter_sections is corrections.filter_sections
-        and own.dark_levels is corrections.dark_levels
+        and applied.filter_sections is corrections.filter_sections
+        and applied.dark_levels is corrections.dark_levels
         # A dark level that was typed in was subtracted from blank pixels for separations only.
         and not inputs.settings.dark_level
     )
