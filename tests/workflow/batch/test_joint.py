@@ -172,7 +172,7 @@ def test_without_a_recipe_each_is_fitted_alone_in_one_order(study, tmp_path):
         tuple(correlations(truths[s.name], maps_of(tmp_path, s.name)).argmax(1)) for s in scans
     }
     assert len(orders) == 1 and {scan.row["match"] for scan in scans} == {"good"}
-    assert tones.status == "done" and "holds signals" in tones.outlier
+    assert tones.status == "done" and "consists of signals" in tones.outlier
 
 
 @pytest.mark.parametrize(
