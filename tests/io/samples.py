@@ -13,7 +13,7 @@ from bss_gui.core.fit import Fit
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result, colour_of
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.workflow.settings import complete
+from bss_gui.workflow.settings import full_settings
 
 LPS = np.diag([-1.0, -1, 1, 1])
 
@@ -149,7 +149,7 @@ def result_of(data, sources, names=None):
         fit=Fit(model=NonNegativeModel(mixing), summary="given", spectrum=np.ones(data.n_channels)),
         inputs=Prepared.as_loaded(data),
         method="camns",
-        settings=complete("camns", {}),
+        settings=full_settings("camns", {}),
         names=names or tuple(f"Source {i + 1}" for i in range(count)),
         colours=tuple(map(colour_of, range(count))),
     )
