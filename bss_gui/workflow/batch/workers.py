@@ -69,8 +69,9 @@ class WorkerProcess:
             self.pipe.send(job)
 
     def receive(self) -> Message:
-        """The next message of a worker that `poll` has returned."""
+        """Wait for the next message, or for the process to end."""
         with suppress(EOFError, OSError):
+            wait([self.pipe, self.process.sentinel])
             if self.pipe.poll():
                 return self.pipe.recv()
         return "ended", None
