@@ -98,8 +98,9 @@ def motion(folder: Path) -> None:
     compare("Its residual (signal units)", left, "No motion", residual(np.abs(still + 12 * noise)))
     del result
     reading = cpu_seconds(lambda: np.asarray(nib.Nifti1Image.from_filename(path).dataobj), 2)
+    reading += cpu_seconds(project.read_bytes, 2)
     opening = cpu_seconds(partial(bss_gui.open_project, project), 2)
-    compare("Reopening its project", opening, "nibabel reading the data", reading)
+    compare("Reopening its project", opening, "Reading the data and the file", reading)
 
 
 def residual(frames: np.ndarray) -> float:
