@@ -14,6 +14,7 @@
 !include LogicLib.nsh
 !include MUI2.nsh
 !include WinVer.nsh
+!include WordFunc.nsh
 !include x64.nsh
 !include "${CONTENTS}"
 
@@ -125,6 +126,18 @@ Function .onInit
     ${IfNot} ${AtLeastWin10}
     ${OrIfNot} ${RunningX64}
         !insertmacro Fail ${UNSUPPORTED_SYSTEM} "${NAME} needs 64-bit Windows 10 or newer."
+    ${EndIf}
+
+    ; NSIS ignores a /D option that names an impossible folder, and would install elsewhere.
+    System::Call "kernel32::GetCommandLine() t .r0"
+    ClearErrors
+    ${WordFind} $0 " /D=" "E+1}" $0
+    ${IfNot} ${Errors}
+        StrLen $1 $INSTDIR
+        StrCpy $1 $0 $1 ; This drops any final backslash, as $INSTDIR does.
+        ${If} $1 != $INSTDIR
+            !insertmacro Fail ${CANNOT_WRITE} "The folder $0 cannot be created. Choose another."
+        ${EndIf}
     ${EndIf}
 FunctionEnd
 

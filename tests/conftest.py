@@ -45,7 +45,7 @@ def rng():
 @pytest.fixture(scope="session")
 def real_data():
     default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("BSS_GUI_TEST_DATA", default))
+    folder = Path(os.environ.get("BSS_GUI_TEST_DATA", default)).resolve()
     if not folder.is_dir():
         pytest.skip("BSS_GUI_TEST_DATA names no folder of public test files")
     return folder

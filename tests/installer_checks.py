@@ -29,7 +29,7 @@ REGISTRY_KEYS = (
     r"HKCU\Software\Classes\.bssproj",
     r"HKCU\Software\Classes\BSSGUI.Project",
 )
-STILL_RUNNING, FILE_EXISTS = 3, 4
+CANNOT_WRITE, STILL_RUNNING, FILE_EXISTS = 2, 3, 4
 GUI_SUBSYSTEM, CONSOLE_SUBSYSTEM = 2, 3
 TIMEOUT_SECONDS = 600
 
@@ -172,6 +172,14 @@ class TestInstalling:
         assert windows.install(small_installer("1.0", "LICENSE"), folder) == FILE_EXISTS
         assert files_in(folder) == {"LICENSE"} and (folder / "LICENSE").read_text() == "mine"
         assert windows.registry_keys() == []
+
+    def test_a_failed_move_keeps_the_old_version(self, windows, small_installer):
+        installer, file = small_installer("1.0"), windows.prefix.drive_c / "a file"
+        file.touch()
+        assert windows.install(installer) == 0
+        assert windows.install(installer, file / "folder") == CANNOT_WRITE
+        assert (windows.default_folder / "bss-gui.exe").exists() and windows.shortcut.exists()
+        windows.uninstall(windows.default_folder)
 
 
 class TestInstalledProgram:

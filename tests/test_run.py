@@ -69,6 +69,13 @@ def test_the_tests_add_their_tools_once(machine):
     assert machine.run() + machine.run("test") == []
 
 
+def test_the_wine_tests_take_pytests_arguments(machine):
+    machine.run("test-wine", "-x")
+    _, script, *arguments = machine.started[-1]
+    assert Path(script).name == "wine.py"
+    assert arguments[:2] == ["-m", "pytest"] and arguments[-1] == "-x"
+
+
 def test_changed_pins_are_installed(machine):
     machine.run()
     machine.script.PINS.write_text("numpy==2.4.5\n")

@@ -124,3 +124,33 @@ def test_a_name_outside_the_code_page_does_not_stop_piped_output(scan):
         scan.rename(scan.with_name("脳.nii.gz")),
     ]
     assert b"NIfTI" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+BATCH_WITH_CTRL_C = """
+import ctypes, os, sys, threading, time
+from bss_gui.cli import main
+
+def press_ctrl_c():
+    while not os.path.exists("study/s0/recipe.json"):
+        time.sleep(0.05)
+    ctypes.windll.kernel32.GenerateConsoleCtrlEvent(0, 0)
+
+ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # Ignoring Ctrl-C is inherited.
+threading.Thread(target=press_ctrl_c, daemon=True).start()
+sys.exit(main(["batch", "s*.nii", "--recipe", "first", "--jobs", "1", "--out", "study"]))
+"""
+
+
+def test_ctrl_c_in_a_console_stops_a_batch_without_a_traceback(scan, tmp_path):
+    bss_gui.export(bss_gui.separate(scan, n_sources=3), tmp_path / "first")
+    for seed in range(60):
+        studies.write_scan(tmp_path / f"s{seed}.nii", seed)
+    batch = subprocess.run(
+        [sys.executable, "-c", BATCH_WITH_CTRL_C],
+        cwd=tmp_path,
+        creationflags=subprocess.CREATE_NEW_CONSOLE,  # Ctrl-C reaches every process of a console.
+        capture_output=True,
+    )
+    assert batch.returncode == 130
+    assert batch.stderr.startswith(b"bss: Stopped") and batch.stderr.count(b"\n") == 1
+    assert "waiting" in (tmp_path / "study" / "summary.csv").read_text("utf-8")

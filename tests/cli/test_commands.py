@@ -145,7 +145,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
     assert "0% |" in sys.stderr.getvalue()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+@pytest.mark.skipif(sys.platform == "win32", reason="test_windows.py tests Ctrl-C on Windows")
 def test_ctrl_c_stops_a_batch_without_a_traceback(bss):
     bss("separate scan.nii.gz --out a --sources 3")
     scans = [studies.write_scan(Path(f"s{i}.nii"), i) for i in range(60)]
