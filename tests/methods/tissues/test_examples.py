@@ -71,7 +71,7 @@ def test_a_counter_example_of_another_tissue_does_no_harm(exam, add):
     assert correlation(maps[0], exam[1][2]) > 0.85
 
 
-def test_one_example_can_join_unlike_tissues(exam, add):
+def test_one_example_can_join_different_tissues(exam, add):
     assert correlation(add(click(LESION, FLUID))[1][0], exam[1][0] | exam[1][3]) > 0.8
 
 
