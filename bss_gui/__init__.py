@@ -7,7 +7,7 @@ checkers read them from __init__.pyi.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0.dev1"
+__version__ = "0.3.0"
 
 _HOMES = {
     "BssError": "core.errors",
