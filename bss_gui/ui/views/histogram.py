@@ -26,7 +26,7 @@ class HistogramPlot(Figure):
         super().__init__(name)
         self._compact = compact
         self._plot_items: list[tuple[Line, Band]] = []
-        self.heights: list[np.ndarray] = []
+        self.heights: list[np.ndarray] = []  # The bar heights of each histogram.
         self.plot = self.add_plot(bottom=CompactAxis("bottom"))
         self.plot.disableAutoRange()
         if compact:

@@ -28,7 +28,6 @@ from bss_gui.workflow.workspace import Workspace
 NOT_MEASURED = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
 NO_AXIS = f"{NO_MODEL} If the channels are one of those, say so under File > Import options."
 WARNING_MARK = " †"
-
 MIN_TABLE_LINES = 8  # The header and two or three rows stay visible above a plot.
 MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under its value.
 
@@ -36,14 +35,14 @@ MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under i
 @dataclass(frozen=True, eq=False)
 class _Contents:
     rows: list[Numbers]
-    maps: Table | None
+    maps: Table | None  # The statistics of each map, from `tables.maps_table`.
 
 
 class NumbersView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
-        self._shown: tuple[object, ...] = ()  # The run and the measurement of the table.
+        self._shown: tuple[object, ...] = ()  # The run and the measurement that the table shows.
         self.model = ComboBox("Which measurement to show")
         tip = "Move the cursor to the voxels of the arterial input function"
         self.show_aif = tool_button("cursor", tip, self._go_to_aif, "AIF")
@@ -172,10 +171,11 @@ class NumbersView(Page):
         if measurement is None or contents.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")
             return
-        title, *_, count, blank = contents.maps[1][0]
+        title, *_, count, blank = contents.maps[1][0]  # This is the row of the first map.
         blank_text = f" Blank: {blank}." if blank else ""
         yield paragraph(f"{title}: {count:,} voxels have a number.{blank_text}")
         by_origin = defaultdict(list)
+        # The first row of constants is skipped. It names the model, which the combo box shows.
         for name, value, origin in tables.constants_table(measurement)[1][1:]:
             by_origin[str(origin)[0].upper() + str(origin)[1:]].append(f"{name} = {value}")
         for origin, entries in by_origin.items():

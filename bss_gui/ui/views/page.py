@@ -52,7 +52,8 @@ Value = TypeVar("Value")
 class BackgroundValue(QObject, Generic[Value]):
     """A value that is too slow to compute in a redraw. It is computed only while the page is shown.
 
-    `latest` is the most recent value, even if it is out of date. It is dropped with the data.
+    `current` is the value for the last inputs, or None until it is ready. `latest` is the most
+    recent value, even if it is out of date. Both are dropped when the data changes.
     """
 
     def __init__(self, page: Page, refresher: Refresher, title: str) -> None:
@@ -68,7 +69,7 @@ class BackgroundValue(QObject, Generic[Value]):
         page.installEventFilter(self)
 
     def get(self, inputs: Sequence[object], job: Callable[[], Value]) -> Value | None:
-        """Return the value for these very objects, or else None after starting `job` for it.
+        """Return the value for `inputs`, compared by identity, or start `job` and return None.
 
         The page is redrawn when the job has finished.
         """

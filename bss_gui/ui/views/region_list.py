@@ -89,7 +89,7 @@ class RegionList(NumberTable):
             with QSignalBlocker(self):
                 self.clearSelection()
         elif (row := self._targets.index(target)) not in self.selected_rows:
-            with QSignalBlocker(self):  # The editor would erase its notice if it were told again.
+            with QSignalBlocker(self):  # Selecting again would clear the editor's message.
                 self.setCurrentCell(row, 0, Selection.ClearAndSelect | Selection.Rows)
         self.viewport().update()
 
@@ -98,8 +98,9 @@ class RegionList(NumberTable):
             self._editor.select(self._targets[rows[0]] if rows else None)
 
     def _on_renamed(self, item: QTableWidgetItem) -> None:
-        # Another region may have been added, and so selected, while the name was being typed.
+        # `_label` puts the triangle before the name of an unreliable tissue.
         target, name = self._targets[item.row()], item.text().removeprefix("▲").strip()
+        # Another region may have been added, and so selected, while the name was being typed.
         self._editor.select(target)
         if name and name != target.name and self._editor.selection == target:
             if target.kind == "tissue":

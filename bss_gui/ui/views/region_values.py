@@ -36,9 +36,8 @@ from bss_gui.workflow.workspace import Workspace
 
 NO_REGIONS = "Draw a region, make one from a map, or add a tissue, to see volumes and values."
 CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the map combo box.
-TOOLTIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
+STATISTIC_NAMES = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
 MAX_PLOTTED_ROWS = 12
-
 # Besides the maps, the table depends on these fields of the workspace.
 INPUT_FIELDS = ("regions", "mask", "saved_classes", "voxel_size", "run")
 
@@ -56,7 +55,7 @@ def _count_voxels(workspace: Workspace, rows: list[RegionRow]) -> RegionTable:
 def _measure(
     workspace: Workspace, rows: list[RegionRow], earlier: _MeasuredTable | None
 ) -> _MeasuredTable:
-    """The unchanged rows of an earlier table are reused, if it was of the same maps."""
+    """Measure the rows, reusing the unchanged ones of an earlier table of the same maps."""
     maps = maps_identity(workspace)
     reusable = earlier.table if earlier and earlier.maps == maps else None
     return _MeasuredTable(measure_regions(workspace, reusable, rows), maps)
@@ -140,7 +139,7 @@ class RegionValuesView(Page):
             layer = values.layers[layer_index]
             unit = f"\n{layer.unit}" if layer.unit else ""
             header = [
-                (title + unit, f"{TOOLTIPS.get(title, title)} of {layer.label}")
+                (title + unit, f"{STATISTIC_NAMES.get(title, title)} of {layer.label}")
                 for title in STATISTIC_TITLES
             ]
         texts = []
@@ -154,7 +153,7 @@ class RegionValuesView(Page):
         self.table.show_regions(size_header + header, values.rows, texts)
 
     def _plot(self) -> None:
-        """Plot several selected rows, or else the regions and the selected row, or all rows."""
+        """Plot the selected rows. Unless there are several, add the regions. If none, plot all."""
         if self._values.current is None:
             return
         values, layer_index = self._values.current.table, self._shown_layer()

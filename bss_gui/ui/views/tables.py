@@ -26,9 +26,8 @@ from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.measure.curves import Cell, Table
 
 MISSING = "–"
-NAME_WIDTH = 150
+MAX_NAME_WIDTH = 150  # In pixels.
 TableFactory = Callable[[], Table | None]
-
 Header = Sequence[tuple[str, str]]  # The title and the tooltip of each column.
 CellTexts = Sequence[Sequence[str]]
 
@@ -108,10 +107,10 @@ class NumberTable(QTableWidget):
 
     def _fit_column(self, column: int, title: str, texts: list[str]) -> None:
         width = self.fontMetrics().horizontalAdvance
-        title_width = min(max(map(width, title.split("\n"))), NAME_WIDTH)
+        title_width = min(max(map(width, title.split("\n"))), MAX_NAME_WIDTH)
         cell_width = max(map(width, "\n".join(texts).split("\n")))
         if column == 0:  # Names may be elided, and have a colour swatch beside them.
-            cell_width = min(cell_width, NAME_WIDTH) + 14
+            cell_width = min(cell_width, MAX_NAME_WIDTH) + 14
         self.setColumnWidth(column, max(title_width, cell_width) + 10)
 
 

@@ -16,7 +16,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 
 SAMPLED_VOXELS = 60_000
 POINTS_PER_TISSUE = 400  # The same for every tissue, so that a small lesion is as easy to see.
-MAX_COMPARED_CHANNELS = 12
+MAX_COMPARED_CHANNELS = 12  # The initial pair of axes is chosen among at most this many channels.
 
 
 class TissueScatter(Page):
@@ -67,19 +67,18 @@ class TissueScatter(Page):
         self._plot.addItem(pg.ScatterPlotItem(x, y, size=11, pen=outline, brush=brushes))
 
     def _list_channels(self, result: Result) -> None:
-        """Offer new channels, starting with the pair in which the tissues differ most."""
+        """If the channels have changed, list them and select the least correlated pair."""
         names = result.prepared.channel_names
         if names == self._channel_names:
             return
         self._channel_names = names
         assert result.mixing is not None
-        for box, channel in zip(
-            self.axis_boxes, _most_informative_pair(result.mixing), strict=True
-        ):
+        initial_channels = _least_correlated_pair(result.mixing)
+        for box, channel in zip(self.axis_boxes, initial_channels, strict=True):
             box.set_entries(names, channel)
 
 
-def _most_informative_pair(means: np.ndarray) -> tuple[int, int]:
+def _least_correlated_pair(means: np.ndarray) -> tuple[int, int]:
     """The two channels whose tissue means (channels, tissues) are the least correlated."""
     centred = means - means.mean(1, keepdims=True)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)

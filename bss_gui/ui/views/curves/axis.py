@@ -50,8 +50,8 @@ class ChannelTicks(Axis):
             ]
         channel_width = max(size, 1) / (high - low)
         words = " ".join(strip_common_words(self._names)).split(" ")
-        widest = float(np.quantile([self._width([word]) for word in words], 0.9))
-        step = math.ceil((min(widest, MIN_NAME_WIDTH) + 2) / channel_width)
+        word_width = float(np.quantile([self._width([word]) for word in words], 0.9))
+        step = math.ceil((min(word_width, MIN_NAME_WIDTH) + 2) / channel_width)
         self._label_width = int(step * channel_width - 2)
         return [(step, list(range(1, len(self._names) + 1, step)))]
 

@@ -34,7 +34,7 @@ class ChosenFit(QWidget):
         self.setLayout(column(self.summary, self.figure, spacing=0, grow=self.figure))
         self._refresher = Refresher(self, self._redraw, self.figure.theme_changed)
         document.view.cursor_changed.connect(self._on_cursor_changed)
-        document.region_editor.changed.connect(self._on_target_changed)
+        document.region_editor.changed.connect(self._on_region_selected)
 
     def set_rows(self, measurement: Measurement | None, rows: Sequence[Numbers]) -> None:
         self._measurement, self._rows = measurement, rows
@@ -54,7 +54,7 @@ class ChosenFit(QWidget):
             self._position = position
             self.choose(None)
 
-    def _on_target_changed(self) -> None:
+    def _on_region_selected(self) -> None:
         if (region := self._selected_region()) != self._region:
             self._region = region
             if any(row.name == region for row in self._rows):

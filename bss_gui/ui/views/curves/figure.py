@@ -41,11 +41,12 @@ class CurveFigure(Figure):
         self.addItem(self.legend, 0, 0)
         self.plot = self.add_plot(1, 0, self._ticks)
         self.plot.disableAutoRange()
-        self._zero = pg.InfiniteLine(0, angle=0)
+        self._zero_line = pg.InfiniteLine(0, angle=0)
         self.marker = CursorLine()
-        for line in (self._zero, self.marker):
+        for line in (self._zero_line, self.marker):
             self.plot.addItem(line)
-        self._pools: dict[type, list[Any]] = {Band: [], Line: [], Dots: []}  # From back to front.
+        # The reusable items of each type. The types are listed from back to front.
+        self._item_pools: dict[type, list[Any]] = {Band: [], Line: [], Dots: []}
         Refresher(self, self._move_marker, document.view.channel_changed)
 
     def show_curves(
@@ -81,7 +82,7 @@ class CurveFigure(Figure):
         names = strip_common_words(names) if len(names) > MAX_FULL_NAMES else names
         entries = [(name, c.colour, c.style) for name, c in zip(names, named, strict=True)]
         self.legend.show_entries([*entries, *extra_legend_entries], self.theme.foreground)
-        self._zero.setPen(self.theme.line)
+        self._zero_line.setPen(self.theme.line)
         self.marker.setPen(self.theme.muted, style=Qt.PenStyle.DotLine)
         self._move_marker()
 
@@ -94,10 +95,10 @@ class CurveFigure(Figure):
 
     def _assign_items(self, item_type: type, curves: list[Curve]) -> list[tuple[Any, Curve]]:
         """Pair each curve with a graphics item. Items are reused, as creating them is slow."""
-        pool = self._pools[item_type]
+        pool = self._item_pools[item_type]
         while len(pool) < len(curves):
             pool.append(item_type())
-            pool[-1].setZValue(1 + list(self._pools).index(item_type))
+            pool[-1].setZValue(1 + list(self._item_pools).index(item_type))
             self.plot.vb.addItem(pool[-1], ignoreBounds=True)
         for i, item in enumerate(pool):
             item.setVisible(i < len(curves))
@@ -121,11 +122,11 @@ class CurveFigure(Figure):
             if curve.style == "dots":
                 pen.setStyle(Qt.PenStyle.DotLine)
             item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
-        size = 6 if len(x) <= 16 else 4.5 if len(x) <= 40 else 3.5
+        dot_size = 6 if len(x) <= 16 else 4.5 if len(x) <= 40 else 3.5
         for item, curve in self._assign_items(Dots, dotted):
             y = curve.values[order]
             finite = np.isfinite(y)
-            item.set_points(x[finite], y[finite], curve.colour, size)
+            item.set_points(x[finite], y[finite], curve.colour, dot_size)
 
     def _update_y_range(self) -> None:
         arrays = (part for curve in self.curves for part in (curve.values, *(curve.band or ())))

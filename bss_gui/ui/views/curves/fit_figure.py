@@ -23,7 +23,7 @@ class FitFigure(CurveFigure):
     def show_fit(
         self, measurement: Measurement, fit: CurveFit, name: str, data: np.ndarray | None = None
     ) -> None:
-        """Plot a fit. `data` may give all the kept channels, with those that were not fitted."""
+        """Plot a fit. `data` may give every channel that is not left out, fitted or not."""
         setup, kept = measurement.setup, measurement.inputs.kept_channels
         data = on_kept_channels(measurement, fit.data) if data is None else data
         curves = [Curve(name, self.theme.foreground, data, "dots")]
@@ -38,6 +38,7 @@ class FitFigure(CurveFigure):
             self.aif_axis.setScale(1 / factor)
             self.aif_axis.setLabel(tables.aif_title(measurement), color=AIF_COLOUR)
         x = channel_positions(measurement.data)[kept]
+        # If the axis differs between slices, as inversion times can, the fit has its own values.
         if setup.axis_kind in setup.parameter_tables and measurement.data.axis:
             x[setup.rows] = fit.x
         self.show_curves(curves, signal_title(measurement.frames), kept, x=x, right_axis=bool(aif))

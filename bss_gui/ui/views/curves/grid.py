@@ -75,9 +75,8 @@ class _Cells(pg.GraphicsWidget):
             peak = format_number(curve.values[np.abs(curve.values).argmax()], 3)
             name_width = int(box.width()) - metrics.horizontalAdvance(peak) - 4
             painter.setPen(QColor(grid.theme.foreground))
-            painter.drawText(
-                box, metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, name_width)
-            )
+            elided = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, name_width)
+            painter.drawText(box, elided)
             painter.setPen(QColor(grid.theme.muted))
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, peak)
             area = box.adjusted(0, metrics.height(), 0, 0)

@@ -43,7 +43,7 @@ class ProbeView(Page):
         self.body.addWidget(self.figure, 1)
         self._measurements: tuple[Measurement, ...] = ()
         self._data: Dataset | None = None
-        self._columns: list[tuple[str, np.ndarray]] = []
+        self._columns: list[tuple[str, np.ndarray]] = []  # The titles and values for export.
         document.data_changed.connect(self._release_data)
         view = document.view
         changes = (document.changed, self.figure.theme_changed, self.fit.currentIndexChanged)
@@ -87,9 +87,8 @@ class ProbeView(Page):
         measurements = workspace.measurements if workspace else ()
         if measurements is not self._measurements:
             self._measurements = measurements
-            self.fit.set_entries(
-                ["Sources", *(item.label for item in measurements)], len(measurements)
-            )
+            labels = ["Sources", *(item.label for item in measurements)]
+            self.fit.set_entries(labels, len(labels) - 1)
         self.fit.setVisible(len(measurements) + bool(self.document.run) > 1)
         index, is_dragging = self.fit.currentIndex(), self.document.view.preview_model
         return measurements[index - 1] if index > 0 and not is_dragging else None
@@ -103,7 +102,7 @@ class ProbeView(Page):
         self.figure.show_fit(measurement, fit, "Data", values)
 
     def _source_fit(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
-        """The separation's fit with each source's contribution, and a line on the residual."""
+        """The separation's fit with each source's contribution, and a remark for the summary."""
         result = run.result
         voxel = self.document.view.probe
         preview_model = self.document.view.preview_model

@@ -14,9 +14,9 @@ from bss_gui.ui.views.images.channels import ChannelImage, channel_image
 from bss_gui.ui.views.images.tiles import Tile
 
 CHECKERBOARD, EDGES = "Checkerboard", "Edges"
-SQUARES_ACROSS = 10
+SQUARES_ACROSS = 10  # The number of checkerboard squares along the slice's longer side.
 EDGE_COLOUR = "#ff9500"
-EDGE_SIGMA = 1 / 150  # The smoothing before edge detection, as a fraction of the slice's width.
+EDGE_SIGMA = 1 / 150  # The blur before edge detection, as a fraction of the slice's longer side.
 EDGE_QUANTILES = 0.7, 0.82  # Canny's hysteresis thresholds, as quantiles of the gradient.
 
 

@@ -19,23 +19,23 @@ from bss_gui.ui.widgets.text import escape_html, scaled_font, with_unit
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 Align = Qt.AlignmentFlag
-SWATCH_SIZE = 9
+SWATCH_SIZE = 9  # All sizes in this module are in screen pixels.
 LABEL_GAP = 10
-STRIP_HEIGHT = 7
+STRIP_HEIGHT = 7  # The strip is the gradient of a colour bar.
 TICK_LENGTH = 2
-BAR_HEIGHT = STRIP_HEIGHT + TICK_LENGTH + 1  # Without the labels below it.
+BAR_HEIGHT = STRIP_HEIGHT + TICK_LENGTH + 1  # This excludes the tick labels.
 MAX_TICKS = 6
-SMALL_FONT = 0.85
-MAX_LINES = 4
+FONT_SCALE = 0.85  # The relative size of descriptions and tick labels.
+MAX_TITLE_LINES = 4
 
 
 def wrap_labels(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
-    """Wrap the labels onto at most `MAX_LINES` lines of the given width."""
+    """Wrap the labels onto at most `MAX_TITLE_LINES` lines of the given width."""
     lines: list[Labels] = [()]
     line_width = 0
     for label in labels:
         label_width = metrics.horizontalAdvance(label[0]) + SWATCH_SIZE + 5 + LABEL_GAP
-        if lines[-1] and line_width + label_width > width and len(lines) < MAX_LINES:
+        if lines[-1] and line_width + label_width > width and len(lines) < MAX_TITLE_LINES:
             lines.append(())
             line_width = 0
         lines[-1] += (label,)
@@ -92,11 +92,11 @@ class Title(Caption):
             self._paint_line(painter, labels, area.translated(0, number * area.height()))
 
     def _paint_description(self, painter: QPainter, area: QRectF) -> None:
-        painter.setFont(scaled_font(self.font, SMALL_FONT))
+        painter.setFont(scaled_font(self.font, FONT_SCALE))
         painter.setPen(QColor(self.theme.muted))
         flags = Align.AlignHCenter | Align.AlignTop | Qt.TextFlag.TextWordWrap
         words = self.description.split()
-        # The strongest contrasts come first, so a text that is too long is cut at its end.
+        # A description lists the strongest contrasts first, so a long one is cut at its end.
         shortened = (" ".join(words[:count]) + "…" for count in range(len(words) - 1, 0, -1))
         for text in (self.description, *shortened):
             if painter.boundingRect(area, flags, text).height() <= area.height() + 2:
@@ -181,7 +181,7 @@ class ColourBar(Caption):
 
     def _paint_ticks(self, painter: QPainter, strip: QRectF, bar: ColourBarSpec) -> None:
         """Draw the finest round ticks whose labels do not overlap, with the unit if it fits."""
-        painter.setFont(scaled_font(self.font, SMALL_FONT))
+        painter.setFont(scaled_font(self.font, FONT_SCALE))
         painter.setPen(QColor(self.theme.muted))
         metrics, (low, high) = painter.fontMetrics(), bar.scale.limits
         for unit, ticks in product((bar.unit, ""), list(round_ticks(bar.scale.limits))):

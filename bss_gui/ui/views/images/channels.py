@@ -25,7 +25,7 @@ class ChannelImage:
     data: Dataset  # The loaded or the corrected dataset.
     index: int  # The channel's index in `data`.
     bar: ColourBarSpec
-    remark: str = ""
+    remark: str = ""  # A note for the title, such as that the channel is left out.
 
     def render(self, plane: Plane, step: int = 1) -> np.ndarray:
         return self.bar.scale.paint(plane.read(self.data, self.index, step))
@@ -40,8 +40,8 @@ def channel_image(document: Document, channel: int) -> ChannelImage:
     # Both versions share a grey scale so that they can be compared, unless an offset was removed.
     has_own_scale = data is not loaded and workspace.inputs.corrections.dark_levels is not None
     scale_source = (data, index) if has_own_scale else (loaded, channel)
-    prefix = "corrected/" if has_own_scale else ""
-    key, scale = document.colour_scales.channel_scale(*scale_source, prefix)
+    key_prefix = "corrected/" if has_own_scale else ""
+    key, scale = document.colour_scales.channel_scale(*scale_source, key_prefix)
     unit = (loaded.channel_units[channel] if loaded.channel_units else "") or ARBITRARY_UNITS
     name = "All channels" if loaded.axis else loaded.channel_names[channel]
     bar = ColourBarSpec(scale, unit, name, key, partial(channel_values, *scale_source))
@@ -49,7 +49,7 @@ def channel_image(document: Document, channel: int) -> ChannelImage:
 
 
 def render_blend(image: np.ndarray) -> tuple[np.ndarray, ColourScale]:
-    """Render a linear combination of channels in grey, with its negative pixels in red."""
+    """Render a blend (a weighted sum of channels) in grey, with its negative pixels in red."""
     white_level = max(map(abs, display_limits(image[::3, ::3])))
     scale = ColourScale((0.0, white_level))
     colours = scale.paint(image)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import COUNTER_EXAMPLE_COLOUR, TISSUE
-from bss_gui.ui.views.images.captions import BAR_HEIGHT, SMALL_FONT, ColourBar, Title, wrap_labels
+from bss_gui.ui.views.images.captions import BAR_HEIGHT, FONT_SCALE, ColourBar, Title, wrap_labels
 from bss_gui.ui.views.images.overlays import Overlays, label_image, overlays_for
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.ui.views.images.slice_box import SliceViewBox
@@ -39,7 +39,7 @@ MIN_DESCRIPTION_WIDTH = 110  # Narrower tiles show their description only as a t
 MIN_OVERLAY_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
 # Further view boxes are built in later passes of the event loop, to keep the window responsive.
 MAX_BOXES_PER_PASS = 12
-CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
+TOOL_CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class _Slot:
 
 
 class ImageGrid(Figure):
-    """Displays the tiles that `make_tiles` returns.
+    """Displays the tiles that `make_tiles` returns. A None among them leaves its cell empty.
 
     Connect any other signal that changes the tiles to `refresher.request`. The view boxes of all
     grids are linked through the zoom and centre in `ViewState`, because pyqtgraph's own links align
@@ -72,8 +72,7 @@ class ImageGrid(Figure):
         super().__init__(name)
         self.setMinimumSize(150, 80)
         self.tools = ImageTools(document, self)
-        # The frame around the current channel in a montage.
-        self._current_frame = QGraphicsRectItem(self.ci)
+        self._current_frame = QGraphicsRectItem(self.ci)  # It marks a montage's current channel.
         self._current_frame.hide()
         view = document.view
         changes = document.run_changed, view.display_changed, view.slice_changed
@@ -103,9 +102,9 @@ class ImageGrid(Figure):
             editor.popup(global_position or QCursor.pos())
 
     def draw(self, painter: QPainter) -> None:
-        """Render for export, without the cursors."""
-        cursors = [self._current_frame, *(item for box in self.boxes for item in box.cursors)]
-        shown = [item for item in cursors if item.isVisible()]
+        """Render for export, without the crosshairs and the other screen-only items."""
+        items = [item for box in self.boxes for item in box.screen_only_items]
+        shown = [item for item in (self._current_frame, *items) if item.isVisible()]
         for item in shown:
             item.hide()
         super().draw(painter)
@@ -130,8 +129,8 @@ class ImageGrid(Figure):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         # On an image, the right button drags the contrast, so the menu opens on release instead.
-        on_picture = any(box.frame.contains(event.pos()) for box in self.boxes)
-        if not (on_picture and event.reason() == QContextMenuEvent.Reason.Mouse):
+        is_on_image = any(box.frame.contains(event.pos()) for box in self.boxes)
+        if not (is_on_image and event.reason() == QContextMenuEvent.Reason.Mouse):
             super().contextMenuEvent(event)
 
     def _fill_menu(self, menu: QMenu) -> None:
@@ -162,21 +161,22 @@ class ImageGrid(Figure):
     def _arrange(self) -> None:
         view, theme, font = self._document.view, self.theme, self.font()
         tiles = [tile for tile in self.tiles if tile]
+        # A line height of 0 hides all titles, descriptions and colour bars.
         line_height = self.fontMetrics().height() + 2 if len(self.tiles) <= MAX_TITLED_TILES else 0
         legend_labels = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
-        small_font = scaled_font(font, SMALL_FONT)
+        small_font = scaled_font(font, FONT_SCALE)
         small_line_height = QFontMetrics(small_font).height() if line_height else 0
         title_lines = wrap_labels(legend_labels, self.width() - GAP, self.fontMetrics())
         title_height = line_height * len(title_lines)
         has_bars = line_height and any(tile.bar for tile in tiles)
         bar_height = small_line_height + BAR_HEIGHT if has_bars else 0
-        cells, description_height = self._cells(title_height, bar_height), 0
+        cells, description_height = self._layout_cells(title_height, bar_height), 0
         if line_height and cells and cells[0].title.width() >= MIN_DESCRIPTION_WIDTH:
             # Every tile reserves the same height for its description, so that the images line up.
             min_width = MIN_WIDTH_FRACTION * cells[0].frame.width()
             for lines in range(1, _description_lines(tiles, cells[0].title, small_font) + 1):
                 height = lines * (small_line_height + 1)
-                candidate = self._cells(title_height + height, bar_height)
+                candidate = self._layout_cells(title_height + height, bar_height)
                 if lines <= 2 or candidate[0].frame.width() >= min_width:
                     cells, description_height = candidate, height
         self._build_slots(len(tiles))
@@ -184,9 +184,8 @@ class ImageGrid(Figure):
             slot.box.show_tile(tile, cell, view.centre)
             is_large = cell.frame.width() >= MIN_OVERLAY_WIDTH
             overlays = self._overlays_on(tile.plane) if is_large else Overlays()
-            slot.box.overlays.set_overlays(
-                tile, overlays, slot.box.childGroup.transform(), small_font
-            )
+            plane_to_screen = slot.box.childGroup.transform()
+            slot.box.overlays.set_overlays(tile, overlays, plane_to_screen, small_font)
             slot.title.show_tile(tile, cell.title, theme, font, description_height)
             slot.bar.show_bar(tile.bar, cell.bar, theme, font)
         for slot in self._slots[len(tiles) : len(self.boxes)]:
@@ -203,12 +202,12 @@ class ImageGrid(Figure):
         self._show_cursors()
         self._show_stroke()
 
-    def _cells(self, title_height: int, bar_height: int) -> list[Cell]:
+    def _layout_cells(self, title_height: int, bar_height: int) -> list[Cell]:
         view = self._document.view
         return arrange(
             [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
-            box=view.box,
+            subject_box=view.box,
             zoom=view.zoom,
             title_height=title_height,
             bar_height=bar_height,
@@ -233,7 +232,7 @@ class ImageGrid(Figure):
 
     def _show_tool(self) -> None:
         tool = self._document.region_editor.tool
-        self.viewport().setCursor(CURSORS.get(tool, Qt.CursorShape.CrossCursor))
+        self.viewport().setCursor(TOOL_CURSORS.get(tool, Qt.CursorShape.CrossCursor))
 
     def _show_cursors(self) -> None:
         view, current_box = self._document.view, None

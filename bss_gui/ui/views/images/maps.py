@@ -25,23 +25,22 @@ from bss_gui.workflow.styles import layer_index, run_key, sampled_values
 from bss_gui.workflow.workspace import Workspace
 
 # The kind of layer that each display mode shows.
-KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured": "measured"}
-OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
-
+LAYER_KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured": "measured"}
+OUTLINE_COLOUR = "#ffd23f"  # This is used for a layer that has no colour of its own.
 
 # A live preview adapts its number of pixels so that solving one slice takes about this long.
-FRAME_SECONDS = 0.008
-INITIAL_PIXELS = 2500
+TARGET_SECONDS = 0.008
+INITIAL_PIXEL_BUDGET = 2500
 
 
 class PreviewMaps:
     """Applies a preview model to the visible slice while a polytope corner is dragged."""
 
     def __init__(self) -> None:
-        self._pixel_budget = float(INITIAL_PIXELS)
+        self._pixel_budget = float(INITIAL_PIXEL_BUDGET)
 
     def reset(self) -> None:
-        self._pixel_budget = INITIAL_PIXELS
+        self._pixel_budget = INITIAL_PIXEL_BUDGET
 
     def solve(self, model: Model, result: Result, plane: Plane, n_planes: int) -> np.ndarray:
         """Return the model's maps (n, rows, columns) of a slice, subsampled if that is slow."""
@@ -49,19 +48,19 @@ class PreviewMaps:
         start = time.perf_counter()
         channels = plane.read(result.prepared, step=step)
         maps = model.apply(channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
-        pixels_per_frame = channels[0].size * FRAME_SECONDS / (time.perf_counter() - start)
-        self._pixel_budget = max(
-            math.sqrt(self._pixel_budget * pixels_per_frame), INITIAL_PIXELS / 4
-        )
+        pixels_per_frame = channels[0].size * TARGET_SECONDS / (time.perf_counter() - start)
+        # The geometric mean with the previous budget smooths out the variation in the timing.
+        smoothed_budget = math.sqrt(self._pixel_budget * pixels_per_frame)
+        self._pixel_budget = max(smoothed_budget, INITIAL_PIXEL_BUDGET / 4)
         rows, columns = plane.shape
         maps = maps.repeat(step, 2).repeat(step, 1)[:, :rows, :columns]
         return maps if result.mask is None else maps * plane.cut(result.mask)
 
 
-def is_offered(workspace: Workspace, mode: str) -> bool:
+def is_mode_available(workspace: Workspace, mode: str) -> bool:
     """Whether a display mode applies. Tissue memberships have neither shares nor a residual."""
-    is_tissues = workspace.run and workspace.run.result.fit.model.gives_memberships
-    return not (is_tissues and mode in ("shares", "residual"))
+    has_memberships = workspace.run and workspace.run.result.fit.model.gives_memberships
+    return not (has_memberships and mode in ("shares", "residual"))
 
 
 def empty_message(workspace: Workspace, mode: str) -> str:
@@ -73,7 +72,7 @@ def empty_message(workspace: Workspace, mode: str) -> str:
         return "" if workspace.regions or workspace.classes else "There are no regions or tissues."
     if run is None:
         return "Press Separate to find the sources."
-    if not is_offered(workspace, mode):
+    if not is_mode_available(workspace, mode):
         return "Tissue maps have neither shares of the signal nor a residual."
     if mode == "residual":
         return "" if run.result.mixing is not None else "A nonlinear model has no residual."
@@ -96,7 +95,7 @@ class MapTiles:
     def layers(self) -> list[Layer]:
         """Return the layers of the current mode, without the hidden sources."""
         workspace = self._document.loaded_workspace
-        kind = KINDS.get(self._document.view.display_options.mode)
+        kind = LAYER_KINDS.get(self._document.view.display_options.mode)
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
             return [layers[i] for i in workspace.run.shown]
@@ -190,9 +189,8 @@ class MapTiles:
     ) -> Tile:
         options = self._document.view.display_options
         colours = [layer.colour or "" for layer in layers]
-        bars = [
-            layer_bar(self._document, self._document.loaded_workspace, layer) for layer in layers
-        ]
+        workspace = self._document.loaded_workspace
+        bars = [layer_bar(self._document, workspace, layer) for layer in layers]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
         labels = tuple((self._title(layer), layer.colour) for layer in layers)
         composite_bars = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)

@@ -23,11 +23,11 @@ from bss_gui.ui.widgets.text import escape_html
 
 CINE_FRAME_MILLISECONDS = 110
 MONTAGE_PIXELS = 600_000  # A montage is subsampled to about this many pixels in total.
-MONTAGE_PAGE = 64  # With more channels, the montage shows the page with the current one.
+CHANNELS_PER_PAGE = 64  # With more channels, the montage shows the page with the current one.
 MAX_NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
-# A preview subsamples the slice so as to read at most this many values.
+# A blend (a weighted sum of channels, previewed from the polytope) reads at most this many values.
 MAX_BLEND_VALUES = 8_000_000
-THREE_PLANES = -1
+THREE_PLANES = -1  # The entry of the plane combo box that is not the index of a normal axis.
 
 
 class MixtureImages(QWidget):
@@ -70,7 +70,7 @@ class MixtureImages(QWidget):
         view.slice_changed.connect(self._show_position)
         view.display_changed.connect(self._update_controls)
         # Showing a control resizes the image grids. That must wait, because while a dataset is
-        # being opened, this signal arrives before they have dropped the previous one's tiles.
+        # being opened, this signal arrives before the grids have dropped their old tiles.
         Refresher(self, self._update_controls, document.inputs_changed)
         document.region_editor.changed.connect(self._update_controls)
         document.data_changed.connect(self._show_data)
@@ -128,9 +128,9 @@ class MixtureImages(QWidget):
         document = self._document
         has_images = document.data is not None and not document.data.is_signal
         self.show_all.setChecked(document.view.display_options.all_channels)
-        # An exam has no use for a cine loop, and a small panel has no room for both controls.
-        self.comparison.setVisible(is_exam := has_images and can_compare(document))
-        self.play.setVisible(not is_exam)
+        # Separate scans need no cine loop, and a small panel has no room for both controls.
+        self.comparison.setVisible(has_scans := has_images and can_compare(document))
+        self.play.setVisible(not has_scans)
         self.stage.setCurrentIndex(document.shows_corrected)
         self.stage.setVisible(has_images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.
@@ -139,7 +139,7 @@ class MixtureImages(QWidget):
     def _show_channel(self) -> None:
         channel = self._document.view.channel
         self.channel.setValue(channel)
-        if not self.show_all.isChecked() or channel // MONTAGE_PAGE != self._page:
+        if not self.show_all.isChecked() or channel // CHANNELS_PER_PAGE != self._page:
             self.image_grid.refresher.request()
 
     def _show_position(self) -> None:
@@ -162,17 +162,17 @@ class MixtureImages(QWidget):
         channel, key = channel_image(self._document, view.channel), f"channel/{view.channel}"
         tiles: list[Tile | None] = []
         for plane in view.planes():
-            words = [plane.name] if tiles else [data.channel_label(view.channel), channel.remark]
+            parts = [plane.name] if tiles else [data.channel_label(view.channel), channel.remark]
             if view.is_volume and not view.three_planes and plane.normal is not None:
-                words.append(f"slice {plane.level + 1} of {plane.grid[plane.normal]}")
-            title = " · ".join(filter(None, words))
+                parts.append(f"slice {plane.level + 1} of {plane.grid[plane.normal]}")
+            title = " · ".join(filter(None, parts))
             tiles.append(Tile(plane, channel.render(plane), ((title, None),), channel.bar, key))
         return tiles
 
     def _montage(self, data: Dataset, plane: Plane) -> list[Tile | None]:
         view = self._document.view
-        self._page = view.channel // MONTAGE_PAGE
-        numbers = range(data.n_channels)[self._page * MONTAGE_PAGE :][:MONTAGE_PAGE]
+        self._page = view.channel // CHANNELS_PER_PAGE
+        numbers = range(data.n_channels)[self._page * CHANNELS_PER_PAGE :][:CHANNELS_PER_PAGE]
         pixels = len(numbers) * math.prod(plane.shape) / max(view.zoom, 1) ** 2
         step = math.ceil(math.sqrt(pixels / MONTAGE_PIXELS))
         is_named = data.n_channels <= MAX_NAMED_CHANNELS

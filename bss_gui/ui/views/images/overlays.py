@@ -22,9 +22,9 @@ SELECTION_COLOUR = "#ff3df2"
 FOREGROUND_COLOUR = "#ffffff"
 AIF_COLOUR = "#ff5a4d"
 TEXT_BACKGROUND = QColor(0, 0, 0, 150)
-MAX_PURE_PIXELS = 400
+MAX_PURE_PIXELS = 400  # The most that are marked for each source on one slice.
 MIN_SIZE_FOR_LETTERS = 90  # Images smaller than this, in screen pixels, get no orientation letters.
-SIDES = (
+LETTER_ALIGNMENTS = (
     Align.AlignTop | Align.AlignHCenter,
     Align.AlignBottom | Align.AlignHCenter,
     Align.AlignLeft | Align.AlignVCenter,
@@ -38,9 +38,9 @@ class Overlays:
 
     outlines: list[tuple[QPainterPath, str]] = field(default_factory=list)
     highlights: list[QImage] = field(default_factory=list)
-    # The pure pixels of each source, with its colour.
+    # The centres of the pixels in which each source is purest, and the source's colour.
     pure_pixels: list[tuple[list[QPointF], str]] = field(default_factory=list)
-    aif_bounds: QRectF | None = None
+    aif_bounds: QRectF | None = None  # The box around the arterial input function's voxels.
 
 
 def outline(inside: np.ndarray) -> QPainterPath:
@@ -85,6 +85,7 @@ def overlays_for(document: Document, plane: Plane) -> Overlays:
     if result and view.selection:
         samples = plane.read(result.prepared).reshape(result.prepared.n_channels, -1)
         selected = view.selection(samples).reshape(plane.shape)
+        # Without an explicit fit mask, the selection is also limited to the detected foreground.
         for mask in (result.mask, None if result.fit_mask is not None else result.fit.foreground):
             selected = selected if mask is None else selected & plane.cut(mask)
         highlights.append(label_image(selected, (SELECTION_COLOUR,), 0.75))
@@ -121,19 +122,19 @@ class OverlayItem(QGraphicsRectItem):
         self.setPen(Qt.PenStyle.NoPen)
         self._tile: Tile | None = None
         self._overlays, self._tile_outlines = Overlays(), list[tuple[QPainterPath, str]]()
-        self._from_plane, self._font = QTransform(), QFont()
+        self._to_screen, self._font = QTransform(), QFont()
 
     def set_overlays(
-        self, tile: Tile, overlays: Overlays, from_plane: QTransform, font: QFont
+        self, tile: Tile, overlays: Overlays, to_screen: QTransform, font: QFont
     ) -> None:
         previous = self._tile
-        old = previous and (previous.plane, previous.sources, self._overlays, self._from_plane)
-        has_changed = old != (tile.plane, tile.sources, overlays, from_plane)
+        old = previous and (previous.plane, previous.sources, self._overlays, self._to_screen)
+        has_changed = old != (tile.plane, tile.sources, overlays, to_screen)
         if has_changed or self._tile_outlines or tile.outlines:
             self.update()
         if tile is not previous:
             self._tile_outlines = _outlines(tile.outlines)
-        self._tile, self._overlays, self._from_plane, self._font = tile, overlays, from_plane, font
+        self._tile, self._overlays, self._to_screen, self._font = tile, overlays, to_screen, font
 
     def clear(self) -> None:
         self._tile, self._overlays = None, Overlays()
@@ -150,25 +151,25 @@ class OverlayItem(QGraphicsRectItem):
         if min(area.width(), area.height()) < MIN_SIZE_FOR_LETTERS:
             return
         painter.setFont(self._font)
-        for letter, side in zip(tile.plane.orientation_letters, SIDES, strict=False):
+        for letter, side in zip(tile.plane.orientation_letters, LETTER_ALIGNMENTS, strict=False):
             _draw_label(painter, area.adjusted(3, 1, -3, -1), side, letter)
         if overlays.aif_bounds is not None:
-            ring = self._from_plane.mapRect(overlays.aif_bounds).adjusted(-6, -6, 6, 6)
+            ring = self._to_screen.mapRect(overlays.aif_bounds).adjusted(-6, -6, 6, 6)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(pen(AIF_COLOUR, 1.2))
             painter.drawRoundedRect(ring, 8, 8)
             label_rect = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
-            _draw_label(painter, label_rect, SIDES[1], "AIF")
+            _draw_label(painter, label_rect, Align.AlignBottom | Align.AlignHCenter, "AIF")
 
     def _paint_on_plane(self, painter: QPainter, tile: Tile, overlays: Overlays) -> None:
         # A cosmetic pen's width is in device pixels, so it is scaled up for exported images.
-        device_pixel = round(painter.deviceTransform().m11(), 2)
-        painter.setTransform(self._from_plane, combine=True)
+        device_scale = round(painter.deviceTransform().m11(), 2)
+        painter.setTransform(self._to_screen, combine=True)
         for image in overlays.highlights:
             painter.drawImage(plane_rect(tile.plane), image)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for path, colour in (*self._tile_outlines, *overlays.outlines):
-            painter.strokePath(path, cosmetic_pen(colour, device_pixel))
+            painter.strokePath(path, cosmetic_pen(colour, device_scale))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for source, (points, colour) in enumerate(overlays.pure_pixels):
             # PySide crashes when it is asked to draw an empty list of points.
@@ -176,7 +177,7 @@ class OverlayItem(QGraphicsRectItem):
                 # A source's colour would be invisible on its own map, so white is used there.
                 fill_colour = colour if tile.sources is None else "#ffffff"
                 for dot_colour, width in (("#000000", 4.5), (fill_colour, 3)):
-                    painter.setPen(cosmetic_pen(dot_colour, width * device_pixel))
+                    painter.setPen(cosmetic_pen(dot_colour, width * device_scale))
                     painter.drawPoints(QPolygonF(points))
 
 

@@ -21,8 +21,8 @@ from bss_gui.ui.widgets.layout import column, form_layout, row
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.text import caption, parse_number, show_note
 
-WIDTH = 320
-BINS = 80
+POPUP_WIDTH = 320
+HISTOGRAM_BINS = 80
 COLOUR_STRIP_SIZE = QSize(56, 12)
 
 
@@ -67,7 +67,7 @@ class ScaleEditor(QFrame):
         self.setLayout(column(self.layer, self.histogram, self._form, self._error_label, margin=8))
         self.layer.setVisible(len(bars) > 1)
         self._error_label.hide()
-        self.limits.sigRegionChanged.connect(self._read_region)
+        self.limits.sigRegionChanged.connect(self._read_dragged_limits)
         self.threshold_line.sigDragged.connect(self._read_threshold_line)
         self.layer.currentIndexChanged.connect(self._show_layer)
         for field in (self.low, self.high, self.threshold):
@@ -82,7 +82,7 @@ class ScaleEditor(QFrame):
 
     def popup(self, anchor: QPoint) -> None:
         """Show the popup below the point if there is room, else above it, and inside the window."""
-        self.resize(WIDTH, self.sizeHint().height())
+        self.resize(POPUP_WIDTH, self.sizeHint().height())
         screen, size = self._window.geometry() & self.screen().availableGeometry(), self.size()
         x = min(max(anchor.x() - size.width() // 2, screen.left()), screen.right() - size.width())
         fits_below = anchor.y() + 12 + size.height() <= screen.bottom()
@@ -111,7 +111,7 @@ class ScaleEditor(QFrame):
             self.colour_map.addItem(QIcon(strip), label, name)
         limits = [*automatic.limits, *self._scale.limits]
         margin = 0.1 * (max(limits) - min(limits))
-        edges = np.linspace(min(limits) - margin, max(limits) + margin, BINS + 1)
+        edges = np.linspace(min(limits) - margin, max(limits) + margin, HISTOGRAM_BINS + 1)
         values = bar.values() if bar.values else np.empty(0)
         self.histogram.show_samples([(values, self.histogram.theme.muted)], edges=edges)
         self._show_scale()
@@ -126,6 +126,7 @@ class ScaleEditor(QFrame):
         self.threshold_line.setVisible(self._bar.thresholded)
         with QSignalBlocker(self.limits), QSignalBlocker(self.opacity):
             if not self.limits.moving and not any(line.moving for line in self.limits.lines):
+                # The edges cannot cross, so the lower one is first moved out of the way.
                 self.limits.lines[0].setValue(min(scale.limits[0], self.limits.getRegion()[0]))
                 self.limits.lines[1].setValue(scale.limits[1])
                 self.limits.lines[0].setValue(scale.limits[0])
@@ -136,7 +137,7 @@ class ScaleEditor(QFrame):
         self._error_label.hide()
         self._view.set_style(self._bar.key, **changes)
 
-    def _read_region(self) -> None:
+    def _read_dragged_limits(self) -> None:
         low, high = map(float, self.limits.getRegion())
         if high > low:
             self._set_style(limits=(low, high))
@@ -158,13 +159,13 @@ class ScaleEditor(QFrame):
             return
         # A value that was not changed stays automatic.
         typed = {"limits": (low, high), "threshold": threshold}
-        if changes := {
-            name: value for name, value in typed.items() if value != getattr(scale, name)
-        }:
+        changes = {name: value for name, value in typed.items() if value != getattr(scale, name)}
+        if changes:
             self._set_style(**changes)
 
 
 def _editable_text(value: float) -> str:
+    """Round to four significant digits, but write 12340 rather than 1.234e+04."""
     return f"{float(f'{value:.4g}'):.10g}"
 
 

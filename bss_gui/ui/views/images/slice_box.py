@@ -35,16 +35,17 @@ class SliceViewBox(pg.ViewBox):
         self.setBackgroundColor("black")
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIsFocusable, False)
         self._tile: Tile | None = None
-        self._range = QRectF()
+        self._view_rect = QRectF()  # The visible part of the slice before a pan or zoom.
         self.image = pg.ImageItem(axisOrder="row-major")
         self.addItem(self.image, ignoreBounds=True)
         self.overlays = OverlayItem(self)
-        self.stroke = QGraphicsPixmapItem(self.childGroup)
-        self.guide = QGraphicsPathItem(self.childGroup)
+        self.stroke = QGraphicsPixmapItem(self.childGroup)  # The shape that is being drawn.
+        self.tool_outline = QGraphicsPathItem(self.childGroup)
+        # The crosshair marks the clicked voxel, and the pointer marks the one under the mouse.
         self.crosshair, self.pointer = map(self._make_crosshair, ("#7dffb0", "#ffffff"))
         self.stroke.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
-        self.cursors = self.stroke, self.guide, self.crosshair, self.pointer
-        for item in self.cursors:
+        self.screen_only_items = self.stroke, self.tool_outline, self.crosshair, self.pointer
+        for item in self.screen_only_items:
             item.setZValue(1)
         self.overlays.setZValue(1)
 
@@ -80,7 +81,7 @@ class SliceViewBox(pg.ViewBox):
             self.overlays.setRect(self.rect())
             self.setRange(view_rect, padding=0)
             self.updateMatrix()
-        self._range = view_rect
+        self._view_rect = view_rect
         self.show()
 
     def release(self) -> None:
@@ -95,7 +96,7 @@ class SliceViewBox(pg.ViewBox):
         middle = visible.center().y(), visible.center().x()
         for axis, flip, coordinate in zip(plane.axes, plane.flips, middle, strict=True):
             new_centre[axis] = plane.grid[axis] - coordinate if flip else coordinate
-        return round(self._range.width() / visible.width(), 9), new_centre
+        return round(self._view_rect.width() / visible.width(), 9), new_centre
 
     def position_at(self, scene_point: QPointF) -> Position:
         """Return the grid position of the slice's voxel that is nearest to a point in the scene."""
@@ -116,11 +117,11 @@ class SliceViewBox(pg.ViewBox):
             self.stroke.setPixmap(QPixmap.fromImage(image))
             self.stroke.setPos(corner)
 
-    def show_guide(self, path: QPainterPath, colour: str) -> None:
+    def show_tool_outline(self, path: QPainterPath, colour: str) -> None:
         """Show the outline of the brush, or the edges of a polygon that is being drawn."""
-        self.guide.setVisible(not path.isEmpty())
-        self.guide.setPen(cosmetic_pen(colour, 0))
-        self.guide.setPath(path)
+        self.tool_outline.setVisible(not path.isEmpty())
+        self.tool_outline.setPen(cosmetic_pen(colour, 0))
+        self.tool_outline.setPath(path)
 
     def pan(self, event: Any) -> None:
         super().mouseDragEvent(event)
@@ -157,9 +158,9 @@ class SliceViewBox(pg.ViewBox):
 
 
 @cache
-def _crosshair(colour: str, ratio: float) -> QPixmap:
+def _crosshair(colour: str, pixel_ratio: float) -> QPixmap:
     """Draw a crosshair with a gap at its centre, and a shadow that keeps it visible on white."""
-    picture = transparent_pixmap(QSize(2 * CROSSHAIR_RADIUS + 2, 2 * CROSSHAIR_RADIUS + 2), ratio)
+    picture = transparent_pixmap(QSize(2, 2) * (CROSSHAIR_RADIUS + 1), pixel_ratio)
     with QPainter(picture) as painter:
         for shift, line_colour in ((1, Qt.GlobalColor.black), (0, QColor(colour))):
             painter.setPen(line_colour)

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.image_grid import ImageGrid
-from bss_gui.ui.views.images.maps import KINDS, MapTiles, empty_message, is_offered
-from bss_gui.ui.views.images.scale_editor import WIDTH
+from bss_gui.ui.views.images.maps import LAYER_KINDS, MapTiles, empty_message, is_mode_available
+from bss_gui.ui.views.images.scale_editor import POPUP_WIDTH
 from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import ComboBox, tool_button, with_properties
 from bss_gui.ui.widgets.layout import column, row
@@ -19,7 +19,7 @@ from bss_gui.ui.widgets.text import channel_labels
 
 # In a panel narrower than this many digit widths, the buttons show only their icons.
 NARROW_CHARACTERS = 55
-MODE_LABELS = {
+MODE_LABELS = {  # Each entry is a label and a tooltip.
     "maps": ("Source maps", "Each source's abundance, or each tissue's membership from 0 to 1"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
     "composite": ("Colour composite", "All sources in one image, each in its colour"),
@@ -81,7 +81,7 @@ class SourceImages(QWidget):
             self._document.view.set_display(**{name: box.currentData()})
 
     def _edit_scale(self) -> None:
-        beside_the_maps = self.rect().bottomRight() + QPoint(WIDTH // 2, 0)
+        beside_the_maps = self.rect().bottomRight() + QPoint(POPUP_WIDTH // 2, 0)
         self.image_grid.edit_scale(global_position=self.mapToGlobal(beside_the_maps))
 
     def _show_all(self) -> None:
@@ -100,28 +100,29 @@ class SourceImages(QWidget):
     @property
     def _shows_anatomy(self) -> bool:
         options = self._document.view.display_options
-        return options.mode == "regions" or (options.mode in KINDS and options.backdrop != "none")
+        has_backdrop = options.mode in LAYER_KINDS and options.backdrop != "none"
+        return options.mode == "regions" or has_backdrop
 
     def _show_controls(self) -> None:
         workspace, options = self._document.workspace, self._document.view.display_options
         if workspace is None:
             return
-        if not is_offered(workspace, options.mode):
+        if not is_mode_available(workspace, options.mode):
             self._document.view.set_display(mode="maps")
             return
         entries = cast(QStandardItemModel, self.mode.model())
         popup = cast(QListView, self.mode.view())
         for index, mode in enumerate(MODE_LABELS):
-            entries.item(index).setEnabled(is_offered(workspace, mode))
-            popup.setRowHidden(index, not is_offered(workspace, mode))
+            entries.item(index).setEnabled(is_mode_available(workspace, mode))
+            popup.setRowHidden(index, not is_mode_available(workspace, mode))
         self.mode.select(options.mode)
         self.backdrop.select(options.backdrop)
-        shown = not empty_message(workspace, options.mode)
+        has_maps = not empty_message(workspace, options.mode)
         has_any_maps = any(not empty_message(workspace, mode) for mode in MODE_LABELS)
         self.mode.setVisible(has_any_maps or options.mode != "maps")
-        self.backdrop.setVisible(shown and options.mode in KINDS)
-        self.background_channel.setVisible(shown and self._shows_anatomy)
-        self.colours.setVisible(shown and options.mode != "regions")
+        self.backdrop.setVisible(has_maps and options.mode in LAYER_KINDS)
+        self.background_channel.setVisible(has_maps and self._shows_anatomy)
+        self.colours.setVisible(has_maps and options.mode != "regions")
         keys = [layer.key for layer in self._maps.layers()] if options.enlarged else []
         self.show_all_button.setVisible(options.enlarged in keys and len(keys) > 1)
 

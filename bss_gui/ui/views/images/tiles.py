@@ -14,9 +14,7 @@ from bss_gui.core.subject_box import Box
 Labels = tuple[tuple[str, str | None], ...]
 """Pairs of a text and an optional colour for a swatch beside it."""
 ARBITRARY_UNITS = "a.u."
-
-
-GAP = 6
+GAP = 6  # The space between tiles, in screen pixels.
 MAX_ASPECT_RATIO = 12  # An image of a single row or column is widened to at most this aspect ratio.
 
 
@@ -72,13 +70,13 @@ def arrange(
     planes: Sequence[Plane | None],
     area: QRectF,
     *,
-    box: Box,
+    subject_box: Box,
     zoom: float,
     title_height: float,
     bar_height: float,
     columns: Sequence[int] = (),
 ) -> list[Cell]:
-    """Lay the planes out in a grid at one common scale, as large as fits in `area`.
+    """Lay the planes out in a grid at one scale. At a zoom of 1, the subject's box fills a cell.
 
     The number of columns is the best of `columns`, or of all counts if that is empty. A None in
     `planes` leaves a gap. `title_height` and `bar_height` are reserved above and below each image.
@@ -88,7 +86,8 @@ def arrange(
         return []
     pixel_sizes = {plane: pixel_size(plane) for plane in set(planes) if plane}
     extents = {
-        p: size * [box[a].stop - box[a].start for a in p.axes] for p, size in pixel_sizes.items()
+        plane: size * [subject_box[axis].stop - subject_box[axis].start for axis in plane.axes]
+        for plane, size in pixel_sizes.items()
     }
     sizes = np.array([extents[plane] if plane else (0, 0) for plane in planes])
 

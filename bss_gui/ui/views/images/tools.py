@@ -19,7 +19,7 @@ PAINTING_TOOLS = (*BRUSHES, TISSUE)
 WHEEL_STEP = 120  # Qt's angle units for one step of a mouse wheel.
 # A click within this many pixels of the first or last vertex closes a polygon.
 CLOSING_DISTANCE = 8
-DOUBLING_DISTANCE = 120  # A horizontal drag of this many pixels doubles the contrast.
+CONTRAST_DRAG_PIXELS = 120  # A horizontal drag of this many pixels doubles the contrast.
 
 
 class ShapeInProgress:
@@ -88,8 +88,8 @@ class ImageTools(QObject):
         super().__init__(parent)
         self._view, self._editor = document.view, document.region_editor
         self.drawing: ShapeInProgress | None = None
-        self._box_with_guide: SliceViewBox | None = None
-        self._dragged_bar: ColourBarSpec | None = None  # The colour scale at the start of the drag.
+        self._outlined_box: SliceViewBox | None = None
+        self._dragged_bar: ColourBarSpec | None = None  # It has the limits at the drag's start.
         self._wheel_remainder = 0
         self._editor.tool_chosen.connect(self.cancel_drawing)
 
@@ -100,7 +100,7 @@ class ImageTools(QObject):
         box.wheeled.connect(self._on_wheel)
 
     def cancel_drawing(self) -> None:
-        self._show_guide(None)
+        self._show_outline(None)
         if self.drawing:
             self.drawing = None
             self._editor.show_stroke(None)
@@ -147,7 +147,7 @@ class ImageTools(QObject):
         if event.isStart():
             self._dragged_bar = bar
         if (bar := self._dragged_bar) and bar.key:
-            step = (event.scenePos() - event.buttonDownScenePos()) / DOUBLING_DISTANCE
+            step = (event.scenePos() - event.buttonDownScenePos()) / CONTRAST_DRAG_PIXELS
             low, high = bar.scale.limits
             width = (high - low) * 2 ** -step.x()
             low += step.y() * (high - low) / 2
@@ -195,8 +195,8 @@ class ImageTools(QObject):
             if tile.channel is not None:
                 self._view.set_channel(tile.channel)
             if is_left_button and tool != "cursor":
-                adds = event.modifiers() & (Modifier.ShiftModifier | Modifier.ControlModifier)
-                self._view.picked.emit(position, bool(adds), tile.layer)
+                is_added = event.modifiers() & (Modifier.ShiftModifier | Modifier.ControlModifier)
+                self._view.picked.emit(position, bool(is_added), tile.layer)
 
     def _add_vertex(self, box: SliceViewBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
@@ -214,35 +214,33 @@ class ImageTools(QObject):
 
     def _finish_shape(self) -> None:
         drawing, self.drawing = self.drawing, None
-        self._show_guide(None)
+        self._show_outline(None)
         if drawing:
             drawing.finish()
 
     def _hover(self, box: SliceViewBox, event: Any) -> None:
         if event.isExit():
-            if self._box_with_guide in (box, None):
-                self._show_guide(None)
+            if self._outlined_box in (box, None):
+                self._show_outline(None)
                 self._view.set_hover(None)
             return
         point, path = box.mapSceneToView(event.scenePos()), QPainterPath()
-        if self._editor.tool in PAINTING_TOOLS:
+        if (tool := self._editor.tool) in PAINTING_TOOLS:
             path = brush_outline(box.tile.plane, point, self._editor.width)
-        elif (
-            self._editor.tool == "polygon" and self.drawing and self.drawing.plane == box.tile.plane
-        ):
+        elif tool == "polygon" and self.drawing and self.drawing.plane == box.tile.plane:
             path.addPolygon(QPolygonF([*self.drawing.points, point]))
             if not event.buttons():
                 self.drawing.preview(point)
-        self._show_guide(box, path)
+        self._show_outline(box, path)
         if not event.buttons():
             self._view.set_hover(box.position_at(event.scenePos()))
 
-    def _show_guide(self, box: SliceViewBox | None, path: QPainterPath | None = None) -> None:
-        if self._box_with_guide is not None and self._box_with_guide is not box:
-            self._box_with_guide.guide.hide()
-        self._box_with_guide = box
+    def _show_outline(self, box: SliceViewBox | None, path: QPainterPath | None = None) -> None:
+        if self._outlined_box is not None and self._outlined_box is not box:
+            self._outlined_box.tool_outline.hide()
+        self._outlined_box = box
         if box is not None and path is not None:
-            box.show_guide(path, self._editor.colour)
+            box.show_tool_outline(path, self._editor.colour)
 
     def _on_wheel(self, box: SliceViewBox, event: Any) -> None:
         plane = box.tile.plane

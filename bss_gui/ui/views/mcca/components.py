@@ -1,4 +1,4 @@
-"""The views of kernel MCCA's components: a picker of thumbnails, and the feature spectrum."""
+"""The component picker and feature spectrum of kernel MCCA (multi-set canonical correlation)."""
 
 import math
 
@@ -24,7 +24,7 @@ from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.ui.widgets.thumbnails import thumbnail
 
 TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
-TRACE_SAMPLES = 300
+TRACE_SAMPLES = 300  # The length of the segment that a trace's thumbnail shows.
 
 
 class ComponentPicker(QWidget):
@@ -47,8 +47,7 @@ class ComponentPicker(QWidget):
         Refresher(self, self._draw_thumbnails, document.view.slice_changed)
 
     def _components(self) -> KernelComponents | None:
-        fit = result.fit if (result := self._document.result) else None
-        return fit.components if fit else None
+        return result.fit.components if (result := self._document.result) else None
 
     def _show_run(self) -> None:
         if (components := self._components()) is None:
@@ -132,6 +131,7 @@ class FeatureSpectrum(ScreePlot):
         if fit is None or fit.components is None:
             return
         values = fit.components.feature_spectrum
+        # The spectrum covers only the nonlinear features, so the linear ones are subtracted.
         n_used = fit.components.model.n_sources - fit.candidates[0].model.n_sources
         self.show_values(values, f"Kernel feature ({n_used} of {len(values)} used)")
         self.mark_used(n_used)

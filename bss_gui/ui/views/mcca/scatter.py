@@ -26,7 +26,6 @@ from bss_gui.ui.widgets.text import ElidedCaption, escape_html
 MAX_POINTS = 4000
 N_SHADES = 9
 PLOTS_PER_PAGE = 6
-
 EXPLANATION = (
     "Each point is a sample, shaded by the source from low (faint) to high. Straight bands "
     "indicate linear unmixing, and curved ones nonlinear unmixing."
@@ -52,7 +51,7 @@ def scatter_points(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
     if len(usable_channels) == 2:
         x_name, y_name = (data.channel_names[i] for i in usable_channels)
         return samples, sources, f"{y_name} against {x_name}"
-    samples = samples[:: len(samples) // 100 + 1]
+    samples = samples[:: len(samples) // 100 + 1]  # At most 100 channels are used.
     samples -= samples.mean(1, keepdims=True)
     samples /= samples.std(1, keepdims=True) + 1e-300
     axes = np.linalg.eigh(np.cov(samples)).eigenvectors[:, [-1, -2]]
@@ -101,7 +100,7 @@ class ScatterFigure(Figure):
         super().__init__("Mixtures by source")
         self.ci.setContentsMargins(4, 4, 4, 2)
         self.ci.setSpacing(4)
-        self._shape = (0, 0)
+        self._shape = (0, 0)  # The numbers of plots and of columns in the current layout.
         self.tiles = [ShadedScatter() for _ in range(PLOTS_PER_PAGE)]
         self.count = 0
 
@@ -122,7 +121,7 @@ class ScatterFigure(Figure):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if event is not None and hasattr(self, "count"):
+        if event is not None and hasattr(self, "count"):  # The base constructor also calls this.
             self._arrange()
 
     def _arrange(self) -> None:

@@ -51,9 +51,8 @@ class ChannelNameAxis(Axis):
         for i in range(0, len(self.names), step):
             top = (i + 0.5) * channel_width - line_height / 2
             box = QRectF(-size.height(), top, size.height() - 3, line_height)
-            name = metrics.elidedText(
-                self.names[i], Qt.TextElideMode.ElideMiddle, MAX_NAME_WIDTH + 2
-            )
+            elide_mode = Qt.TextElideMode.ElideMiddle
+            name = metrics.elidedText(self.names[i], elide_mode, MAX_NAME_WIDTH + 2)
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, name)
 
 

@@ -15,17 +15,16 @@ from bss_gui.ui.views.polytope.scene import Scene, SliceSample
 from bss_gui.ui.widgets.paint import as_image, pen, polygon, reports_errors, tint
 
 POLYTOPE_OPACITY, CONTOUR_OPACITY = 0.17, 0.045
-THUMBNAIL_FRACTION, PREVIEW_FRACTION = 0.17, 0.27  # Of the pane's shorter side.
+THUMBNAIL_FRACTION, PREVIEW_FRACTION = 0.17, 0.27  # These are relative to the pane's shorter side.
 LABEL_HEIGHT = 15
 
 
 class AlphaPane(Pane):
-    """Shows the polytope with the channels inside it. When enlarged, it shows images too."""
+    """Shows the polytope with a dot for each channel and, when enlarged, each source's image."""
 
     def __init__(self) -> None:
         super().__init__()
-        # The point of α-space that is under the mouse.
-        self.preview_point: np.ndarray | None = None
+        self.preview_point: np.ndarray | None = None  # The point of α-space under the mouse.
         self.channel: int | None = None  # The current channel's index among the prepared channels.
         self.contours: Contours | None = None
         self.slice: SliceSample | None = None  # If set, thumbnails and a preview are drawn.
@@ -63,13 +62,12 @@ class AlphaPane(Pane):
             self._paint_preview(painter, self.slice, self.preview_point)
 
     def _channel_positions(self) -> np.ndarray:
-        return self.to_pixels(
-            self.current_scene.projection.to_screen(self.current_scene.space.channels)
-        )
+        scene = self.current_scene
+        return self.to_pixels(scene.projection.to_screen(scene.space.channels))
 
     def _extent(self) -> np.ndarray:
         projection = self.current_scene.projection
-        if self.current_scene.is_interval:
+        if self.current_scene.has_two_sources:
             return np.array([[-1.3, -1], [1.3, 1]])
         assert self.contours is not None
         return self.contours.extent(projection)
@@ -81,7 +79,7 @@ class AlphaPane(Pane):
     def _thumbnail_size(self) -> float:
         return THUMBNAIL_FRACTION * min(self.area.width(), self.area.height())
 
-    def _paint_under(self, painter: QPainter) -> None:
+    def _paint_background(self, painter: QPainter) -> None:
         assert self.contours is not None
         projection, colour = self.current_scene.projection, self.theme.accent
         for points in self.contours.outer:
@@ -92,7 +90,7 @@ class AlphaPane(Pane):
         painter.setBrush(tint(colour, POLYTOPE_OPACITY))
         painter.drawPolygon(polygon(self.to_pixels(outline(self.contours.polytope, projection))))
 
-    def _paint_over(self, painter: QPainter) -> None:
+    def _paint_overlay(self, painter: QPainter) -> None:
         px = self._channel_positions()
         self._paint_channel_dots(painter, px[np.isfinite(px).all(1)].tolist())
         self._paint_legend(painter)

@@ -45,7 +45,7 @@ class PolytopeCanvas(Figure):
         self._drag: _Drag | None = None
         # The pane that is shown when there is no room for both.
         self._single_pane: Pane = self.alpha
-        self._cells: dict[Pane, tuple[int, int]] = {}
+        self._pane_cells: dict[Pane, tuple[int, int]] = {}  # Each visible pane's row and column.
         self.loaded_scene: Scene | None = None
         self._is_enlarged = False
         super().__init__("Polytope")
@@ -84,15 +84,15 @@ class PolytopeCanvas(Figure):
         cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: scatter_cell}
         if self._is_enlarged or max(self.height(), self.width()) < 2 * MIN_PANE_SIZE:
             cells = {self._single_pane: (0, 0)}
-        if cells != self._cells:
-            for pane in self._cells:
+        if cells != self._pane_cells:
+            for pane in self._pane_cells:
                 self.ci.removeItem(pane)
             for pane in self.panes:
                 # This must come first, because the layout gives a hidden pane no space.
                 pane.setVisible(pane in cells)
             for pane, cell in cells.items():
                 self.ci.addItem(pane, *cell)
-            self._cells = cells
+            self._pane_cells = cells
             self.panes_arranged.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -173,7 +173,7 @@ class PolytopeCanvas(Figure):
             pane.invalidate()
 
     def _pane_at(self, position: QPointF) -> Pane | None:
-        for pane in self._cells if self.loaded_scene else ():
+        for pane in self._pane_cells if self.loaded_scene else ():
             if pane.area.contains(*self._pane_position(pane, position)):
                 return pane
         return None
@@ -190,13 +190,13 @@ class PolytopeCanvas(Figure):
         pos = self._pane_position(pane, position)
         source = pane.handle_at(pos)
         if pane is self.alpha:
-            self._preview(pos, source)
+            self._preview_blend(pos, source)
         else:
             self._set_hover(None, source)
             target = self.scatter.target_at(pos)
             self.hint_changed.emit(hints.in_scatter(pane.current_scene, source, target))
 
-    def _preview(self, pos: np.ndarray, source: int | None) -> None:
+    def _preview_blend(self, pos: np.ndarray, source: int | None) -> None:
         scene, channel = self.alpha.current_scene, self.alpha.channel_at(pos)
         if source is not None:
             point, name = self.alpha.vertices(scene.mixing)[source], scene.result.names[source]

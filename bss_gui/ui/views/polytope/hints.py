@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_gui.methods.polytope.alpha_space import MAX_PIXELS
-from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target
+from bss_gui.ui.views.polytope.scene import Lasso, PinTarget, Scene
 
 NO_RUN = "After a separation, the sources (endmembers) appear here as the corners of a polytope."
 ONE_SOURCE = "With one source the polytope is a single point. Ask for 2 or more to see a shape."
@@ -35,7 +35,7 @@ def in_alpha_space(scene: Scene, title: str, source: int | None) -> str:
     return f"{title}."
 
 
-def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:
+def in_scatter(scene: Scene, source: int | None, target: PinTarget | None) -> str:
     if source is not None:
         return f"{scene.result.names[source]}: drag to change its signature."
     if target is not None:
@@ -43,7 +43,7 @@ def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:
     return f"Lasso {scene.point_noun}s to highlight them, or click to find one."
 
 
-def while_dragging(target: Target | None, is_valid: bool) -> str:
+def while_dragging(target: PinTarget | None, is_valid: bool) -> str:
     if not is_valid:
         return "The corner cannot move farther, because the sources would become indistinguishable."
     if target is not None:

@@ -1,7 +1,7 @@
 """The base of the α-space and pixel scatter panes: zooming, caching and a draggable simplex.
 
 The simplex has a vertex for each source. A `Scene` gives the run and its projection to the screen,
-whose `places` (sources, 3) maps a point's source coordinates to x, y and depth.
+whose `corner_positions` (n, 3) maps barycentric coordinates to x, y and depth, for n sources.
 """
 
 import math
@@ -37,11 +37,10 @@ class Pane(pg.GraphicsWidget):
     def __init__(self) -> None:
         super().__init__()
         self.loaded_scene: Scene | None = None
-        # The mixing matrix (channels, n) of the run or of the preview.
-        self.mixing = np.zeros((0, 0))
+        self.mixing = np.zeros((0, 0))  # The run's or the preview's mixing matrix (channels, n).
         self.theme: Theme = THEMES["light"]
         self.hovered_source: int | None = None  # The source whose handle is under the mouse.
-        self._zoom, self._shift = 1.0, np.zeros(2)
+        self._zoom, self._pan_xy = 1.0, np.zeros(2)
         self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
         self._cache: tuple[object, QPixmap] | None = None
 
@@ -61,11 +60,11 @@ class Pane(pg.GraphicsWidget):
         """Return the projected points (k, 2) that must be in view, in addition to the vertices."""
         raise NotImplementedError
 
-    def _paint_under(self, painter: QPainter) -> None:
+    def _paint_background(self, painter: QPainter) -> None:
         """Paint what lies behind the simplex."""
         raise NotImplementedError
 
-    def _paint_over(self, painter: QPainter) -> None:
+    def _paint_overlay(self, painter: QPainter) -> None:
         """Paint what lies between the simplex and its handles."""
         raise NotImplementedError
 
@@ -84,11 +83,10 @@ class Pane(pg.GraphicsWidget):
             self.mixing = scene.mixing
             xy = np.vstack([self._extent(), scene.projection.to_screen(self.vertices(self.mixing))])
             self._bounds = np.array([np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)])
-            # Four sources are drawn as a solid. A bounding circle keeps its scale as it rotates.
+            # Four sources form a tetrahedron. A bounding circle keeps its scale as it rotates.
             if scene.projection.solid:
-                radii = np.linalg.norm(
-                    self.vertices(self.mixing) @ scene.projection.corner_positions, axis=1
-                )
+                xyz = self.vertices(self.mixing) @ scene.projection.corner_positions
+                radii = np.linalg.norm(xyz, axis=1)
                 self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*radii, 1]) * 1.05
         self.invalidate()
 
@@ -102,11 +100,11 @@ class Pane(pg.GraphicsWidget):
     def zoom(self, factor: float, pos: np.ndarray) -> None:
         anchor_xy = self.from_pixels(pos)
         self._zoom = float(np.clip(self._zoom * factor, 0.3, 50))
-        self._shift += anchor_xy - self.from_pixels(pos)
+        self._pan_xy += anchor_xy - self.from_pixels(pos)
         self.invalidate()
 
     def reset_zoom(self) -> None:
-        self._zoom, self._shift = 1.0, np.zeros(2)
+        self._zoom, self._pan_xy = 1.0, np.zeros(2)
         self.invalidate()
 
     @property
@@ -138,7 +136,7 @@ class Pane(pg.GraphicsWidget):
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.loaded_scene is None or self.size().toSize().isEmpty():
             return
-        # An exported image bypasses the pixmap cache to stay sharp, and has no cursors.
+        # Qt passes no widget for an export, which bypasses the cache to stay sharp.
         if screen is None:
             self._paint_static(painter)
         else:
@@ -163,7 +161,7 @@ class Pane(pg.GraphicsWidget):
         return 0, 0
 
     def _overlay_state(self) -> object:
-        """Return a cache key for what `_paint_over` depends on besides the scene and the mixing."""
+        """Return a cache key for what `_paint_overlay` needs besides the scene and the mixing."""
         return None
 
     def _paint_static(self, painter: QPainter) -> None:
@@ -174,9 +172,9 @@ class Pane(pg.GraphicsWidget):
         frame = QPainterPath()
         frame.addRoundedRect(self.area, 5, 5)
         painter.setClipPath(frame, Qt.ClipOperation.IntersectClip)
-        self._paint_under(painter)
+        self._paint_background(painter)
         self._paint_simplex(painter)
-        self._paint_over(painter)
+        self._paint_overlay(painter)
 
     def _pixel_transform(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the scale and offset, each (2,), from projected coordinates to pixels."""
@@ -186,10 +184,10 @@ class Pane(pg.GraphicsWidget):
         size = np.array([area.width(), area.height()])
         available = np.maximum(size - 2 * MARGIN, 1)
         scale_to_fit = available / np.maximum(high - low, 1e-3)
-        if not self.current_scene.is_interval:  # Only an interval may be stretched.
+        if not self.current_scene.has_two_sources:  # Two sources may fill both directions.
             scale_to_fit = scale_to_fit.min()
         scale = scale_to_fit * self._zoom * np.array([1, -1])
-        return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
+        return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._pan_xy) * scale
 
     def _paint_title(self, painter: QPainter) -> None:
         name, subtitle = self.title()
@@ -205,9 +203,8 @@ class Pane(pg.GraphicsWidget):
 
     def _paint_simplex(self, painter: QPainter) -> None:
         """Draw the edges and, if the user has moved a corner, the original simplex with dashes."""
-        projection = self.current_scene.projection
+        scene, projection = self.current_scene, self.current_scene.projection
         xy = self.vertices(self.mixing) @ projection.corner_positions
-        scene = self.current_scene
         fitted_mixing = scene.mixing if scene.fitted is None else scene.fitted
         fitted_xy = self.vertices(fitted_mixing) @ projection.corner_positions
         has_moved = not np.allclose(xy, fitted_xy, atol=0.01)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from bss_gui.core.colour_maps import rgb
 from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
-from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target
+from bss_gui.ui.views.polytope.scene import Lasso, PinTarget, Scene
 from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 # Up to this many points are drawn individually instead of as a density image.
@@ -16,15 +16,14 @@ MAX_INDIVIDUAL_POINTS = 1500
 # Outliers beyond this many simplex radii are left out of view, so that the simplex stays large.
 MAX_EXTENT = 1.3
 MAX_DENSITY_CELLS = 30_000
-DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
+DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])  # The marker of a pin target, in pixels.
 
 
 class ScatterPane(Pane):
     def __init__(self) -> None:
         super().__init__()
-        # The channel values of the pixel under the cursor.
-        self.cursor_values: np.ndarray | None = None
-        self.targets: list[Target] = []
+        self.cursor_values: np.ndarray | None = None  # The channel values at the image's cursor.
+        self.targets: list[PinTarget] = []
         self.lasso_points: list[np.ndarray] = []  # The projected vertices of a lasso in progress.
         self.lasso: Lasso | None = None
         self._colours = np.zeros((3, 0))  # The RGB colour of each plotted pixel.
@@ -45,6 +44,7 @@ class ScatterPane(Pane):
 
     def show_scene(self, scene: Scene | None) -> None:
         if scene and not (self.loaded_scene and self.loaded_scene.result is scene.result):
+            # A pixel mixes the sources' colours. Squaring its abundances favours the largest.
             shares = np.nan_to_num(scene.space.scatter(scene.space.pixels)).clip(1e-3, 1) ** 2
             palette = np.array([rgb(colour) for colour in scene.result.colours])
             self._colours = (shares @ palette).T / shares.sum(1)
@@ -57,7 +57,7 @@ class ScatterPane(Pane):
         nearest = distances.argmin()
         return int(self.current_scene.space.positions[nearest]) if distances[nearest] <= 8 else None
 
-    def target_at(self, pos: np.ndarray) -> Target | None:
+    def target_at(self, pos: np.ndarray) -> PinTarget | None:
         nearby = (t for t in self.targets if np.hypot(*self._target_position(t) - pos) <= 7)
         return next(nearby, None)
 
@@ -88,7 +88,7 @@ class ScatterPane(Pane):
         label_offset = QPointF(0, -19) if centre.y() > self.area.center().y() else QPointF(19, 0)
         self._paint_number(painter, source, centre + label_offset, self.theme.foreground)
 
-    def _target_position(self, target: Target) -> np.ndarray:
+    def _target_position(self, target: PinTarget) -> np.ndarray:
         return self.to_pixels(self.current_scene.project_samples(target.curve[:, None])[0])
 
     def _extent(self) -> np.ndarray:
@@ -124,18 +124,18 @@ class ScatterPane(Pane):
         opacity *= emphasis_sum / safe_density
         return translucent(np.stack(colour_sums, axis=-1) / safe_density[..., None], opacity)
 
-    def _paint_under(self, painter: QPainter) -> None:
+    def _paint_background(self, painter: QPainter) -> None:
         if not self._is_sparse:
             self._density = self._density_image() if self._density is None else self._density
             painter.drawImage(self.area, self._density)
-        if not self.current_scene.is_interval:
+        if not self.current_scene.has_two_sources:
             return
         for source, (x, y) in self.handles().items():
             painter.setPen(pen(self.current_scene.result.colours[source], 1.2, 0.8))
             painter.drawLine(QPointF(x, y), QPointF(x, self.area.top() + 4))
         self._paint_label(painter, self.area, Align.AlignHCenter | Align.AlignTop, "↑ brighter")
 
-    def _paint_over(self, painter: QPainter) -> None:
+    def _paint_overlay(self, painter: QPainter) -> None:
         if self._is_sparse:
             self._paint_points(painter)
         outline, lasso = self.lasso_points, self.lasso

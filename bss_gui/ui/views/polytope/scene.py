@@ -1,7 +1,8 @@
 """The scene that both polytope panes draw (one run in one projection), and lasso selection.
 
-α-space is the space of linear combinations, or blends, of the channels in the CAMNS paper. The
-blends with no negative pixel form a polytope, whose vertices are the sources.
+α-space is the space of linear combinations, or blends, of the channels in CAMNS (convex analysis
+of mixtures of non-negative sources). The blends with no negative pixel form a polytope, whose
+vertices are the sources. A run is "adjusted" if the user made it by moving a corner of another.
 """
 
 import math
@@ -26,15 +27,13 @@ from bss_gui.workflow.workspace import Workspace
 # more than this factor. Beyond that it would be too thin to read.
 MAX_DISTORTION = 1.8
 _NUMBER_BY_DEFAULT_NAME = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
-
-
 LASSO_RASTER_SIZE = 256  # A lasso is rasterised at this size, so that a hit test is one lookup.
 # Thumbnails are recomputed at every step of a drag, so their size is limited.
-THUMBNAIL_PIXELS, THUMBNAIL_VALUES = 200, 1_000_000
+MAX_THUMBNAIL_SIDE, MAX_THUMBNAIL_VALUES = 200, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class PinTarget:
     """A region's mean curve, to which a source's signature can be pinned."""
 
     name: str
@@ -66,7 +65,7 @@ class Scene:
         return _NUMBER_BY_DEFAULT_NAME.get(name, name[:2])
 
     @property
-    def is_interval(self) -> bool:
+    def has_two_sources(self) -> bool:
         return self.space.n_sources == 2
 
     @property
@@ -99,7 +98,7 @@ class Scene:
 
     def _project(self, sources: np.ndarray) -> np.ndarray:
         xy = self.projection.to_screen(self.space.scatter(sources))
-        if self.is_interval:  # With two sources, the unused vertical axis shows brightness.
+        if self.has_two_sources:  # The otherwise unused vertical axis shows brightness.
             xy[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return xy
 
@@ -116,9 +115,8 @@ class SliceSample:
         rows, columns = box_on_plane(box, plane)
         lengths = np.array([rows.stop - rows.start, columns.stop - columns.start])
         n_values = lengths.prod() * result.prepared.n_channels
-        step = math.ceil(
-            max(lengths.max() / THUMBNAIL_PIXELS, (n_values / THUMBNAIL_VALUES) ** 0.5)
-        )
+        step_for_side = lengths.max() / MAX_THUMBNAIL_SIDE
+        step = math.ceil(max(step_for_side, (n_values / MAX_THUMBNAIL_VALUES) ** 0.5))
         crop = (slice(side.start // step, math.ceil(side.stop / step)) for side in (rows, columns))
         channels = plane.read(result.prepared, step=step)[(slice(None), *crop)]
         return cls(np.ascontiguousarray(channels), (lengths * plane.pixel_size)[::-1])
@@ -168,7 +166,7 @@ def original_mixing(workspace: Workspace) -> np.ndarray | None:
 
 @dataclass(frozen=True, eq=False)
 class Lasso:
-    """A `Selector` for the pixels inside a polygon in the scatter, including those not plotted."""
+    """Selects the pixels inside a polygon in the scatter. A call also tests unplotted samples."""
 
     scene: Scene
     outline: np.ndarray  # The vertices (p, 2), in projected coordinates.

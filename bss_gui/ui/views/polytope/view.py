@@ -16,9 +16,9 @@ from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import PolytopeCanvas
 from bss_gui.ui.views.polytope.scene import (
     Lasso,
+    PinTarget,
     Scene,
     SliceSample,
-    Target,
     display_space,
     original_mixing,
 )
@@ -76,7 +76,7 @@ class PolytopeView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         state = document.view
-        self._targets: dict[Region, Target | None] = {}
+        self._targets: dict[Region, PinTarget | None] = {}
         self._is_enlarged = False
         self.canvas = PolytopeCanvas(state)
         self.canvas.setMinimumSize(150, 130)
@@ -207,9 +207,8 @@ class PolytopeView(Page):
 
     def _show_hint(self, text: str) -> None:
         if scene := self.canvas.loaded_scene:
-            self.hint.setText(
-                text or hints.idle(scene, self.canvas.scatter.lasso, self._is_enlarged)
-            )
+            lasso = self.canvas.scatter.lasso
+            self.hint.setText(text or hints.idle(scene, lasso, self._is_enlarged))
 
     def _fill_pin_menu(self, pin_menu: QMenu) -> None:
         scene, scatter = self.canvas.loaded_scene, self.canvas.scatter
@@ -240,6 +239,6 @@ class PolytopeView(Page):
             self._show_hint("")
 
 
-def _region_target(scene: Scene, region: Region) -> Target | None:
+def _region_target(scene: Scene, region: Region) -> PinTarget | None:
     curve = region_curve(scene.result.prepared, region.voxels)
-    return None if curve is None else Target(region.name, region.colour, curve)
+    return None if curve is None else PinTarget(region.name, region.colour, curve)

@@ -10,24 +10,24 @@ from bss_gui.core.progress import tracked
 
 BLOCK = 256  # The reduction factor from one level of the min/max pyramid to the next.
 CHUNK = BLOCK * 4096  # The number of samples reduced between two progress reports.
-MAX_VALUES_PER_FRAME = 1 << 21  # This many values can be scanned within one frame.
+MAX_TOP_LEVEL_LENGTH = 16 * BLOCK  # The pyramid ends with the first level that is this short.
+MAX_VALUES_PER_FRAME = 1 << 21  # This many values can be scanned within one screen refresh.
 SUBSAMPLED_VALUES = 1 << 14  # The samples read from each channel until the pyramid is built.
 
 PyramidLevel = tuple[np.ndarray, np.ndarray]  # The minima and maxima, each (channels, blocks).
-
 Pyramid = Sequence[PyramidLevel]
 Envelope = tuple[np.ndarray, np.ndarray]  # Sample positions (k,) and values (rows, k).
 
 
 def needs_pyramid(data: Dataset) -> bool:
-    return data.n_samples > 16 * BLOCK and data.stored.size > MAX_VALUES_PER_FRAME
+    return data.n_samples > MAX_TOP_LEVEL_LENGTH and data.stored.size > MAX_VALUES_PER_FRAME
 
 
 def build_pyramid(stored: np.ndarray) -> Pyramid:
     """Build a min/max pyramid of (channels, samples), which takes under 1% of the data's memory."""
     levels: list[PyramidLevel] = []
     finer = (stored, stored)
-    while finer[0].shape[1] > 16 * BLOCK:
+    while finer[0].shape[1] > MAX_TOP_LEVEL_LENGTH:
         channels, count = finer[0].shape
         low, high = np.empty((2, channels, math.ceil(count / BLOCK)), stored.dtype)
         chunks = [(row, start) for row in range(channels) for start in range(0, count, CHUNK)]
@@ -43,7 +43,7 @@ def build_pyramid(stored: np.ndarray) -> Pyramid:
 def envelope(
     data: Dataset, levels: Pyramid, rows: Sequence[int], span: range, columns: int
 ) -> Envelope:
-    """Return a polyline that looks like the calibrated samples in `span` at this many columns.
+    """Return the calibrated envelope of the channels `rows` in `span`, `columns` pixels wide.
 
     If the pyramid is needed but not yet built, the data is subsampled, which may miss narrow peaks.
     """

@@ -16,13 +16,13 @@ from bss_gui.ui.views.signals.trace_range import TraceRange
 from bss_gui.ui.widgets.plot_items import CursorLine, Line
 from bss_gui.ui.widgets.plots import Figure, label_axes
 
-LEFT = Qt.MouseButton.LeftButton
+LEFT_BUTTON = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 WHEEL_STEP = 120  # Qt's angle units for one step of a mouse wheel.
 
 
 class TraceFigure(Figure):
-    range_requested = Signal(object)
+    range_requested = Signal(object)  # The `TraceRange` after a pan or zoom.
     scrolled = Signal(int)  # The number of lanes to scroll by.
     hovered = Signal(object)  # The sample under the mouse, or None.
     picked = Signal(int, int)  # The clicked sample and lane.
@@ -148,7 +148,7 @@ class TraceFigure(Figure):
             self.range_requested.emit(self.visible_range.panned_by(before - now))
 
     def _click(self, event: MouseClickEvent) -> None:
-        if event.button() != LEFT:
+        if event.button() != LEFT_BUTTON:
             return
         event.accept()
         if event.double():
@@ -183,7 +183,7 @@ class TraceFigure(Figure):
     def wheelEvent(self, event: QWheelEvent) -> None:
         delta_x, delta_y = event.angleDelta().x(), event.angleDelta().y()
         fraction = self._fraction_at(self.mapToScene(event.position().toPoint()))
-        if fraction < 0 or event.modifiers() & SHIFT:
+        if fraction < 0 or event.modifiers() & SHIFT:  # The lane names are left of the plot.
             self._wheel_remainder += delta_y or delta_x  # A touchpad sends fractions of a step.
             lanes = int(self._wheel_remainder / (WHEEL_STEP / 3))
             self._wheel_remainder -= lanes * WHEEL_STEP // 3

@@ -27,10 +27,8 @@ NAMES_WIDTH = 68
 CHECK_BOX_SIZE, CHECK_BOX_COLUMN_WIDTH = 11, 18
 SCALP_MAP_WIDTH = 64
 FILL_FRACTION = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
-ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-
-
-MAX_LABEL_LENGTH = 24
+ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)  # These are multiplied by powers of ten.
+MAX_EVENT_LABEL_LENGTH = 24
 # With fewer pixels than this for each event, only tick marks are drawn above the traces.
 MIN_EVENT_SPACING = 12
 TICK_LENGTH = 5
@@ -82,7 +80,7 @@ class Lane:
 class LaneLabels(pg.GraphicsWidget):
     """Draws each lane's name, with a scale bar in data units or a check box, and any scalp map."""
 
-    ticked = Signal(int)
+    ticked = Signal(int)  # The index of the lane whose check box was toggled.
 
     def __init__(self, font: QFont, view_box: pg.ViewBox, theme: Theme) -> None:
         super().__init__()
@@ -118,9 +116,8 @@ class LaneLabels(pg.GraphicsWidget):
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
             # Elided names could all look the same. A leading symbol, such as a warning, is kept.
             symbols, words = zip(*(_split_leading_symbol(name) for name in names), strict=True)
-            names = [
-                "".join(parts) for parts in zip(symbols, strip_common_words(words), strict=True)
-            ]
+            shortened = zip(symbols, strip_common_words(words), strict=True)
+            names = [symbol + name for symbol, name in shortened]
         for index, lane in enumerate(self._lanes):
             area, row = self._lane_rect(index), lane.row
             scale = with_unit(format_number(lane.height, 3), row.unit) if lane.height else "flat"
@@ -229,7 +226,7 @@ class EventMarks(pg.GraphicsWidget):
         if timing != self._event_timing:
             self._event_timing = timing
             ordered = sorted(events, key=lambda event: event.onset)
-            self._labels = [event.label[:MAX_LABEL_LENGTH] for event in ordered]
+            self._labels = [event.label[:MAX_EVENT_LABEL_LENGTH] for event in ordered]
             times = np.reshape([(e.onset, e.onset + e.duration) for e in ordered], (-1, 2))
             self.spans = (times - data.start_time) * (data.sample_rate or 1) if data else times
         self.update()
@@ -249,9 +246,8 @@ class EventMarks(pg.GraphicsWidget):
             return
         last_label_end, labels = area.left(), (self._labels[index] for index in visible.tolist())
         for label, start, stop in zip(labels, starts.tolist(), stops.tolist(), strict=True):
-            painter.fillRect(
-                QRectF(start, area.top(), stop - start, area.height()), tint(colour, 0.08)
-            )
+            duration_rect = QRectF(start, area.top(), stop - start, area.height())
+            painter.fillRect(duration_rect, tint(colour, 0.08))
             painter.setPen(pen(colour, opacity=0.25))
             painter.drawLine(QLineF(start, area.top(), start, area.bottom()))
             end = start + 3 + painter.fontMetrics().horizontalAdvance(label)

@@ -1,4 +1,7 @@
-"""The Mixtures panel for recordings: the channels before and after cleaning, and the fit range."""
+"""The Mixtures panel for recordings: the channels before and after cleaning, and the fit range.
+
+Cleaning applies the corrections, such as filters, and subtracts the sources that the user removed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -79,7 +82,7 @@ class MixtureTraces(Traces):
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         workspace = self.document.loaded_workspace
         data, colour = workspace.data, self.figure.theme.foreground
-        left_out = set(workspace.settings.get("leave_out", ()))
+        left_out = set(workspace.settings.get("leave_out", ()))  # These are counted from 1.
         units = data.channel_units or ("",) * data.n_channels
         rows = [Row(i, name, colour, units[i]) for i, name in enumerate(data.channel_names)]
         rows = [

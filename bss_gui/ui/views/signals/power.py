@@ -7,7 +7,7 @@ from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import SampleAxis
 
 MAX_SEGMENT_LENGTH = 4096
-MAX_VALUES = 1 << 24
+MAX_VALUES = 1 << 24  # The segments of all channels together hold about this many values at most.
 MIN_SEGMENTS, MAX_SEGMENTS = 16, 512
 POWER_FLOOR = 1e-10  # The floor of a spectrum, as a fraction of the channel's peak power.
 
@@ -20,9 +20,8 @@ def segment_length(n_samples: int) -> int:
 
 def frequency_axis(data: Dataset) -> SampleAxis:
     unit = "Hz" if data.sample_rate else "cycles per sample"
-    return SampleAxis(
-        "Frequency", unit, rate=segment_length(data.n_samples) / (data.sample_rate or 1)
-    )
+    bins_per_unit = segment_length(data.n_samples) / (data.sample_rate or 1)
+    return SampleAxis("Frequency", unit, rate=bins_per_unit)
 
 
 def power_spectra(data: Dataset) -> np.ndarray:

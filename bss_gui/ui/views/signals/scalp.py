@@ -15,8 +15,8 @@ from bss_gui.ui.widgets.theme import Theme
 from bss_gui.workflow.cleaning import channel_weights
 
 LEGEND = "Each map shows the head from above. Red and blue are opposite polarities."
-RESOLUTION = 96
-# The colours of negative, zero and positive weights, which are the same in both themes.
+RESOLUTION = 96  # The width and height of a map's image, in pixels.
+# The colour map from the most negative weight to the most positive. Both themes use it.
 _COLOURS = np.array(
     [rgb(colour) for colour in ("#1f5fa8", "#8fbfdc", "#f7f7f7", "#f2a07f", "#b2182b")]
 )

@@ -19,9 +19,9 @@ class TraceRange:
     """A pannable range, in samples and frequency bins so that it is independent of the rate."""
 
     n_samples: int = 1
-    samples: Span = (0, 1)
+    samples: Span = (0, 1)  # Both spans are kept, so that switching back restores the range.
     bins: Span = (0, math.inf)
-    spectrum: bool = False
+    spectrum: bool = False  # Whether the power spectrum is shown, so that `bins` applies.
 
     @classmethod
     def initial(cls, data: Dataset) -> "TraceRange":

@@ -29,7 +29,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 
 # The minimum height of a lane, in lines of text.
 LINES_PER_TRACE, LINES_PER_SPECTRUM, LINES_PER_SCALP_MAP = 2, 3, 4
-PREVIEW_VALUES = 1 << 18  # A live preview is subsampled to at most about this many values.
+MAX_PREVIEW_VALUES = 1 << 18  # A live preview is subsampled to at most about this many values.
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
 
@@ -66,7 +66,7 @@ class Traces(Page):
             self.figure.plot.vb.sigResized,
             self.vertical_bar.valueChanged,
         )
-        # Each has one entry for the displayed dataset, and one for any that is drawn behind it.
+        # Each list has an entry for the displayed dataset, and one for any `comparison_data`.
         self._pyramids = BackgroundValue[list[Pyramid]](self, self.refresher, "Drawing the traces")
         self._spectra = BackgroundValue[list[np.ndarray]](self, self.refresher, "Computing spectra")
         Refresher(self, self._show_cursor, document.view.cursor_changed)
@@ -108,7 +108,7 @@ class Traces(Page):
     ) -> Envelope:
         """Return the envelope of `transform(samples)` in the visible range, subsampled if long."""
         span = self.visible_range.positions(data.n_samples)
-        step = math.ceil(len(span) * data.n_channels / PREVIEW_VALUES)
+        step = math.ceil(len(span) * data.n_channels / MAX_PREVIEW_VALUES)
         values = Dataset(transform(data.samples(slice(span.start, span.stop, step))))
         rows, count = range(values.n_channels), values.n_samples
         x, y = envelope(values, (), rows, range(count), self.figure.columns)
