@@ -16,7 +16,7 @@ from bss_gui.ui.widgets import paths
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
 
-RESAMPLED = "is on another grid, so it was resampled to that of the data. Check its outline."
+RESAMPLED_NOTE = "is on another grid, so it was resampled to that of the data. Check its outline."
 
 
 def _automatic_mask(data: Dataset) -> np.ndarray:
@@ -61,7 +61,7 @@ class MaskActions:
         from bss_gui.workflow.regions.files import load_regions
 
         for path in paths.ask_files(self._window, "Load masks or label images", READABLE):
-            self._load(path, load_regions, self._add_loaded)
+            self._load(path, load_regions, self._add_loaded_regions)
 
     def save(self) -> None:
         from bss_gui.io import masks
@@ -94,7 +94,7 @@ class MaskActions:
             content, was_resampled = outcome
             use(content)
             if was_resampled:
-                self._document.status_message.emit(f"{path.name} {RESAMPLED}")
+                self._document.status_message.emit(f"{path.name} {RESAMPLED_NOTE}")
 
         title = f"Loading {path.name}"
         self._start(title, lambda data: (read(path, data), needs_resampling(path, data)), finish)
@@ -102,7 +102,7 @@ class MaskActions:
     def _set_mask(self, voxels: np.ndarray) -> None:
         self._document.apply_edit(mask=voxels if voxels.any() else None)
 
-    def _add_loaded(self, regions: tuple[Region, ...]) -> None:
+    def _add_loaded_regions(self, regions: tuple[Region, ...]) -> None:
         from bss_gui.workflow.regions.files import UNNAMED
 
         if len(regions) == 1 and regions[0].name == UNNAMED:

@@ -103,8 +103,8 @@ class Opening:
                 self._saving.adopt_recovery_copy(path)
                 return
             paths.add_recent([path])
-            # The project is detached from its file, because saving over that would lose the parts
-            # that no longer fit the data.
+            # Moved or changed data makes the project unsaved. Changed data also detaches it from
+            # its file, because saving over that would lose the runs and measurements.
             if options:
                 self._document.mark_saved(None, None if "accept_changed" in options else path)
 
@@ -157,7 +157,7 @@ class Opening:
         dialog.open_once()
 
     def _reopen(self, data: Dataset) -> None:
-        """Apply new import options. The current work is kept if only the labels have changed."""
+        """Apply new import options. Work is kept if only channel times or sample rate changed."""
         workspace = self._document.workspace
         if workspace is None or not workspace.reads_like(data):
             self._saving.confirm_close(partial(self._open_dataset, data))

@@ -21,7 +21,7 @@ from bss_gui.workflow.storage import ARRAY_FOLDER_SUFFIX, PROJECT_SUFFIX
 if TYPE_CHECKING:
     from bss_gui.workflow.storage.archive import ExternalArrays
 
-RECOVERY_MILLISECONDS = 2000
+RECOVERY_DELAY_MILLISECONDS = 2000
 
 
 def _lock_of(path: Path) -> QLockFile:
@@ -52,10 +52,10 @@ class Saving(QObject):
         self._recovery_path = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._recovery_path)
         self._arrays: ExternalArrays | None = None
-        # This identifies the project file's version when it was last read or written.
+        # The project file's version when last read or written, to detect another program's changes.
         self.stamp: FileStamp | None = None
         self.worker = Worker(self)
-        self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
+        self.timer = QTimer(self, singleShot=True, interval=RECOVERY_DELAY_MILLISECONDS)
         self.timer.timeout.connect(self._write_recovery_copy)
         document.changed.connect(self._schedule_recovery_copy)
 

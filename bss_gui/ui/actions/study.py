@@ -120,16 +120,15 @@ class Studies:
         self._document.worker.start(f"Saving {name} to the study", save, saved, writes=True)
 
     def _return_to_study(self) -> None:
-        if (
-            self.view
-            and self._current_subject
-            and self.view.study.folder == self._current_subject[0]
-        ):
+        if self._current_subject is None:
+            return
+        folder, _ = self._current_subject
+        if self.view and self.view.study.folder == folder:
             self.view.show()
             self.view.raise_()
             self.view.activateWindow()
-        elif self._current_subject:
-            self.open(self._current_subject[0])
+        else:
+            self.open(folder)
 
     def _request_subject(self, study: Study, index: int) -> None:
         self._window.raise_()

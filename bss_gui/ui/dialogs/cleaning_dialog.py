@@ -21,7 +21,8 @@ from bss_gui.ui.widgets.text import caption, channel_labels
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE, channel_weights
 
-SCALP_SIZE, SCALP_COLUMNS, SCALP_ROWS = 96, 8, 4
+SCALP_SIZE = 96  # The side of a source's EEG scalp map, in pixels.
+MAX_SCALP_COLUMNS, MAX_SCALP_ROWS = 8, 4
 
 
 class CleaningDialog(Dialog):
@@ -76,8 +77,8 @@ class CleaningDialog(Dialog):
                 scalp.paint(painter, QRectF(0, 0, SCALP_SIZE, SCALP_SIZE), theme_of(self))
             item.setIcon(QIcon(pixmap))
             item.setSizeHint(cell - QSize(22, 4))
-        columns = min(max(len(maps), 4), SCALP_COLUMNS)
-        rows = min(math.ceil(len(maps) / columns), SCALP_ROWS)
+        columns = min(max(len(maps), 4), MAX_SCALP_COLUMNS)
+        rows = min(math.ceil(len(maps) / columns), MAX_SCALP_ROWS)
         resize_within_screen(self, columns * cell.width() + 46, rows * cell.height() + 100)
 
     def _tiles(self) -> list[Tile | None]:

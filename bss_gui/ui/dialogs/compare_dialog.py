@@ -22,7 +22,7 @@ from bss_gui.workflow.layers import layer_named
 
 MAX_PLOTTED_PAIRS = 8
 MAX_PLOTTED_SAMPLES = 20_000
-Match = tuple[int | None, int | None, float | None]
+Match = tuple[int | None, int | None, float | None]  # An unpaired source has two Nones.
 
 
 def matches(first: Result, second: Result) -> list[Match]:
@@ -122,8 +122,7 @@ class CompareDialog(Dialog):
                     plot.setMouseEnabled(True, False)
                     plot.invertX(axis.step < 0)
                     label_axes(plot, axis.label if plot_row == last_row else "")
-                    plot.plot(
-                        positions, result.sources[source, samples], pen=result.colours[source]
-                    )
+                    trace = result.sources[source, samples]
+                    plot.plot(positions, trace, pen=result.colours[source])
                     plot.setXLink(first_plot)
                     first_plot = first_plot or plot

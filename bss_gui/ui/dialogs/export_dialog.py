@@ -104,7 +104,7 @@ class ExportDialog(Dialog):
         show_note(self.summary, error_text or summary, is_warning=bool(error_text))
 
     def _validation_error(self) -> str:
-        """Why the export cannot start with the current choices, or nothing if it can."""
+        """Return why the export cannot start with the current choices, or "" if it can."""
         if self._result and not self.options["sources"]:
             return "Tick at least one source."
         if not self.folder_edit.text().strip():
@@ -160,8 +160,8 @@ def _suggested_folder() -> Path:
     The data's name is not used, because files and folders are often named after the patient.
     """
     last_folder = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / _DEFAULT_NAME))))
-    is_numbered = re.search(r" results( \d+)?$", last_folder.name)
-    return _unused_name(last_folder.parent / _DEFAULT_NAME) if is_numbered else last_folder
+    ends_in_results = re.search(r" results( \d+)?$", last_folder.name)
+    return _unused_name(last_folder.parent / _DEFAULT_NAME) if ends_in_results else last_folder
 
 
 def _unused_name(folder: Path) -> Path:

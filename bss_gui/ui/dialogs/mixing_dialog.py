@@ -155,9 +155,8 @@ class MixingDialog(Dialog):
             if settings is not self._latest_settings:
                 return None
             try:
-                return experiment_workspace(
-                    mix_sources(on_common_grid(sources), settings), settings
-                )
+                mixtures = mix_sources(on_common_grid(sources), settings)
+                return experiment_workspace(mixtures, settings)
             except BssError as error:
                 return error
 

@@ -1,4 +1,4 @@
-"""The Checks panel: warnings about the current run first, then passed checks and candidates."""
+"""The Checks panel: the current run's warnings, its passed checks and the models that it tried."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -31,8 +31,10 @@ class ChecksPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.remedies: list[QPushButton] = []
-        self.attention = WidgetList(column())
+        self.remedies: list[
+            QPushButton
+        ] = []  # Each separates again with a check's advised settings.
+        self._warnings = WidgetList(column())
         self._passed, self._evidence = _rich_text(), _rich_text()
         self.pure = check_box("Mark the pure pixels of each source on the images")
         self.candidates = CandidateList(
@@ -42,7 +44,7 @@ class ChecksPanel(QWidget):
         self.passed = Section("Passed", self._passed)
         self.sources = Section("Each source", self._evidence, self.pure)
         self.alternatives = Section("Alternatives that were tried", self.candidates, legend)
-        parts = self.attention, self.passed, self.sources, self.alternatives
+        parts = self._warnings, self.passed, self.sources, self.alternatives
         self.setLayout(column(scroll_area(*parts, margin=6)))
 
         self.pure.clicked.connect(lambda: document.view.toggle_option("pure"))
@@ -56,14 +58,14 @@ class ChecksPanel(QWidget):
         checks = checks_of(result) if result else []
         passed = [check for check in checks if check.level == "good"]
         self.remedies = []
-        self.attention.set_widgets(self._attention_rows(checks))
+        self._warnings.set_widgets(self._warning_rows(checks))
         self.passed.setVisible(bool(passed))
         self.passed.heading.setText(f"{counted(len(passed), 'check')} passed")
         self._passed.setText("".join(map(self._as_html, passed)))
         self._evidence.setText(evidence_table(result, theme_of(self)) if result else "")
         self._show_controls()
 
-    def _attention_rows(self, checks: Sequence[Check]) -> Iterator[QWidget]:
+    def _warning_rows(self, checks: Sequence[Check]) -> Iterator[QWidget]:
         """Yield each warning or note, followed by a button if a setting would remedy it."""
         if (result := self._document.result) is None:
             yield caption("After a separation, this tab says how far the result can be trusted.")

@@ -47,7 +47,7 @@ class DataPanel(QWidget):
         self.channel_ranges = QLineEdit(placeholderText="All, or e.g. 1-20, 25")
         self.channel_ranges.setAccessibleName("Channels to use")
         self._ranges_row = container(row(QLabel("Use"), self.channel_ranges))
-        self._last_checked_row = 0
+        self._last_checked_row = 0  # A Shift-click ticks the range that starts here.
         header = row(column(self.summary, self.size_line), self.options)
         header.setStretch(0, 1)
         parts = header, self.notes, self._ranges_row, self.channels
@@ -108,9 +108,9 @@ class DataPanel(QWidget):
         with QSignalBlocker(self.channels):
             for number, item in enumerate(self.channels.all_items(), 1):
                 item.setCheckState(check_state(number not in left_out))
-        self.channel_ranges.setText(ranges_text(self._others(left_out)) if left_out else "")
+        self.channel_ranges.setText(ranges_text(self._other_channels(left_out)) if left_out else "")
 
-    def _others(self, numbers: set[int]) -> set[int]:
+    def _other_channels(self, numbers: set[int]) -> set[int]:
         """Return the numbers of all the other channels, counted from 1."""
         return set(range(1, self.channels.count() + 1)) - numbers
 
@@ -129,7 +129,7 @@ class DataPanel(QWidget):
             return
         try:
             kept = parse_ranges(self.channel_ranges.text(), self.channels.count())
-            self._leave_out(self._others(kept))
+            self._leave_out(self._other_channels(kept))
         except BssError as error:
             show_field_error(self.channel_ranges, str(error))
         self._update_checks()

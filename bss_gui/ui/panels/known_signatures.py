@@ -1,4 +1,4 @@
-"""The Method panel's list of known signatures."""
+"""The Method panel's list of known signatures: source curves that a separation holds fixed."""
 
 from collections.abc import Sequence
 from functools import partial

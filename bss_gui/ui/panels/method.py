@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.settings import General
 from bss_gui.workflow.signatures import signatures_for
 
-PRIMARY_STYLE = """
+SEPARATE_BUTTON_STYLE = """
 QPushButton { background: palette(highlight); color: white; font-weight: 600; padding: 6px;
               border: 1px solid palette(highlight); border-radius: 4px; }
 QPushButton:hover, QPushButton:focus { border-color: palette(text); }
@@ -29,16 +29,16 @@ UNUSED_BY_TISSUE_MAPS = {"denoise", "photon_noise", "equalise_gains"}
 
 
 class MethodPanel(QWidget):
-    refused = Signal(str)
-    section_toggled = Signal(bool)
+    refused = Signal(str)  # The reason why a typed setting is invalid.
+    section_toggled = Signal(bool)  # Whether the clicked section is now expanded.
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
         self.method = ComboBox("Method", {name: item.label for name, item in METHODS.items()}, 8)
         self.method.set_tooltips(method.help for method in METHODS.values())
-        count, seed, denoise = declared(General)
-        self.general = self._form([count])
+        n_sources, seed, denoise = declared(General)
+        self.general = self._form([n_sources])
         # `leave_out` has no field here, because the Data panel's check boxes set it.
         self.preparation = self._form(
             [*(s for s in declared(Preparation) if s.name != "leave_out"), denoise]
@@ -52,10 +52,9 @@ class MethodPanel(QWidget):
             Section("Known signatures", self.signatures),
             Section("Advanced", *self.advanced.values()),
         )
-        self.separate = push_button(
-            "Separate", document.commands.separate, "Find the sources (Ctrl+R)"
-        )
-        self.separate.setStyleSheet(PRIMARY_STYLE)
+        tip = "Find the sources (Ctrl+R)"
+        self.separate = push_button("Separate", document.commands.separate, tip)
+        self.separate.setStyleSheet(SEPARATE_BUTTON_STYLE)
         scroll = scroll_area(self.method, self.general, *self.sections)
         self.setLayout(column(scroll, self.separate, margin=6))
 

@@ -35,9 +35,8 @@ class RegionsPanel(QWidget):
         tip = "Make one region of the selected tissues. Ctrl-click rows to select several."
         self.make_region = tool_button("add", tip, self._make_region, "Make region")
         tip = "Keep one part, fill holes, grow, shrink, or combine it with another region"
-        self.refine = tool_button(
-            "refine", tip, partial(self._open_dialog, refining=True), "Refine"
-        )
+        open_for_refining = partial(self._open_dialog, refining=True)
+        self.refine = tool_button("refine", tip, open_for_refining, "Refine")
         tip = "Find the signatures in this region, then map the whole image"
         self.fitted, self.hint = check_box("Fit here", tip), caption(lines=2)
         creating = self.add_tissue, self.add, self.from_map
@@ -91,7 +90,7 @@ class RegionsPanel(QWidget):
         if self._editor.tissue:
             self._tissues.remove_marks()
         else:
-            self._editor.delete_target()
+            self._editor.delete_selection()
 
     def _recolour(self) -> None:
         if tissue := self._tissues.selected_class:

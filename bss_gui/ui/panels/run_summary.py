@@ -21,7 +21,7 @@ ELIDE = Qt.TextElideMode.ElideRight
 
 
 class RunSummary(QLabel):
-    """A label whose link opens the Checks tab."""
+    """The current run's verdict and main facts on one line, with a link to the Checks tab."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -45,10 +45,8 @@ class RunSummary(QLabel):
         else:
             warnings = sum(check.level == "warning" for check in workspace.all_checks())
             self.setText(self._summary(result, warnings))
-        lines = (
-            [f"Verdict: {result.verdict}", result.fit.summary, *_facts(result)] if result else []
-        )
-        self.setToolTip(html_lines(lines))
+        tip = [f"Verdict: {result.verdict}", result.fit.summary, *_facts(result)] if result else []
+        self.setToolTip(html_lines(tip))
 
     def _summary(self, result: Result, warnings: int) -> str:
         """`warnings` also counts those of measurements and regions, which the verdict ignores."""
@@ -61,9 +59,8 @@ class RunSummary(QLabel):
             facts.insert(0, f"match to the true sources {score:.4f}")
         headline = metrics.elidedText(headline, ELIDE, width)
         remaining_width = width - metrics.horizontalAdvance(headline)
-        details = metrics.elidedText(
-            "".join(f" · {fact}" for fact in facts), ELIDE, remaining_width
-        )
+        details = "".join(f" · {fact}" for fact in facts)
+        details = metrics.elidedText(details, ELIDE, remaining_width)
         style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
         link = f'<a href="checks" style="{style}">{escape(headline)}</a>'
         return link + coloured_html(escape(details), theme.muted)

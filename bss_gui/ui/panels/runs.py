@@ -57,7 +57,7 @@ class RunsPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self._selected_source = 0
+        self._selected_source = 0  # It is -1 while the run's own item is selected.
         self.tree = with_properties(
             QTreeWidget(columnCount=2), accessibleName="Runs", indentation=8
         )

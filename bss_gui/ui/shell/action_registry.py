@@ -18,7 +18,7 @@ def conditions_of(document: Document) -> set[str]:
         "idle": not document.worker.busy,
         "busy": document.worker.busy,
         "data": data,
-        "files": data and data.origin.paths,
+        "files": data and data.origin.paths,  # Generated data, such as an example, has none.
         "images": data and not data.is_signal,
         "signals": data and data.is_signal,
         "volume": document.view.is_volume,

@@ -18,8 +18,8 @@ from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.ui.widgets.messages import log_path
 from bss_gui.ui.widgets.theme import apply_theme, preferred_theme
 
-COLLECT_MILLISECONDS = 1000
-FIRST_PAINT_MILLISECONDS = 30
+GARBAGE_COLLECTION_MILLISECONDS = 1000
+FIRST_PAINT_MILLISECONDS = 30  # The slow imports wait this long for the window to be painted.
 
 # Each is imported in its own pass of the event loop, so that the welcome page keeps responding.
 SLOW_MODULES = ("pyqtgraph", "bss_gui.workflow.workspace", "bss_gui.ui.shell.workbench")
@@ -34,13 +34,13 @@ def application() -> QApplication:
     # Automatic garbage collection could free Qt objects on a worker thread, which crashes. A timer
     # collects on the GUI thread instead.
     gc.disable()
-    timer = QTimer(app, interval=COLLECT_MILLISECONDS)
-    timer.timeout.connect(_collect)
+    timer = QTimer(app, interval=GARBAGE_COLLECTION_MILLISECONDS)
+    timer.timeout.connect(_collect_garbage)
     timer.start()
     return app
 
 
-def _collect() -> None:
+def _collect_garbage() -> None:
     """Collect the oldest generation that is over its threshold, as Python's collector would."""
     for generation in (2, 1, 0):
         if gc.get_count()[generation] > gc.get_threshold()[generation]:
@@ -74,7 +74,7 @@ def launch(files: Sequence[Path]) -> int:
             import_module(modules[0])
             QTimer.singleShot(0, window, partial(continue_start_up, modules[1:]))
             return
-        window.workbench  # noqa: B018 (builds it)
+        window.workbench  # noqa: B018 (Reading this property builds the workbench.)
         # The objects created so far live until exit, so later collections can skip them.
         gc.freeze()
         window.offer_recovery(files)

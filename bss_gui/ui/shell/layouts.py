@@ -27,7 +27,7 @@ class DockLayouts(QObject):
         self._workbench, self._docks = workbench, docks
         self.mode: LayoutMode | None = None
         self._customised = False
-        self._arranging = False
+        self._arranging = False  # While this is true, docks are moved by code and not by the user.
         workbench.installEventFilter(self)
         for dock in docks.values():
             dock.installEventFilter(self)
@@ -117,7 +117,7 @@ class DockLayouts(QObject):
         ]
 
     def _resize_docks(self) -> None:
-        """Set all sizes in one direction in one call, as Qt sizes a group by the last sum given."""
+        """Each direction takes one call, as Qt sizes a group of docks by the last call's total."""
         character_width = self._workbench.fontMetrics().horizontalAdvance("0")
         left_width = max(LEFT_COLUMN_CHARACTERS * character_width, self._workbench.width() / 7)
         width, height = self._workbench.width() - left_width, self._workbench.height()

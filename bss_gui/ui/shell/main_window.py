@@ -96,7 +96,7 @@ class MainWindow(QMainWindow):
                 worker.stop()
             self.saving.close()
             QSettings().setValue("geometry", self.saveGeometry())
-            if self._pages.count() > 1:
+            if self._pages.count() > 1:  # The workbench has been built.
                 self.workbench.save_layout()
 
     def _show_page(self, has_data: bool) -> None:

@@ -42,7 +42,10 @@ ABOUT = (
 
 
 class Menus(QObject):
-    """`workbench` is a function, because the workbench is built only after the first paint."""
+    """Fills the menu bar. `workbench` is a function, as it is built only after the first paint.
+
+    The positional arguments of each `add` are the text, callback, shortcut, icon and conditions.
+    """
 
     def __init__(
         self,
@@ -144,7 +147,7 @@ class Menus(QObject):
         refine = partial(masking.open_region_dialog, refining=True)
         add("Re&fine or combine regions…", refine, icon="refine", needs="images selection")
         add("&Invert mask or region", masking.invert, needs="selection")
-        delete = document.region_editor.delete_target
+        delete = document.region_editor.delete_selection
         add("&Delete mask or region", delete, icon="delete", needs="selection")
         menu.addSeparator()
         add("&Voxel size…", masking.voxel_size, needs="images")

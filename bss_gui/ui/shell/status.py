@@ -25,8 +25,8 @@ def _position_text(data: Dataset, position: Position) -> str:
     if data.is_signal:
         return data.sample_axis.in_words(position[0])
     names = ("slice", "row", "column")[-len(position) :]
-    steps = zip(names, position, data.grid, strict=True)
-    text = ", ".join(f"{name} {index + 1}" for name, index, size in steps if size > 1).capitalize()
+    axes = zip(names, position, data.grid, strict=True)
+    text = ", ".join(f"{name} {index + 1}" for name, index, size in axes if size > 1).capitalize()
     if data.affine is not None and data.oriented:
         x, y, z, _ = data.affine @ [*position, 1]
         text += f"  (x {x:z.1f}, y {y:z.1f}, z {z:z.1f} mm)"
@@ -50,7 +50,7 @@ def _map_values(workspace: "Workspace", mode: str, position: Position) -> Iterat
     elif run:
         values = [(float(run.result.sources[i][position]), run.result.names[i]) for i in run.shown]
         if run.result.fit.model.gives_memberships:
-            largest_first = sorted(values, reverse=True)
+            largest_first = sorted(values, reverse=True)  # Those that round to 0.00 are omitted.
             yield from (f"{name}: {value:.2f}" for value, name in largest_first if value >= 0.005)
         else:
             yield from (f"{name}: {format_number(value, 4)}" for value, name in values)

@@ -24,7 +24,7 @@ TOOLTIPS = {
 }
 
 
-TOOLS = {
+TOOLS = {  # The label, shortcut and tooltip of each drawing tool.
     "cursor": ("Cursor", "V", "Click to place the crosshair; drag to pan when zoomed in"),
     "contrast": ("Contrast", "W", "Drag to change the window and level, as the right button does"),
     TISSUE: ("Tissue", "T", "Click or paint a tissue to map it; hold Shift to mark other tissue"),

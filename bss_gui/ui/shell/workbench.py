@@ -58,6 +58,7 @@ class Workbench(QMainWindow):
         self.details.addTab(SpectrumView(document), "Spectrum")
         self._mixtures = PageStack(self.mixture_images, self.mixture_traces)
         self._sources = PageStack(self.source_images, self.source_traces)
+        # The "Polytope" dock shows the current method's model, which need not be a polytope.
         self._model_stack = PageStack(self.polytope)
         self.enlarge = {
             name: tool_button("enlarge", "Enlarge this panel", partial(self._enlarge, name))
@@ -67,7 +68,7 @@ class Workbench(QMainWindow):
         self._add_dock("Data", self.data)
         self._add_dock("Method", self.method)
         self._add_dock("Runs", self.runs)
-        stage = self.mixture_images.stage
+        stage = self.mixture_images.stage  # It chooses between the loaded and corrected images.
         self._add_dock("Mixtures", self._mixtures, None, stage, self.enlarge["Mixtures"])
         self._add_dock("Sources", self._sources, self.summary, self.enlarge["Sources"])
         self._add_dock("Polytope", self._model_stack, None, self.enlarge["Polytope"])
@@ -214,7 +215,7 @@ class Workbench(QMainWindow):
         """Switch the panels to a run, measurement or region that was just added."""
         view = self._document.view
         if len(current.runs) > len(before.runs):
-            # Dragging a corner adds a run, and must not take the polytope away.
+            # Dragging a vertex of the polytope adds a run, after which it must stay enlarged.
             if self._enlarged != "Polytope" and self._tool != TISSUE:
                 self._enlarged = None
             if view.display_options.mode in ("measured", "regions"):

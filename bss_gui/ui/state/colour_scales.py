@@ -32,14 +32,14 @@ class ColourScales(QObject):
         self._automatic: dict[str, tuple[ReferenceType[object], ColourScale]] = {}
         document.runs_changed.connect(self._drop_deleted_run_styles)
 
-    def scale(self, origin: object, key: str, automatic: Callable[[], ColourScale]) -> ColourScale:
+    def scale(self, owner: object, key: str, automatic: Callable[[], ColourScale]) -> ColourScale:
         """Return the scale for a key of `Display.styles`.
 
-        `automatic` computes the default scale. Its result is cached until `origin`, the object that
-        owns the values, is replaced by another.
+        `automatic` computes the default scale. Its result is cached until `owner`, the object that
+        holds the values, is replaced by another.
         """
-        if key not in self._automatic or self._automatic[key][0]() is not origin:
-            self._automatic[key] = ref(origin), automatic()
+        if key not in self._automatic or self._automatic[key][0]() is not owner:
+            self._automatic[key] = ref(owner), automatic()
         return self.current(key)
 
     def automatic(self, key: str) -> ColourScale:
@@ -52,15 +52,16 @@ class ColourScales(QObject):
     def channel_scale(
         self, data: Dataset, channel: int, prefix: str = ""
     ) -> tuple[str, ColourScale]:
+        """Return the key and scale. A `prefix` gives a corrected channel a scale of its own."""
         key = prefix + channel_key(data, channel)
         return key, self.scale(data, key, lambda: channel_scale(data, channel))
 
     def layer_scale(self, workspace: Workspace, layer: Layer) -> tuple[str, ColourScale]:
-        key, origin = style_key(workspace, layer), _origin(workspace, layer)
-        self.scale(origin, key, lambda: automatic_scale(workspace, layer))
+        key, owner = style_key(workspace, layer), _values_owner(workspace, layer)
+        self.scale(owner, key, lambda: automatic_scale(workspace, layer))
         if layer.colour:  # The user may have changed the source's colour since it was cached.
             recoloured = replace(self.automatic(key), colour_map=layer.colour)
-            self._automatic[key] = ref(origin), recoloured
+            self._automatic[key] = ref(owner), recoloured
         return key, self.current(key)
 
     def reset(self) -> None:
@@ -85,7 +86,7 @@ class ColourScales(QObject):
         view.set_display(styles=kept)
 
 
-def _origin(workspace: Workspace, layer: Layer) -> object:
+def _values_owner(workspace: Workspace, layer: Layer) -> object:
     if layer.kind == "measured":
         return next(m for m in workspace.measurements if layer.key.partition("/")[2] in m.maps)
     return workspace.run.result.fit if workspace.run and layer.kind != "channel" else workspace.data

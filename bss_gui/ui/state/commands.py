@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 
 def with_cached_classes(workspace: Workspace) -> Workspace:
-    """Compute the labels of tissue maps within the job, since on a large exam that takes long."""
+    """Cache the tissue labels. Jobs call this, because on a large exam it would block the GUI."""
     _ = workspace.classes
     return workspace
 
 
-def ready_to_show(workspace: Workspace, result: Result) -> Result:
+def _prepared_for_display(workspace: Workspace, result: Result) -> Result:
     """Do the slow parts of adding a run within its job, so that the window need not.
 
     They are copying the maps into the order of the previous run, and labelling the tissues.
@@ -36,7 +36,7 @@ def ready_to_show(workspace: Workspace, result: Result) -> Result:
     from bss_gui.workflow.continuity import next_run
 
     run = next_run(workspace, result)
-    _ = replace(workspace, runs=(run,), current=run.number).classes
+    with_cached_classes(replace(workspace, runs=(run,), current=run.number))
     return run.result
 
 
@@ -102,7 +102,9 @@ class Commands:
             return
 
         def job() -> Result:
-            return ready_to_show(workspace, run_with_current_settings(workspace).runs[-1].result)
+            return _prepared_for_display(
+                workspace, run_with_current_settings(workspace).runs[-1].result
+            )
 
         def add(result: Result) -> None:
             was_saved = not self._document.unsaved
@@ -157,7 +159,7 @@ class Commands:
         def job(workspace: Workspace, result: Result) -> Result:
             from bss_gui.workflow.separation import with_candidate
 
-            return ready_to_show(workspace, with_candidate(result, index))
+            return _prepared_for_display(workspace, with_candidate(result, index))
 
         if result := self._document.result:
             candidate = result.fit.candidates[index]
@@ -180,7 +182,7 @@ class Commands:
             self.adjust(model, replace(fit, model=model, summary=summary, components=components))
 
     def _switch_to_run(self, matches: Callable[[Fit], bool]) -> bool:
-        """Switch to a matching variant of the current separation, and return whether one exists."""
+        """Switch to a matching run with the same candidates, and return whether there is one."""
         workspace = self._document.loaded_workspace
         assert workspace.run is not None
         for run in workspace.runs:

@@ -65,6 +65,8 @@ class Scores(QObject):
 
 
 class Document(WorkspaceState):
+    """A workspace's `inputs` is its prepared data: the kept channels after any corrections."""
+
     inputs_changed = Signal()  # The data after corrections such as for motion has changed.
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -115,9 +117,9 @@ class Document(WorkspaceState):
         self.update(**changes)
 
     def _must_wait_for_tissue_maps(self, *, is_redo: bool) -> bool:
-        """Regions refer to sources by index, so they are restored only with their own maps."""
+        """Regions refer to sources by index, so restoring them must wait for a running refit."""
         is_fitting = self.tissue_editor.is_fitting and self.worker.busy
-        return is_fitting and self.history.next_sets("regions", is_redo=is_redo)
+        return is_fitting and self.history.next_step_changes("regions", is_redo=is_redo)
 
     def _check_inputs(self) -> None:
         inputs = self.workspace.inputs if self.workspace else None

@@ -41,10 +41,11 @@ class SetFields:
 class RelabelSources:
     """Changes the names and colours of a run's sources.
 
-    Sources are identified by name, because correcting a tissue may change their positions.
+    Sources are identified by name, because correcting a tissue may change their positions. A
+    tissue's marks (the voxels that the user gave as examples of it) are renamed with it.
     """
 
-    run: int
+    run: int  # The run's number.
     pairs: tuple[tuple[SourceLabel, SourceLabel], ...]  # The old and new label of each source.
 
     def changes(self, workspace: Workspace) -> Mapping[str, Any]:
@@ -55,15 +56,15 @@ class RelabelSources:
             return replace(run, result=replace(run.result, names=names, colours=colours))
 
         tissue_runs = [run for run in workspace.runs if run.result.fit.model.gives_memberships]
-        is_tissues = any(run.number == self.run for run in tissue_runs)
-        marked = {s.name for s in workspace.signatures if is_tissues and s.is_marked} & set(labels)
+        is_tissue = any(run.number == self.run for run in tissue_runs)
+        marked = set(labels) & {s.name for s in workspace.signatures if s.is_marked and is_tissue}
 
         def shares_marks(run: Run) -> bool:
-            """All runs share the marks, which are tied to their tissues by name."""
+            """Whether the run uses a renamed mark, to which its tissue is tied by name."""
             names = run.result.names
-            is_taken = any(new[0] != old and new[0] in names for old, new in labels.items())
+            has_name_clash = any(new[0] != old and new[0] in names for old, new in labels.items())
             is_marked = any(names[source] in marked for source in run.result.fit.known_sources)
-            return run in tissue_runs and is_marked and not is_taken
+            return run in tissue_runs and is_marked and not has_name_clash
 
         changes: dict[str, Any] = {
             "runs": tuple(
@@ -95,7 +96,7 @@ def labels_of(run: Run) -> list[SourceLabel]:
 
 
 class History:
-    """Each method returns the changes that the caller must then make to the workspace."""
+    """The undo and redo stacks. Methods return the changes that the caller must then apply."""
 
     def __init__(self) -> None:
         self._undo_stack: list[Edit] = []
@@ -109,7 +110,7 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._redo_stack)
 
-    def next_sets(self, field: str, *, is_redo: bool) -> bool:
+    def next_step_changes(self, field: str, *, is_redo: bool) -> bool:
         """Whether the next undo or redo would replace this field of the workspace."""
         stack = self._redo_stack if is_redo else self._undo_stack
         return any(isinstance(edit, SetFields) and field in edit.values for edit in stack[-1:])

@@ -20,7 +20,7 @@ def _import_modules(names: list[str]) -> None:
             module = import_module(name)
             if name == "skimage.restoration":  # This package loads its functions on first use.
                 module.denoise_tv_chambolle  # noqa: B018
-    import_lock.release()
+    import_lock.release()  # `Preloader` acquired it before starting this thread.
 
 
 class Preloader(QTimer):

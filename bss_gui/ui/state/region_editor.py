@@ -62,11 +62,11 @@ class RegionEditor(QObject):
         super().__init__(document)
         self._document = document
         self._selection: EditTarget | None = None
-        self._run: Run | None = None
+        self._run: Run | None = None  # It is compared with the next run to detect renamed tissues.
         self.tool = "cursor"
         # An example must stay inside a small lesion, so the tissue tool has a narrower brush.
         self._brush_widths = {"brush": 7, TISSUE: 3}
-        self.all_slices = False
+        self.all_slices = False  # Whether a stroke is repeated on every slice.
         self.stroke: Stroke | None = None
         self.notice = ""  # Why the last stroke had no effect, or what else it changed.
         document.data_changed.connect(self._reset)
@@ -217,7 +217,7 @@ class RegionEditor(QObject):
             self.edit_region(index, name=name)
             self.select(EditTarget("region", name))
 
-    def delete_target(self) -> None:
+    def delete_selection(self) -> None:
         """Delete the selected region or mask."""
         if (index := self.target) is not None:
             self._document.apply_edit(regions=self.regions[:index] + self.regions[index + 1 :])

@@ -52,7 +52,7 @@ class TissueEditor(QObject):
         self._unmarked_runs: tuple[Run, ...] = ()  # The run as it was before its first mark.
         self.is_fitting = False
         self._enlarged_layer: str | None = None  # The layer that this tool enlarged.
-        self._highlight_state: tuple[object, ...] = ()
+        self._highlight_state: tuple[object, ...] = ()  # What the highlights were last drawn from.
         editor.tissue_stroked.connect(self._add_stroke)
         editor.tool_chosen.connect(self._show_tissue_maps)
         editor.changed.connect(self._show_selection)
@@ -75,7 +75,7 @@ class TissueEditor(QObject):
 
     @property
     def is_selection_editable(self) -> bool:
-        """Whether the selected tissue is a source of the current run, and not a saved class."""
+        """Whether the selected tissue is a source of the run, and not a class saved by 0.2.0."""
         result = self._document.result
         return bool(self.selected_class and result and result.fit.model.gives_memberships)
 
@@ -221,7 +221,8 @@ class TissueEditor(QObject):
         area = key = None
         if workspace and tissue and (classes := workspace.classes):
             label, labels = classes.tissues.index(tissue) + 1, classes.labels
-            area = Highlight(lambda plane: plane.cut(labels) == label, (tissue.colour,), 0.12)
+            colours = (tissue.colour,)
+            area = Highlight(lambda plane: plane.cut(labels) == label, colours, opacity=0.12)
             key = f"source/{label - 1}" if is_active else None
         view.set_highlight("tissue", area)
         view.set_highlight("tissue marks", _marks_highlight(marks) if marks else None)
@@ -247,4 +248,4 @@ def _marks_highlight(marks: KnownSignature) -> Highlight:
                 labels[plane.cut(voxels)] = label
         return labels
 
-    return Highlight(read, (EXAMPLE_COLOUR, COUNTER_EXAMPLE_COLOUR), 0.8, outline=False)
+    return Highlight(read, (EXAMPLE_COLOUR, COUNTER_EXAMPLE_COLOUR), opacity=0.8, outline=False)

@@ -19,6 +19,7 @@ from bss_gui.core.planes import Plane, acquired_normal, plane_of
 from bss_gui.core.subject_box import Box, subject_box
 
 MAX_ZOOM = 64.0
+# The display mode that shows each kind of layer. A share is a source's fraction of the signal.
 MODE_OF_KIND = {"source": "maps", "share": "shares", "measured": "measured"}
 Position = tuple[int, ...]
 Selector = Callable[[np.ndarray], np.ndarray]
@@ -135,7 +136,7 @@ class ViewState(QObject):
             self.set_display(mode=MODE_OF_KIND[kind], enlarged=key)
 
     def set_style(self, key: str, **changes: Any) -> None:
-        """Set the limits, threshold or colour map of the layer with this `style_key`."""
+        """Set the limits, threshold or colour map of a layer, given its key in `Display.styles`."""
         styles = self.display_options.styles
         self.set_display(styles={**styles, key: replace(styles.get(key, Style()), **changes)})
 
@@ -224,7 +225,7 @@ class ViewState(QObject):
         self.set_zoom(self.zoom * factor, centre)
 
     def show_whole_image(self) -> None:
-        self.set_zoom(0)
+        self.set_zoom(0)  # This is clamped to the smallest zoom, which shows the whole grid.
 
     def _zoom_to(self, zoom: float, centre: np.ndarray) -> None:
         """Set the zoom and centre, clamped so that the view never extends beyond the grid."""

@@ -30,7 +30,7 @@ SAVED_FIELDS = (*REGION_FIELDS, "data", "runs", "signatures", "measurements", "f
 
 
 class WorkspaceState(QObject):
-    # This carries whether there is data. It is emitted first, so that views can be built.
+    # It precedes `data_changed`, so that views can be built. Its value is whether there is data.
     opening = Signal(bool)
     data_changed = Signal()  # A workspace was opened or closed. The signals below follow it.
     settings_changed = Signal()
@@ -46,7 +46,7 @@ class WorkspaceState(QObject):
         super().__init__(parent)
         self.workspace: Workspace | None = None
         self.path: Path | None = None
-        self._saved: Workspace | None = None
+        self._saved: Workspace | None = None  # The workspace as it was last opened or saved.
         self.history = History()
         self.view = ViewState(self)
         self.worker = Worker(self)
@@ -167,9 +167,7 @@ class WorkspaceState(QObject):
 
     def add_measurement(self, measurement: Measurement, measured_in: Workspace) -> None:
         """Add a measurement that was started from the workspace `measured_in`."""
-        if (
-            self.run is None
-        ):  # Otherwise the run holds the prepared data, which views call `inputs`.
+        if self.run is None:  # A run would hold the prepared data (`inputs`) itself.
             self.update(prepared=measurement.inputs)
         added = self.loaded_workspace.with_measurement(measurement)
         if self.run and self.run.result.inputs is not measurement.inputs:
@@ -195,9 +193,8 @@ class WorkspaceState(QObject):
             run = _with_unique_names(run, old)
             pairs = zip(labels_of(old), labels_of(run), strict=True)
             if changed := tuple((before, after) for before, after in pairs if before != after):
-                changes = self.history.do(
-                    RelabelSources(run.number, changed), self.loaded_workspace
-                )
+                edit = RelabelSources(run.number, changed)
+                changes = self.history.do(edit, self.loaded_workspace)
         self.update(**{**changes, "runs": self._runs_with(run)})
 
     def relabel_source(self, run: Run, source: int, *, name: str = "", colour: str = "") -> None:

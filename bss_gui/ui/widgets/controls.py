@@ -192,7 +192,7 @@ def forward_edits(form: QWidget, signal: SignalInstance) -> None:
             field.valueChanged.connect(signal)
         elif isinstance(field, QCheckBox | QRadioButton):
             field.toggled.connect(signal)
-        elif isinstance(field, QLineEdit) and field.parent() is form:
+        elif isinstance(field, QLineEdit) and field.parent() is form:  # It is not in a spin box.
             field.textChanged.connect(signal)
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 from bss_gui.core.resources import resource_folder
 from bss_gui.ui.widgets.paint import transparent_pixmap
 
-SIZE = QSize(128, 128)
+SIZE = QSize(128, 128)  # Icons are rendered at this size, and Qt scales them down.
 
 
 @cache

@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.refresh import redraw_pending_views
 from bss_gui.ui.widgets.theme import THEMES
 
 SCREEN_DPI = 96
-PRINT_SCALE = 4
+PRINT_SCALE = 4  # Pixels of a saved image per pixel of the screen.
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-Part = QWidget | QLayout | None
+Part = QWidget | QLayout | None  # None is a stretchable space.
 Margins = int | tuple[int, int, int, int]
 """One margin for all sides, or the left, top, right and bottom margins."""
 Box = TypeVar("Box", bound=QBoxLayout)

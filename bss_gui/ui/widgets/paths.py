@@ -106,7 +106,7 @@ def dropped_paths(event: QDropEvent) -> list[Path]:
 def locate_answers(
     parent: QWidget, title: str, retry: Callable[[list[Path]], object]
 ) -> dict[str, Callable[[], None]]:
-    """The answers to a message that data has moved. `retry` receives the chosen paths."""
+    """Return `messages.ask` buttons for finding moved data. `retry` receives the chosen paths."""
 
     def retry_with(new_paths: list[Path]) -> None:
         if new_paths:

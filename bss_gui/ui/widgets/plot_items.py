@@ -58,7 +58,7 @@ class Line(pg.PlotCurveItem):
     """A curve that keeps its line width on high-DPI screens and in exported images.
 
     Qt measures a cosmetic pen in device pixels, so the width is scaled here. One-pixel lines are
-    left unscaled on the screen, because they draw much faster.
+    left unscaled on the screen, because they draw much faster. `screen` is None in an export.
     """
 
     @reports_errors

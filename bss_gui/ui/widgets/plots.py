@@ -55,12 +55,13 @@ class Figure(pg.GraphicsLayoutWidget):
 
     def draw(self, painter: QPainter) -> None:
         """Render for export. Axis pens are widened, since their width is in device pixels."""
-        self._style_axes(self.theme.muted, 0.8 * painter.deviceTransform().m11())
+        self._style_axes(self.theme.muted, width=0.8 * painter.deviceTransform().m11())
         QGraphicsView.render(self, painter, QRectF(self.rect()), self.rect())
         self._style_axes(self.theme.line)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
+        # pyqtgraph's central layout, `ci`, does not exist until the base class is initialised.
         if event.type() == QEvent.Type.PaletteChange and getattr(self, "ci", None) is not None:
             self.setBackground(self.theme.background)
             self._style_axes(self.theme.line)

@@ -17,7 +17,7 @@ class Refresher(QObject):
     or no run by then.
     """
 
-    _batch_start: float | None = None
+    _batch_start: float | None = None  # When the first redraw of this event loop pass began.
 
     def __init__(
         self, widget: QWidget, redraw: Callable[[], None], *signals: SignalInstance

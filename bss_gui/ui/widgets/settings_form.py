@@ -15,7 +15,7 @@ from bss_gui.ui.widgets.layout import form_layout
 from bss_gui.ui.widgets.text import escape_html
 
 TRISTATE_LABELS = {None: "Automatic", True: "On", False: "Off"}
-MAX_INTEGER = 2**31 - 1
+MAX_INTEGER = 2**31 - 1  # The largest value that a QSpinBox can hold.
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
 

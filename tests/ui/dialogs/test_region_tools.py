@@ -103,7 +103,7 @@ def test_a_click_grows_through_the_slices(qtbot, window, document, dialog):
 def test_regions_combine_with_the_mask(qtbot, window, document, dialog):
     dialog.form.method.select("dominated")
     dialog.form.source.select(1)
-    dialog.form.outcome.select("subtract")
+    dialog.form.operation.select("subtract")
     finish(qtbot, window, dialog)
     np.testing.assert_array_equal(document.workspace.mask, ~(RIM | SPECK))
 
@@ -176,10 +176,10 @@ def test_a_threshold_that_cuts_a_region_starts_from_that_regions_values(
     )
     calm(qtbot, window)
     dialog.form.target.select(0)
-    dialog.form.outcome.select("intersect")
+    dialog.form.operation.select("intersect")
     calm(qtbot, window)
     assert dialog.form.limits.limits[0] == pytest.approx(205, abs=1)
     retype(dialog.form.limits.low, "150")
-    dialog.form.outcome.select("new")
+    dialog.form.operation.select("new")
     calm(qtbot, window)
     assert dialog.form.limits.limits == (150, None)

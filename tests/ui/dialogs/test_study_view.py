@@ -54,7 +54,7 @@ def double_click(qtbot, window, view, row):
 
 
 def test_the_two_spoilt_subjects_and_no_others_are_flagged_and_come_first(view):
-    assert view.tally.text() == "50 subjects: 2 outliers"
+    assert view.headline.text() == "50 subjects: 2 outliers"
     assert [cell(view, row, 0) for row in range(3)] == ["p07", "p41", "p00"]
     assert cell(view, 0, 6).startswith("Outlier.") and cell(view, 2, 6) == "None"
     view.table.scrollToBottom()

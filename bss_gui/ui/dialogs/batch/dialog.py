@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bss_gui.workflow.batch.manifest import Outcome
 
 
-NAME, STATUS, DETAILS = range(3)
+NAME, STATUS, DETAILS = range(3)  # The columns of the table.
 EMPTY_MESSAGE = "Drop files or folders here, one for each data set."
 
 
@@ -38,8 +38,8 @@ class BatchTable(QTreeWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.items: list[Item] = []
-        # Row indices are stored instead of items, because Qt deletes the items.
+        self.items: list[Item] = []  # An `Item` is one dataset of the batch, and not a Qt item.
+        # Row indices are stored by name instead of QTreeWidgetItems, because Qt deletes those.
         self._rows: dict[str, int] = {}
         self.setAccessibleName("Data sets")
         self.setHeaderLabels(["Data set", "Status", "Details"])
@@ -153,10 +153,10 @@ class BatchDialog(Dialog):
 
     def _open_results(self) -> None:
         self.accept()
-        self.study_requested.emit(self.form.out)
+        self.study_requested.emit(self.form.out_folder)
 
     def _on_edited(self) -> None:
-        self.table.show_items(list_items(self._paths, self.form.options, self.form.out))
+        self.table.show_items(list_items(self._paths, self.form.options, self.form.out_folder))
         self._outcomes = {}
         self._refresh()
 
@@ -168,7 +168,7 @@ class BatchDialog(Dialog):
             self.status.setText(rows[0].text(DETAILS))
 
     def _refresh(self) -> None:
-        busy, missing, out = self.worker.busy, self._missing_input_text(), self.form.out
+        busy, missing, out = self.worker.busy, self._missing_input_text(), self.form.out_folder
         for widget in (self.form, self.add_files, self.add_folder, self.add_subfolders):
             widget.setEnabled(not busy)
         self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
@@ -184,10 +184,10 @@ class BatchDialog(Dialog):
     def _missing_input_text(self) -> str:
         if not self.table.items:
             return "Add the data sets."
-        return "" if self.form.out else "Choose a folder for the results."
+        return "" if self.form.out_folder else "Choose a folder for the results."
 
     def _notice_text(self) -> str:
-        source, options = self.form.source, self.form.options
+        source, options = self.form.recipe_source, self.form.options
         if isinstance(source, Workspace) and source.run and not options.reuse_masks:
             result = source.run.result
             pairs = (result.mask, options.mask), (result.fit_mask, options.fit_mask)
@@ -214,7 +214,7 @@ class BatchDialog(Dialog):
             self._run(overwrite=False)
 
     def _run(self, *, overwrite: bool) -> None:
-        source, out, options = self.form.source, self.form.out, self.form.keywords
+        source, out, options = self.form.recipe_source, self.form.out_folder, self.form.keywords
         inputs = [item.path for item in self.table.items]
         watch = self._outcome_received.emit
         assert out is not None

@@ -1,4 +1,4 @@
-"""The form of batch options: the recipe, each data set's own files, and the output."""
+"""The form of batch options: the recipe (a saved analysis), each subject's files and the output."""
 
 from dataclasses import asdict
 from functools import partial
@@ -96,27 +96,25 @@ class BatchForm(QWidget):
         forward_edits(self, self.changed)
 
     @property
-    def source(self) -> Workspace | Path | None:
+    def recipe_source(self) -> Workspace | Path | None:
         """The workspace or file from which the recipe comes, or None if there is no recipe."""
         if path := self.recipe.currentData():
             return Path(path)
         return self._workspace if self.recipe.currentIndex() else None
 
     @property
-    def out(self) -> Path | None:
+    def out_folder(self) -> Path | None:
         text = self.folder.text().strip()
         return Path.home() / Path(text).expanduser() if text else None
 
     @property
     def options(self) -> BatchOptions:
-        patterns: dict[str, Any] = {
-            key: field.text().strip() for key, field in self.patterns.items()
-        }
+        patterns: dict[str, Any] = {key: edit.text().strip() for key, edit in self.patterns.items()}
         patterns["regions"] = tuple(filter(None, map(str.strip, patterns["regions"].split(";"))))
         return BatchOptions(
             **patterns,
             joint=self.signatures.currentData() == "joint",
-            reuse_masks=self.reuse_masks.isChecked() and self.source is not None,
+            reuse_masks=self.reuse_masks.isChecked() and self.recipe_source is not None,
             format=self.format.currentData(),
             shares=self.shares.isChecked(),
             report=self.report.isChecked(),
@@ -126,7 +124,7 @@ class BatchForm(QWidget):
     def keywords(self) -> dict[str, Any]:
         """All the choices, as keywords of `run_batch`."""
         keywords = asdict(self.options) | {"fixed": self.signatures.currentData() == "fixed"}
-        if self.source is None and (count := self.n_sources.value()):
+        if self.recipe_source is None and (count := self.n_sources.value()):
             keywords["n_sources"] = count
         return keywords
 
@@ -139,7 +137,7 @@ class BatchForm(QWidget):
         field.setFocus()
 
     def _update_for_recipe(self) -> None:
-        source = self.source
+        source = self.recipe_source
         default_mode = "each"
         modes = dict(SIGNATURE_MODES)
         if source is None:

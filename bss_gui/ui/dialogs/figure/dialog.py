@@ -25,7 +25,7 @@ DEBOUNCE_MILLISECONDS = 120
 PREVIEW_MARGIN = 16  # Pixels.
 POINTS_PER_INCH = 72
 MIN_PREVIEW_SCALE = 0.3  # Pixels per point.
-SIDEBAR_CHARACTERS = 44
+SIDEBAR_CHARACTERS = 44  # The width of the controls, in widths of a digit.
 COLOURS_NOTE = "To change limits, thresholds or colour maps, use the main window's Colours button."
 FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif", ".tiff"]}
 

@@ -49,6 +49,7 @@ COLUMNS = {
     "montage": ("Slices", "Up to 12 slices through the subject"),
     "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
 }
+# These kinds of panel are listed last, under a heading that starts collapsed.
 COLLAPSED_GROUPS = {"share": "Shares of the signal", "channel": "Channels", "fit": "Fitted curves"}
 
 

@@ -47,16 +47,15 @@ class ChoiceBox(QWidget):
         height = sum(item.sizeHint().height() for item in self.list.all_items()[:rows])
         height += 2 * self.list.frameWidth()
         # A long list scrolls and stretches, and a short one has a fixed height.
-        self.is_long = choice.option == "series" or self.list.count() > rows
-        if self.is_long:
+        self.is_scrollable = choice.option == "series" or self.list.count() > rows
+        if self.is_scrollable:
             self.list.setMinimumHeight(min(height, 2 * THUMBNAIL.height()))
         else:
             self.list.setFixedHeight(height)
         if isinstance(self.list, CheckList):
-            self.all_button = push_button("All", partial(self._check_all, self.list, checked=True))
-            self.none_button = push_button(
-                "None", partial(self._check_all, self.list, checked=False)
-            )
+            check_all = partial(self._check_all, self.list)
+            self.all_button = push_button("All", partial(check_all, checked=True))
+            self.none_button = push_button("None", partial(check_all, checked=False))
             layout.addLayout(row(self.all_button, self.none_button, None))
             self.list.itemChanged.connect(self._emit_changed)
         else:
@@ -108,7 +107,7 @@ class ChannelList(QWidget):
 
     changed = Signal()  # The selection or the order of the channels has changed.
     reference_chosen = Signal(int)  # A channel, counted from 1.
-    picked = Signal()  # The current channel has changed.
+    current_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -129,7 +128,7 @@ class ChannelList(QWidget):
         self.reference.activated.connect(lambda index: self.reference_chosen.emit(index + 1))
         self.list.itemChanged.connect(self.changed)
         self.list.model().rowsMoved.connect(self.changed)
-        self.list.currentRowChanged.connect(self.picked)
+        self.list.currentRowChanged.connect(self.current_changed)
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -162,7 +161,7 @@ class ChannelList(QWidget):
             self.list.setCurrentRow(0)
 
     def show_reference(self, names: Sequence[str], reference: int) -> None:
-        """Offer these channels as the reference of an exam. With no names, the choice is hidden."""
+        """Offer these channels as the target of registration. With none, the choice is hidden."""
         self.reference.set_entries(names, reference)
         self._reference_row.setVisible(bool(names))
 

@@ -109,7 +109,7 @@ class ImportDialog(Dialog):
         self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MILLISECONDS)
         self._debounce.timeout.connect(self._reload)
         self.channels.changed.connect(self._reorder)
-        self.channels.picked.connect(self._draw_preview)
+        self.channels.current_changed.connect(self._draw_preview)
         self.channels.reference_chosen.connect(partial(self._set_option, "reference"))
         self.form.changed.connect(self._set_option)
         self.form.refused.connect(self._show_invalid)
@@ -124,14 +124,14 @@ class ImportDialog(Dialog):
                 if choice.option == "component":  # This short list needs no column of its own.
                     self._channel_column.insertWidget(0, box)
                 else:
-                    stretch = 100 if box.is_long else 0
+                    stretch = 100 if box.is_scrollable else 0
                     self._choice_column.insertWidget(self._choice_column.count() - 1, box, stretch)
         self._columns.setStretch(0, 5 if self._has_choice_column else 0)
 
     def _set_option(self, name: str, value: Any) -> None:
         self._values[name] = value
         self._error = ""
-        # The value was typed, so the list has to follow.
+        # A value that was typed into a field must also be selected in the option's list.
         if name in self.boxes and self.boxes[name].value != value:
             self.boxes[name].select(value)
         if name in _READING_OPTIONS:

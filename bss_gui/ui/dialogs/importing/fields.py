@@ -1,4 +1,4 @@
-"""The typed import options. Each is shown only for data to which it applies."""
+"""The form fields of the import options. Each is shown only for data to which it applies."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
 from bss_gui.ui.widgets.settings_form import SettingsForm
 
-_TYPED_OPTIONS = (
+_FIELD_OPTIONS = (
     "component", "channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate",
     "first_column", "decimal_mark",
 )  # fmt: skip
@@ -17,14 +17,14 @@ _ARRAY_FORMATS = ("NPY", "NPZ", "MAT", "TIFF", "NRRD")
 
 class ImportFields(SettingsForm):
     def __init__(self) -> None:
-        super().__init__(item for item in declared(LoadOptions) if item.name in _TYPED_OPTIONS)
+        super().__init__(item for item in declared(LoadOptions) if item.name in _FIELD_OPTIONS)
         self.show_for(None, self.values, ())
 
     def show_for(
         self, data: Dataset | None, values: Mapping[str, Any], listed_options: Collection[str]
     ) -> None:
         """Show the applicable fields, except `listed_options`, which have their own list."""
-        given = {name for name in _TYPED_OPTIONS if values[name] is not None}
+        given = {name for name in _FIELD_OPTIONS if values[name] is not None}
         shown = (given | _applicable_options(data)) - set(listed_options)
         # The list of image sizes offers only the most likely ones, so its field stays visible.
         if "image_size" in listed_options:

@@ -42,6 +42,7 @@ PREVIOUS = "previous"  # Selects the map or AIF of the previous measurement's re
 PARKER_LABEL = "Parker’s population curve"
 TOO_FEW_CHANNELS = "No model can be fitted to the channels in use. Tick more in the Data panel."
 # The defaults of these depend on the field strength, so their fields are empty until typed in.
+# "t10" is the T1 of the tissue before the contrast agent arrives.
 TYPICAL_CONSTANTS = ("t10", "blood_t1", "relaxivity")
 FIELDS: dict[str, Setting] = CONSTANTS | {
     name: replace(CONSTANTS[name], default=None, optional=True) for name in TYPICAL_CONSTANTS
@@ -107,8 +108,8 @@ class MeasureDialog(Dialog):
         self._update_form()
 
     @property
-    def given(self) -> dict[str, Any]:
-        """Keywords for `with_given`. Some may name files, which are read later in the worker."""
+    def new_inputs(self) -> dict[str, Any]:
+        """The newly chosen AIF, T1 and B1 inputs by keyword. The worker reads any files later."""
         return {
             keyword: value
             for keyword, value in self._inputs().items()
@@ -190,7 +191,7 @@ class MeasureDialog(Dialog):
         return channels_for(name, self._acquisition)[0].keywords_in_use(self._options())
 
     def _constants_in_use(self) -> list[str]:
-        """In the order of the form. A T1 map replaces the single value of T1."""
+        """Return the model's constants in form order. A T1 map replaces the single value of T1."""
         keywords = self._keywords_in_use() - ({"t10"} if self.t1.value else set())
         return [key for key in CONSTANTS if key in keywords]
 
@@ -239,15 +240,11 @@ class MeasureDialog(Dialog):
         if previous and previous.aif_origin == "parker":
             default = PARKER_LABEL
         elif previous and previous.aif_origin != "sources":
-            default = (
-                f"Region “{previous.aif_region_name}”"
-                if previous.aif_region_name
-                else "As last time"
-            )
+            region_name = previous.aif_region_name
+            default = f"Region “{region_name}”" if region_name else "As last time"
             aifs[default] = PREVIOUS
-        aifs |= {
-            f"Region “{region.name}”": region for region in self._document.loaded_workspace.regions
-        }
+        regions = self._document.loaded_workspace.regions
+        aifs |= {f"Region “{region.name}”": region for region in regions}
         self.aif.offer(aifs, {"A curve or mask from a file…": self._ask_for_files}, default)
 
     def _ask_for_files(self) -> list[Path]:
@@ -272,7 +269,7 @@ class MeasureDialog(Dialog):
             self._show_problem(str(error))
         else:
             self.accept()
-            self._document.commands.measure(self.request, **self.given)
+            self._document.commands.measure(self.request, **self.new_inputs)
 
     def _on_invalid_entry(self, message: str) -> None:
         self._has_invalid_entry = True

@@ -21,7 +21,7 @@ class InputBox(ComboBox):
         super().__init__(tip, min_characters=20)
         self._inputs: dict[str, Any] = {}
         self._files: dict[str, list[Path]] = {}
-        self._label = ""
+        self._label = ""  # The selected input, which is restored if a file dialog is cancelled.
         self.activated.connect(self._on_activated)
 
     @property

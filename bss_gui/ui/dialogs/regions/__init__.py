@@ -1,1 +1,1 @@
-"""The dialogs that create regions and classes."""
+"""The dialogs that create regions and set the voxel size by which they are measured."""

@@ -37,13 +37,13 @@ METHODS = {
     "dominated": "A dominant source",
     "region": "An existing region",
 }
-PARTS = {
+PARTS = {  # A part is a connected component.
     "all": "All parts",
     "large": "All but small parts",
     "largest": "The largest part",
     "clicked": "The clicked parts",
 }
-OUTCOMES = {
+OPERATIONS = {
     "new": "New region",
     "replace": "Replace",
     "join": "Add to",
@@ -79,7 +79,7 @@ class LimitsEditor(QWidget):
 
     @property
     def _decimals(self) -> int:
-        """Enough decimals to tell neighbouring pixels of the histogram apart."""
+        """Enough decimals to tell apart neighbouring pixels of a histogram 200 pixels wide."""
         low, high = self._histogram_range
         return -math.floor(math.log10((high - low) / 200))
 
@@ -137,7 +137,7 @@ class RegionForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         combo_box = partial(ComboBox, "", min_characters=10)
-        self.method, self.parts, self.outcome = map(combo_box, (METHODS, PARTS, OUTCOMES))
+        self.method, self.parts, self.operation = map(combo_box, (METHODS, PARTS, OPERATIONS))
         self.map, self.source, self.region, self.target = (combo_box() for _ in range(4))
         self.limits = LimitsEditor()
         self.min_size = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
@@ -157,7 +157,7 @@ class RegionForm(QWidget):
             ("Keep", self.parts),
             ("At least", self.min_size),
             ("Grow by", row(self.margin, self.fill, grow=self.margin)),
-            ("Result", self.outcome),
+            ("Result", self.operation),
             ("Target", self.target),
             ("Name", self.name),
         )
@@ -209,7 +209,7 @@ class RegionForm(QWidget):
         return tuple(steps)
 
     def _show_rows(self) -> None:
-        method, is_new = self.method.currentData(), self.outcome.currentData() == "new"
+        method, is_new = self.method.currentData(), self.operation.currentData() == "new"
         for field, shown in (
             (self.map, self.uses_map),
             (self.limits, self.uses_map),

@@ -45,7 +45,7 @@ class _LoadedMap:
     sample: np.ndarray
 
 
-def _identity(workspace: Workspace) -> tuple[object, ...]:
+def _maps_version(workspace: Workspace) -> tuple[object, ...]:
     """Return a value that changes whenever a map that was read from the workspace is stale."""
     return workspace.inputs.corrected, *maps_identity(workspace)
 
@@ -65,9 +65,9 @@ class RegionDialog(Dialog):
         self._map: _LoadedMap | None = None
         self._clicked: list[Position] = []
         self._preview: Region | None = None
-        self._stale = True
-        self._accept_pending = False
-        self._needs_new_limits = False
+        self._stale = True  # Whether `_preview` must be computed again.
+        self._accept_pending = False  # OK was pressed, and is applied once the preview is current.
+        self._needs_new_limits = False  # Whether to derive the limits from the clicked voxel.
         self.form, self.status = RegionForm(), caption()
         self.form.setFixedWidth(WIDTH - 16)
         self.status.setForegroundRole(Role.WindowText)
@@ -131,7 +131,7 @@ class RegionDialog(Dialog):
             box.select(MASK if is_mask else editor.target)
         if refining:
             form.method.select("region")
-            form.outcome.select("replace")
+            form.operation.select("replace")
 
     def _activate_pick_tool(self) -> None:
         self.document.region_editor.set_tool(PICK)
@@ -156,16 +156,15 @@ class RegionDialog(Dialog):
         elif self._stale:
             self._stale = False
             try:
-                self.worker.start(
-                    "Making the region", self._region_job(), self._show, self._show_error
-                )
+                job = self._region_job()
+                self.worker.start("Making the region", job, self._show, self._show_error)
             except BssError as error:
                 self._show_error(error)
         elif self._accept_pending and self._preview:
             self._apply(self._preview)
 
     def _has_map(self) -> bool:
-        required = self.form.map.currentData(), _identity(self.workspace)
+        required = self.form.map.currentData(), _maps_version(self.workspace)
         if self._map is None or (self._map.key, self._map.identity) != required:
             return False
         return self._map.within is self._region_to_split()
@@ -173,7 +172,7 @@ class RegionDialog(Dialog):
     def _region_to_split(self) -> np.ndarray | None:
         """Return the region that the threshold will split, to which the histogram is limited."""
         form, index = self.form, self.form.target.currentData()
-        splits_target = form.outcome.currentData() in ("intersect", "subtract")
+        splits_target = form.operation.currentData() in ("intersect", "subtract")
         if not splits_target or form.method.currentData() != "threshold":
             return None
         return self.workspace.mask if index == MASK else self.workspace.regions[index].voxels
@@ -185,18 +184,17 @@ class RegionDialog(Dialog):
         def read() -> _LoadedMap:
             values = whole_map(workspace, key)
             sample = levels.nonzero_sample(values if within is None else values[within])
-            return _LoadedMap(key, _identity(workspace), values, within, sample)
+            return _LoadedMap(key, _maps_version(workspace), values, within, sample)
 
         def store(loaded_map: _LoadedMap) -> None:
             limits = self.form.limits
             limits.show_values(loaded_map.sample)
             is_other_map = self._map is None or self._map.key != key
             if is_other_map or (self._map and self._map.within is not within and not limits.edited):
-                is_membership = layer_named(workspace, key).is_membership
-                level = (
-                    MEMBERSHIP_THRESHOLD if is_membership else levels.otsu_level(loaded_map.sample)
-                )
-                limits.set_limits((level, None))
+                if layer_named(workspace, key).is_membership:
+                    limits.set_limits((MEMBERSHIP_THRESHOLD, None))
+                else:
+                    limits.set_limits((levels.otsu_level(loaded_map.sample), None))
                 self._needs_new_limits = True
             self._map = loaded_map
 
@@ -207,10 +205,10 @@ class RegionDialog(Dialog):
         self.worker.start("Reading the map", read, store, on_failure)
 
     def _region_job(self) -> Job:
-        workspace, outcome = self.workspace, self.form.outcome.currentData()
+        workspace, operation = self.workspace, self.form.operation.currentData()
         make_initial_region = self._initial_job()
         steps = self.form.refinements(workspace, self._clicked)
-        if outcome == "new":
+        if operation == "new":
             target = self.document.region_editor.blank_region()
         else:
             target = self._region(self.form.target.currentData())
@@ -220,10 +218,10 @@ class RegionDialog(Dialog):
             if not region.voxels.any():
                 raise BssError("This selects no voxel. Widen the limits, or start from elsewhere.")
             region = with_steps(region, steps, workspace)
-            if outcome in ("new", "replace"):
+            if operation in ("new", "replace"):
                 region = replace(target, voxels=region.voxels, steps=region.steps)
             else:
-                region = combined(target, outcome, region)
+                region = combined(target, operation, region)
             if not region.voxels.any():
                 raise BssError("No voxel would be left in the region.")
             return region
@@ -259,13 +257,13 @@ class RegionDialog(Dialog):
         mask = self.workspace.mask
         # A missing mask includes every voxel, except that adding to it starts from an empty one.
         if mask is None:
-            mask = np.full(self.workspace.data.grid, self.form.outcome.currentData() != "join")
+            mask = np.full(self.workspace.data.grid, self.form.operation.currentData() != "join")
         return Region("Mask", MASK_COLOUR, mask)
 
     def _show(self, region: Region) -> None:
         self._preview = region
         self._set_highlight(
-            Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4)
+            Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), opacity=0.4)
         )
         self.status.setText(extent_text(self.workspace, int(np.count_nonzero(region.voxels))))
         self.accept_button.setEnabled(True)
@@ -281,7 +279,7 @@ class RegionDialog(Dialog):
     def _apply(self, region: Region) -> None:
         editor, target = self.document.region_editor, self.form.target.currentData()
         self.accept()
-        if self.form.outcome.currentData() == "new":
+        if self.form.operation.currentData() == "new":
             editor.add_regions([replace(region, name=self.form.name.text().strip() or region.name)])
         elif target == MASK:
             self.document.apply_edit(mask=region.voxels)

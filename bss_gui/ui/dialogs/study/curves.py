@@ -17,7 +17,8 @@ from bss_gui.workflow.batch.curves import StudyCurves
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
 MAX_COLUMNS, MAX_PLOTS = 6, 12
-MAX_NAMED_CHANNELS, MAX_LABEL_LENGTH = 6, 7
+MAX_NAMED_CHANNELS = 6  # With more channels than this, the ticks show numbers instead of names.
+MAX_LABEL_LENGTH = 7
 
 
 class StudyFigure(Figure):

@@ -16,7 +16,7 @@ from bss_gui.ui.widgets.text import caption
 from bss_gui.workflow.batch.study import Study
 
 NO_GROUP = "No group"
-HALF_WIDTH = 0.22  # Of each group's points and box, where the groups are 1 apart.
+HALF_WIDTH = 0.22  # A group's points spread this far to either side. The groups are 1 apart.
 
 
 class GroupPlot(QWidget):

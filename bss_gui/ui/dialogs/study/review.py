@@ -20,7 +20,7 @@ class Reviewer(QObject):
     def __init__(self, window: QWidget, folder: Path, worker: Worker) -> None:
         super().__init__(window)
         self._window, self._folder, self._worker = window, folder, worker
-        self._is_refresh_queued = False
+        self._is_refresh_queued = False  # One queued job covers all changes made before it starts.
         worker.became_idle.connect(self._allow_refresh)  # Cancelling empties the queue.
 
     def save(self, changes: Mapping[str, Mapping[str, Any]]) -> None:

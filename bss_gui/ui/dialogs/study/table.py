@@ -26,10 +26,10 @@ from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
 Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 Index = QModelIndex | QPersistentModelIndex
-NAME, REVIEW, GROUP, FIRST_THUMBNAIL = range(4)
+NAME, REVIEW, GROUP, FIRST_THUMBNAIL = range(4)  # The first columns of the table.
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
-EXCLUDED_OPACITY = 0.14  # Of the tint on the rows that are left out of the means.
+EXCLUDED_TINT_OPACITY = 0.14  # The rows of subjects that are left out of the means are tinted.
 OUTLIER_TOOLTIP = "Far from the other subjects' values."
 
 
@@ -45,7 +45,7 @@ class StudyModel(QAbstractTableModel):
 
     def _load(self, study: Study) -> None:
         self.study, self.titles = study, _titles(study)
-        self.remark_column = FIRST_THUMBNAIL + len(study.map_titles)
+        self.warnings_column = FIRST_THUMBNAIL + len(study.map_titles)
         self._thumbnails: dict[tuple[int, int], QIcon] = {}  # Thumbnails are decoded on first use.
 
     def show_study(self, study: Study) -> None:
@@ -84,11 +84,11 @@ class StudyModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         row, column = index.row(), index.column()
         if role == Role.BackgroundRole and not self.study.included[row]:
-            return tint(OUTLIER_COLOUR, EXCLUDED_OPACITY)
-        if column > self.remark_column:
-            return self._number_data(row, column - self.remark_column - 1, role)
-        if column == self.remark_column:
-            return self._remark_data(row, role)
+            return tint(OUTLIER_COLOUR, EXCLUDED_TINT_OPACITY)
+        if column > self.warnings_column:
+            return self._number_data(row, column - self.warnings_column - 1, role)
+        if column == self.warnings_column:
+            return self._warnings_data(row, role)
         if column == REVIEW:
             return self._review_data(row, role)
         if column >= FIRST_THUMBNAIL and role == Role.DecorationRole:
@@ -122,7 +122,7 @@ class StudyModel(QAbstractTableModel):
             self._thumbnails[row, map_index] = untinted_icon(picture)
         return self._thumbnails[row, map_index]
 
-    def _remark_data(self, row: int, role: int) -> Any:
+    def _warnings_data(self, row: int, role: int) -> Any:
         outcome, remark = self.study.outcomes[row], self.study.remark(row)
         if role == Role.DisplayRole:
             return remark or "None"
@@ -173,7 +173,7 @@ class StudyTable(QTableView):
         self._sort_proxy.setSortRole(SORT_ROLE)
         self._sort_proxy.setDynamicSortFilter(False)  # Rows must not move while they are reviewed.
         self.setModel(self._sort_proxy)
-        self.keys: dict[int, Callable[[], object]] = {
+        self.key_actions: dict[int, Callable[[], object]] = {
             Qt.Key.Key_G: self._edit_group,
             Qt.Key.Key_Return: self.open_current,
             Qt.Key.Key_Enter: self.open_current,
@@ -185,7 +185,7 @@ class StudyTable(QTableView):
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.setSortingEnabled(True)
         self.setIconSize(THUMBNAIL)
-        self.sortByColumn(self._model.remark_column, Qt.SortOrder.AscendingOrder)
+        self.sortByColumn(self._model.warnings_column, Qt.SortOrder.AscendingOrder)
         self._size_sections(study)
         self.selectionModel().currentRowChanged.connect(self._emit_chosen)
         self.doubleClicked.connect(self._open_unless_editing)
@@ -200,8 +200,8 @@ class StudyTable(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_plain = not event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        if is_plain and self.state() != self.State.EditingState and event.key() in self.keys:
-            self.keys[event.key()]()
+        if is_plain and self.state() != self.State.EditingState and event.key() in self.key_actions:
+            self.key_actions[event.key()]()
         else:
             super().keyPressEvent(event)
 
@@ -244,4 +244,4 @@ class StudyTable(QTableView):
         longest = max((metrics.horizontalAdvance(item.name) for item in study.outcomes), default=0)
         self.setColumnWidth(NAME, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
         has_remarks = any(map(study.remark, range(len(study.outcomes))))
-        self.setColumnWidth(self._model.remark_column, (40 if has_remarks else 14) * char_width)
+        self.setColumnWidth(self._model.warnings_column, (40 if has_remarks else 14) * char_width)

@@ -49,7 +49,7 @@ class StudyView(QWidget):
         self.tabs = QTabWidget()
         self.tabs.addTab(self._curves_page, "Curves")
         self.tabs.addTab(self.groups, "By group")
-        self.tally, self.progress, self.remark = QLabel(), QLabel(), caption(HINT, lines=3)
+        self.headline, self.review_summary, self.remark = QLabel(), QLabel(), caption(HINT, lines=3)
         accept, exclude = partial(self._decide, "accepted"), partial(self._decide, "excluded")
         self.accept_button = push_button("Accept", accept, "Mark the subject as checked (A)")
         self.exclude_button = push_button("Exclude", exclude, "Leave the subject out (X)")
@@ -59,7 +59,7 @@ class StudyView(QWidget):
         self.groups_button = push_button("Read groups…", self._choose_groups, tip)
         self.export_button = push_button("Export table…", self._export_table)
         self._lay_out()
-        self.table.keys |= {Qt.Key.Key_A: accept, Qt.Key.Key_X: exclude}
+        self.table.key_actions |= {Qt.Key.Key_A: accept, Qt.Key.Key_X: exclude}
         self._reviewer.saved.connect(lambda new: self.show_study(replace(self.study, review=new)))
         self.table.opened.connect(lambda index: self.subject_requested.emit(self.study, index))
         self.table.chosen.connect(self._show_subject)
@@ -74,8 +74,8 @@ class StudyView(QWidget):
         has_same_subjects = np.array_equal(study.included, self.study.included)
         has_same_curves = has_same_subjects and study.overviews is self.study.overviews
         self.study = study
-        self.tally.setText(study.headline)
-        self.progress.setText(study.review_summary)
+        self.headline.setText(study.headline)
+        self.review_summary.setText(study.review_summary)
         self.table.show_study(study)
         self.groups.show_study(study)
         if self.figure is None or not has_same_curves:
@@ -91,7 +91,7 @@ class StudyView(QWidget):
 
     def _lay_out(self) -> None:
         study, report = self.study, self.study.folder / STUDY_REPORT_NAME
-        self.tally.setFont(scaled_font(self.font(), 1.3, bold=True))
+        self.headline.setFont(scaled_font(self.font(), 1.3, bold=True))
         self.remark.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         description, warnings = caption(), study.batch.warnings
         show_note(description, " ".join([study.description, *warnings]), is_warning=bool(warnings))
@@ -105,7 +105,7 @@ class StudyView(QWidget):
         report_button.setEnabled(report.is_file())
         folder_button = push_button("Show files", partial(_open_externally, study.folder))
         file_buttons = self.groups_button, self.export_button, report_button, folder_button
-        heading = row(self.tally, QLabel("  "), self.progress, None, *file_buttons)
+        heading = row(self.headline, QLabel("  "), self.review_summary, None, *file_buttons)
         decision_buttons = self.accept_button, self.exclude_button, self.open_button
         footer = row(self.remark, *decision_buttons, grow=self.remark)
         self.setLayout(column(heading, description, splitter, footer, margin=10, grow=splitter))
