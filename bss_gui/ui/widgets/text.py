@@ -1,6 +1,7 @@
 """Helpers for labels and fonts. Text that comes from the user is never interpreted as HTML."""
 
 import html
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -74,6 +75,9 @@ def parse_number(text: str) -> float | None:
     """Read a typed number, which may have a decimal comma. Blank text gives None."""
     if not text.strip():
         return None
+    if re.fullmatch(r"\s*[-−]?[1-9]\d{0,2},\d{3}\s*", text):
+        as_thousands, as_decimal = text.replace(",", ""), text.replace(",", ".")
+        raise BssError(f"“{text}” is ambiguous. Type {as_thousands} or {as_decimal}.")
     with suppress(ValueError):
         # The bound keeps arithmetic on the number finite in float32.
         if abs(number := float(text.replace(",", ".").replace("−", "-"))) < 1e30:

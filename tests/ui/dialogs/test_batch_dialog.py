@@ -127,3 +127,10 @@ def test_each_subject_can_have_its_own_inputs_for_a_measurement(qtbot, opened, r
     press(qtbot, dialog.accept_button)
     finish(qtbot, dialog)
     assert [calls[0][name] for name in ("t10", "b1", "artery")] == ["t1.*", "b1.*", "aif.*"]
+
+
+def test_a_results_folder_may_start_with_a_tilde(qtbot):
+    dialog = BatchDialog(None)
+    qtbot.addWidget(dialog)
+    qtbot.keyClicks(dialog.form.folder, "~results")
+    assert dialog.form.out_folder.name.endswith("results")

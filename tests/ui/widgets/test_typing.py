@@ -6,6 +6,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from bss_gui.core.errors import BssError
+from bss_gui.ui.widgets.text import parse_number
 from bss_gui.ui.widgets.theme import switch_theme
 from tests.ui.windows import LEFT, PLAIN, answer, calm, open_scan, press
 
@@ -118,3 +120,9 @@ def test_deleting_a_region_closes_its_editor(qtbot, window, bench):
     bench.regions.delete.click()
     calm(qtbot, window)
     assert bench.regions.list.rowCount() == 0
+
+
+def test_a_comma_is_a_decimal_mark_unless_it_could_group_thousands():
+    assert [parse_number(text) for text in ("1,5", "0,125", "1234,567")] == [1.5, 0.125, 1234.567]
+    with pytest.raises(BssError, match=r"Type 1000 or 1\.000"):
+        parse_number("1,000")

@@ -1,5 +1,6 @@
 """The form of batch options: the recipe (a saved analysis), each subject's files and the output."""
 
+import os
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -105,7 +106,8 @@ class BatchForm(QWidget):
     @property
     def out_folder(self) -> Path | None:
         text = self.folder.text().strip()
-        return Path.home() / Path(text).expanduser() if text else None
+        # Path.expanduser raises for a name such as "~results", which is no user's home folder.
+        return Path.home() / os.path.expanduser(text) if text else None  # noqa: PTH111
 
     @property
     def options(self) -> BatchOptions:
