@@ -5,7 +5,6 @@ part in choosing the method or its constants; keep it that way by tuning with `-
 """
 
 import argparse
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import FastICA
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.measuring import cpu_seconds, print_header, print_row, with_peak_bytes
+from benchmarks.measuring import cpu_seconds, data_folder, print_header, print_row, with_peak_bytes
 from bss_gui.methods.preparation.bias_field import estimate_bias_fields, remove_bias_fields
 from bss_gui.methods.tissues.examples import add_examples
 from bss_gui.methods.tissues.fitting import fit_tissues
@@ -186,7 +185,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning-only", action="store_true", help="skip the held-out exams")
     skipped = HELD_OUT if parser.parse_args().tuning_only else set()
-    paths = sorted((Path(os.environ["BSS_GUI_TEST_DATA"]) / "scans").glob("*.npz"))
+    if not (folder := data_folder()):
+        return
+    paths = sorted((folder / "scans").glob("*.npz"))
     paths = [path for path in paths if path.stem.startswith(PREFIXES) and path.stem not in skipped]
     rng = np.random.default_rng(0)
     results = {path.stem: evaluate(load_exam(path), rng) for path in paths}
