@@ -97,7 +97,7 @@ def in_threads(
 
 
 @one_blas_thread()
-def for_each_chunk(job: Callable[[slice], None], chunks: Sequence[slice], label: str) -> None:
+def for_each_chunk(job: Callable[[Item], None], chunks: Sequence[Item], label: str) -> None:
     """Call `job` on each chunk of a dataset, in parallel. `label` is the text of the progress bar.
 
     One thread per group of chunks is faster than BLAS's own threads on such small matrices.

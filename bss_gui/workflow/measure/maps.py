@@ -1,5 +1,6 @@
 """Fit a signal model to every voxel of the prepared data."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.parallel import for_each_chunk, one_blas_thread
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import progress_stage, report_progress
 from bss_gui.core.result import Result
@@ -20,7 +21,7 @@ from bss_gui.workflow.measure.numbers import source_values
 from bss_gui.workflow.measure.request import MeasureRequest, constants_for, options_for
 
 # Voxels are fitted in chunks that stay in the processor's cache.
-MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES = 2048, 1 << 19
+MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES = 4096, 1 << 19
 # The mask is read in blocks of this many voxels, because all its positions could fill the memory.
 MASK_BLOCK_VOXELS = 1 << 18
 _OTHER_DATA = "The saved measurement was made for other data. Measure again."
@@ -110,13 +111,18 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
     measurement = Measurement.without_maps(setup, inputs)
     maps = {name: np.full(inputs.data.grid, np.nan, np.float32) for name in measurement.quantities}
     counts = {name: np.zeros(max(Blank) + 1, int) for name in maps}
-    for positions in _chunks(setup, inputs.data, f"Measuring {measurement.label}"):
+    counts_lock = threading.Lock()
+
+    def fit_chunk(positions: np.ndarray | slice) -> None:
         estimates = measurement.fit_voxels(positions)
         for name, values in maps.items():
             # The map of R² is named after the main quantity, as in "t2_quality".
             key = name if name in estimates.values else QUALITY
             values.reshape(-1)[positions] = estimates.valid_values(key)
-            counts[name] += np.bincount(estimates.reasons[key], minlength=len(counts[name]))
+            with counts_lock:
+                counts[name] += np.bincount(estimates.reasons[key], minlength=len(counts[name]))
+
+    for_each_chunk(fit_chunk, list(_chunks(setup, inputs.data)), f"Measuring {measurement.label}")
     blanks = {
         name: {reason: int(count[reason]) for reason in Blank if count[reason]}
         for name, count in counts.items()
@@ -125,8 +131,8 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
     return replace(measurement, maps=maps, blanks=blanks, sources=sources)
 
 
-def _chunks(setup: MeasureSetup, data: Dataset, label: str) -> Iterator[np.ndarray | slice]:
-    """Yield the flat positions inside the mask, a chunk at a time, and report the progress."""
+def _chunks(setup: MeasureSetup, data: Dataset) -> Iterator[np.ndarray | slice]:
+    """Yield the flat positions inside the mask, a chunk at a time."""
     size = min(MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES // len(setup.channels) + 1)
     # A chunk must not span two slices if they have different acquisition parameters.
     block_size = data.n_samples // data.grid[0] if setup.varies_by_slice else MASK_BLOCK_VOXELS
@@ -137,6 +143,5 @@ def _chunks(setup: MeasureSetup, data: Dataset, label: str) -> Iterator[np.ndarr
         for start in range(0, len(masked_positions), size):
             positions = masked_positions[start : start + size]
             first, last = positions[0], positions[-1]
-            report_progress(first / data.n_samples, label)
             # Consecutive positions are read and written faster as a slice.
             yield slice(first, last + 1) if last - first < len(positions) else positions

@@ -10,6 +10,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.parallel import MAX_THREADS
 from bss_gui.core.prepared import Prepared
 from bss_gui.methods.quantities.baseline import changes_clearly
 from bss_gui.methods.quantities.catalogue import model_for
@@ -257,8 +258,10 @@ class Measurement:
     @cached_property
     def _slice_measurement(self) -> Callable[[int], "Measurement"]:
         setup, inputs = self.setup, self.inputs
-        # Slices are visited one after another, and a fitter's tables can be large.
-        return lru_cache(2)(lambda index: Measurement.without_maps(setup.in_slice(index), inputs))
+        # Each thread visits its slices one after another, and a fitter's tables can be large.
+        return lru_cache(MAX_THREADS)(
+            lambda index: Measurement.without_maps(setup.in_slice(index), inputs)
+        )
 
     def fit_voxels(self, positions: np.ndarray | slice) -> Estimates:
         """Fit the voxels at flat positions in the grid, exactly as for the maps.

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Preparation, Prepared
@@ -103,3 +104,12 @@ def test_only_an_aif_from_the_sources_needs_a_separation():
     inputs = Prepared.as_loaded(cases.perfusion(size=16).data)
     with pytest.raises(BssError, match="separate first"):
         measure_prepared(MeasureRequest(model="tofts"), inputs, None)
+
+
+def test_maps_that_are_fitted_on_several_threads_equal_those_of_one(monkeypatch):
+    data = bss_gui.example("echoes")
+    whole = bss_gui.quantify(data, "t2")
+    monkeypatch.setattr("bss_gui.workflow.measure.maps.MAX_CHUNK_VOXELS", 100)
+    threaded = bss_gui.quantify(data, "t2")
+    np.testing.assert_allclose(threaded.maps["t2"], whole.maps["t2"], rtol=1e-4)
+    assert threaded.blanks == whole.blanks
